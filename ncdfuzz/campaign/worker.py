@@ -42,11 +42,6 @@ class SearchTask:
     def __call__(self, link: Link) -> None:
         settings = self.settings
         target = link.watch.over(self.target)
-        if target.compressor:
-            assert_conforms(target.compressor)
-        assert_conforms(self.policy, link.watch)
-        link.watch.rest()
-        began = monotonic()
         probe = Probe(
             target,
             self.policy,
@@ -63,6 +58,11 @@ class SearchTask:
         hints = catalog().hints(self.target.compressor) if self.target.compressor else []
         rng = Random(f"{settings.seed}:{self.index}")
         with Search(probe, self.target, settings, hints, budget, rng) as search:
+            if target.compressor:
+                assert_conforms(target.compressor)
+            assert_conforms(self.policy, link.watch)
+            link.watch.rest()
+            began = monotonic()
             for case in self._replay(probe, link, began):
                 search.adopt(case.inputs, case.check)
             while not budget.spent():

@@ -116,6 +116,15 @@ class Probe:
             )
         return case
 
+    def record(self, check: str, inputs: Inputs, depth: float | None = None) -> None:
+        """Confirm a violation, which was seen at `depth`, and announce it if it sets a record."""
+        case = self.confirm(check, tuple(map(_compact, inputs)))
+        if depth is not None and self._differ(depth, max(case.verdict.depth, -1.0)):
+            problem = f"changed its answer, to {case.verdict.working}"
+            raise TargetFault(f"{self.target.spec.label} {problem}", case.data)
+        if case.verdict.violated and self.offer(case):
+            self.on_record(case)
+
     def judge(self, check: str, inputs: Inputs) -> Verdict | None:
         """One evaluation that sets no record. None for inputs outside the domain."""
         data = self._admit(inputs)
@@ -179,7 +188,7 @@ class Probe:
                 length_bar, depth_bar, small_bar = bars[check]
                 bar = small_bar if longer <= SMALL_SIZE else depth_bar
                 if depth > bar or shorter + longer < length_bar:
-                    self._record(check, inputs)
+                    self.record(check, inputs)
             return above if side else below
 
         return score
@@ -245,15 +254,7 @@ class Probe:
         lengths = [length_of(source) for source in inputs]
         bar = small_bar if max(lengths) <= SMALL_SIZE else depth_bar
         if depth > bar or sum(lengths) < length_bar:
-            self._record(check, inputs, depth)
-
-    def _record(self, check: str, inputs: Inputs, depth: float | None = None) -> None:
-        case = self.confirm(check, tuple(map(_compact, inputs)))
-        if depth is not None and self._differ(depth, max(case.verdict.depth, -1.0)):
-            problem = f"changed its answer, to {case.verdict.working}"
-            raise TargetFault(f"{self.target.spec.label} {problem}", case.data)
-        if case.verdict.violated and self.offer(case):
-            self.on_record(case)
+            self.record(check, inputs, depth)
 
 
 def _compact(source: Input) -> Input:

@@ -43,7 +43,7 @@ class Anneal:
         self._opening = chain.from_iterable(
             plain_inputs(g, short, budget) for g in swept if (short := spaces.of_bytes(g.arity))
         )
-        self._opening_ends = budget.now() + max(budget.length * _OPENING_SHARE, _SWEEP_DELAY_S)
+        self._opening_left = max(budget.length * _OPENING_SHARE, _SWEEP_DELAY_S)
         self._add_sweep(self._opening, 1.0)  # a slow target gets the rest of it by turns
         on_pairs = next((goal for goal in swept if goal.arity == 2), None)
         if on_pairs and probe.domain.min_size <= 1 <= probe.domain.max_size:
@@ -58,7 +58,9 @@ class Anneal:
                 ladder.adopt(inputs, rung)
 
     def run(self, until: float) -> None:
-        self._follow(self._opening, min(until, self._opening_ends))
+        began = self.budget.now()
+        self._follow(self._opening, min(until, began + self._opening_left))
+        self._opening_left -= self.budget.now() - began
         while self.budget.now() < until:
             take_turn(self._arms, self.budget, until)
 

@@ -4,8 +4,6 @@ import os
 import re
 import signal
 import tempfile
-import traceback
-import warnings
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import IO, NoReturn
@@ -15,7 +13,7 @@ from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import NcdfuzzError
 from ncdfuzz.model.recipe import Inputs
 from ncdfuzz.model.target import Target
-from ncdfuzz.search.atheris_harness import Harness, Turn, TurnOver
+from ncdfuzz.search.atheris_harness import Harness, Turn, TurnOver, as_failure
 from ncdfuzz.search.budget import Budget
 from ncdfuzz.search.python_code import PythonCode
 from ncdfuzz.search.spaces import Spaces
@@ -24,26 +22,29 @@ _LOG_TAIL = 4096
 
 
 class AtherisEngine:
-    """The child runs only while this process waits for it, so the two count as one job."""
+    """The child runs only while this process waits for it, so the two count as one job.
+
+    Make it before the target's first call: a fork would leave behind any threads that it starts.
+    """
 
     def __init__(
         self, probe: Probe, spaces: Spaces, budget: Budget, code: PythonCode, native: Target | None
     ) -> None:
         self.probe = probe
         self.edges: int | None = None
-        self._harness = Harness(probe, spaces, budget, code, native)
         self._novel: list[Inputs] = []
-        self._child: tuple[int, Connection, IO[bytes]] | None = None
+        self._child = _start(Harness(probe, spaces, budget, code, native))
 
     def run(self, until: float) -> None:
         probe = self.probe
-        self._child = pid, connection, log = self._child or self._start()
+        pid, connection, log = self._child
         records = [case for each in probe.records.values() for case in each.holders().values()]
         try:
             connection.send(Turn(until, probe.evaluations, probe.long_bytes, records))
             while isinstance(message := connection.recv(), Case):
-                if probe.offer(message):
-                    probe.on_record(message)
+                # The child's copy of the target is instrumented, so its word is not enough.
+                probe.record(message.check, message.inputs)
+                connection.send(None)
         except (EOFError, ConnectionError):
             _share_fate(pid, _drain(log))
         if not isinstance(message, TurnOver):
@@ -62,34 +63,30 @@ class AtherisEngine:
         return novel
 
     def close(self) -> None:
-        if self._child:
-            pid, connection, log = self._child
-            with suppress(OSError):
-                os.kill(pid, signal.SIGKILL)
-                os.waitpid(pid, 0)
-            connection.close()
-            log.close()
+        pid, connection, log = self._child
+        with suppress(OSError):
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+        connection.close()
+        log.close()
 
-    def _start(self) -> tuple[int, Connection, IO[bytes]]:
-        ours, theirs = Pipe()
-        log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (closed in `close`)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", DeprecationWarning)  # about the target's threads
-            pid = os.fork()
-        if pid:
-            theirs.close()
-            return pid, ours, log
-        try:
-            ours.close()
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-            os.dup2(log.fileno(), 2)
-            self._harness.fuzz(theirs)
-        except NcdfuzzError as error:
-            theirs.send(error)
-        except BaseException:
-            theirs.send(NcdfuzzError(f"atheris failed:\n{traceback.format_exc()}"))
-        finally:
-            os._exit(0)
+
+def _start(harness: Harness) -> tuple[int, Connection, IO[bytes]]:
+    ours, theirs = Pipe()
+    log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (closed in `close`)
+    if pid := os.fork():
+        theirs.close()
+        return pid, ours, log
+    try:
+        ours.close()
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        os.dup2(log.fileno(), 2)
+        theirs.poll(None)  # setting up costs time, so it waits for the first turn
+        harness.fuzz(theirs)
+    except BaseException as error:
+        theirs.send(as_failure(error))
+    finally:
+        os._exit(0)
 
 
 def _drain(log: IO[bytes]) -> str:

@@ -4,6 +4,7 @@ import os
 import pickle
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from math import log
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
@@ -51,6 +52,12 @@ class TurnOver(NamedTuple):
     kept: list[Inputs]
 
 
+def as_failure(error: BaseException) -> NcdfuzzError:
+    if isinstance(error, NcdfuzzError):
+        return error
+    return NcdfuzzError(f"atheris failed:\n{''.join(traceback.format_exception(error))}")
+
+
 class Harness:
     """A libFuzzer input is a pickle of a goal's index and its inputs. Only we write them."""
 
@@ -82,9 +89,10 @@ class Harness:
         import atheris
 
         self._atheris, self._connection = atheris, connection
-        self.probe.on_record = connection.send
+        self.probe.on_record = self._submit
         for function in self.code.functions:
-            atheris.instrument_func(function)
+            with suppress(Exception):  # it cannot rewrite all bytecode; such code still runs
+                atheris.instrument_func(function)
         # Private, but twice as fast as an instrumented ladder of ifs. The last id must stay spare.
         self._counters = [atheris._reserve_counter() for _ in range(_COUNTERS + 1)]
         atheris.Setup(
@@ -96,18 +104,21 @@ class Harness:
         )
         atheris.Fuzz()
 
+    def _submit(self, case: Case) -> None:
+        """Wait while the case is confirmed, since the watchdog follows one call at a time."""
+        self._connection.send(case)
+        self._connection.recv()
+
     def _guarded(self, callback: Callable[..., Any]) -> Callable[..., Any]:
         """An exception that reached libFuzzer would lose its cause."""
 
         def call(*arguments: Any) -> Any:
             try:
                 return callback(*arguments)
-            except NcdfuzzError as error:
-                self._connection.send(error)
             except EOFError:
                 pass
-            except BaseException:
-                self._connection.send(NcdfuzzError(f"atheris failed:\n{traceback.format_exc()}"))
+            except BaseException as error:
+                self._connection.send(as_failure(error))
             os._exit(0)
 
         return call

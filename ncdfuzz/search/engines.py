@@ -38,7 +38,10 @@ def check_engines(target: Target, settings: Settings) -> list[str]:
 
 
 class Search:
-    """`target` is the probe's, before any wrapping, so that its code can be read."""
+    """`target` is the probe's, before any wrapping, so that its code can be read.
+
+    Make it before the target's first call in this process, as atheris needs.
+    """
 
     def __init__(
         self,
@@ -53,26 +56,24 @@ class Search:
         self.evaluations: Counter[str] = Counter()
         code = PythonCode.of(target)
         hints = [*hints, Hints(words=code.constants)]
-        spaces = Spaces(rng, probe.domain, hints)
+        spaces = Spaces(rng, probe.domain, hints, settings.limits)
         # With a pace of its own that never learns, so its inputs stay short.
-        self._sample_space = Spaces(rng, probe.domain, hints).of_bytes(3)
+        self._sample_space = Spaces(rng, probe.domain, hints, settings.limits).of_bytes(3)
         self._anneal = Anneal(probe, spaces, budget)
-        self._atheris = AtherisEngine(
-            probe, spaces, budget, code, target if settings.native else None
-        )
-        self._hypothesis = HypothesisEngine(probe, spaces, budget)
+        self._atheris: AtherisEngine | None = None
+        hypothesis = HypothesisEngine(probe, spaces, budget)
         self._alone = settings.engine != "auto"
         # Coverage pays only where there is code to see; otherwise annealing is far ahead. The two
         # others wait a while before their first turn, since each takes time to start.
-        sees_code = code.has_branches or settings.native
-        atheris_share = (0.35, 0.02) if sees_code else (0.03, 0.2)
         arms = {
             "anneal": self._arm("anneal", self._anneal.run, 1.0, wait=0),
-            "atheris": self._arm("atheris", self._atheris.run, *atheris_share),
-            "hypothesis": self._arm("hypothesis", self._hypothesis.run, 0.01, wait=0.4),
+            "hypothesis": self._arm("hypothesis", hypothesis.run, 0.01, wait=0.4),
         }
-        if not find_spec("atheris"):
-            del arms["atheris"]
+        if settings.engine in ("auto", "atheris") and find_spec("atheris"):
+            native = target if settings.native else None
+            self._atheris = AtherisEngine(probe, spaces, budget, code, native)
+            share = (0.35, 0.02) if code.has_branches or native else (0.03, 0.2)
+            arms["atheris"] = self._arm("atheris", self._atheris.run, *share)
         self._arms = [arms[settings.engine]] if self._alone else list(arms.values())
         self._seeds = self._seed_inputs(settings.seeds)
         self._adopted: list[tuple[Inputs, str | None]] = []
@@ -81,11 +82,12 @@ class Search:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._atheris.close()
+        if self._atheris:
+            self._atheris.close()
 
     @property
     def edges(self) -> int | None:
-        return self._atheris.edges
+        return self._atheris.edges if self._atheris else None
 
     def adopt(self, inputs: Inputs, check: str | None) -> None:
         """Start from a saved case or from another worker's record."""
@@ -117,7 +119,8 @@ class Search:
             self.evaluations[name] += probe.evaluations - evaluations
             new = [find for find in self._holders() if find not in before]
             if name != "anneal":
-                self._adopted += [*new, *((inputs, None) for inputs in self._atheris.take_novel())]
+                novel = self._atheris.take_novel() if self._atheris else []
+                self._adopted += [*new, *((inputs, None) for inputs in novel)]
             return bool(new) or self.edges != edges
 
         turn_s = min(_TURN_S, self.budget.length / 20)

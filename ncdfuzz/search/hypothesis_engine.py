@@ -3,6 +3,7 @@
 import os
 import warnings
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -21,6 +22,28 @@ class _Stop(BaseException):
     """Not an Exception, so Hypothesis lets it through instead of shrinking toward it."""
 
 
+@cache
+def _set_up() -> None:
+    """For the whole worker, which inherits the caller's profile and any `@given` test under way."""
+    import hypothesis
+
+    import_module("ncdfuzz.search.structured")
+    # Even without a database it keeps caches in the working folder. It does without them here.
+    hypothesis.configuration.set_hypothesis_home_dir(os.devnull)
+    hypothesis.settings.register_profile(
+        "ncdfuzz",
+        hypothesis.settings.get_profile("default"),
+        max_examples=_EXAMPLES,
+        phases=[hypothesis.Phase.generate, hypothesis.Phase.target],
+        database=None,
+        deadline=None,
+        derandomize=False,
+        suppress_health_check=list(hypothesis.HealthCheck),
+        verbosity=hypothesis.Verbosity.quiet,
+    )
+    hypothesis.settings.load_profile("ncdfuzz")
+
+
 class HypothesisEngine:
     def __init__(self, probe: Probe, spaces: Spaces, budget: Budget) -> None:
         self.probe, self.budget, self.rng, self.words = probe, budget, spaces.rng, spaces.words
@@ -29,7 +52,7 @@ class HypothesisEngine:
         self._best: list[tuple[float, Inputs]] = [(REJECTED, ())] * len(self._lanes)
 
     def run(self, until: float) -> None:
-        import_module("ncdfuzz.search.structured")  # slow, so not before this engine has a turn
+        _set_up()  # slow, so not before this engine has a turn
         while (began := self.budget.now()) < until:
             lane = self._spent.index(min(self._spent))
             with warnings.catch_warnings():
@@ -39,11 +62,8 @@ class HypothesisEngine:
 
     def _round(self, lane: int, until: float) -> None:
         import hypothesis
-        from hypothesis import Phase
         from hypothesis import strategies as st
 
-        # Even without a database it keeps caches in the working folder. It does without them here.
-        hypothesis.configuration.set_hypothesis_home_dir(os.devnull)
         goal, space = self._lanes[lane]
         least = self.probe.evaluations + 3 * _MUTANTS * isinstance(space, ByteSpace)
         faults: list[NcdfuzzError] = []
@@ -63,16 +83,6 @@ class HypothesisEngine:
 
         # Violations are recorded, not raised, since Hypothesis stops soon after a failure.
         @hypothesis.seed(self.rng.getrandbits(64))
-        @hypothesis.settings(
-            hypothesis.settings.get_profile("default"),
-            max_examples=_EXAMPLES,
-            phases=[Phase.generate, Phase.target],
-            database=None,
-            deadline=None,
-            derandomize=False,
-            suppress_health_check=list(hypothesis.HealthCheck),
-            verbosity=hypothesis.Verbosity.quiet,
-        )
         @hypothesis.given(self._fresh(space), st.integers(0, 2**32))
         def search(inputs: Inputs, mutation_seed: int) -> None:
             if (score := measure(inputs)) != REJECTED:

@@ -25,8 +25,8 @@ _FIXED_SAMPLES = 8
 
 
 class Pace:
-    def __init__(self, domain: Domain) -> None:
-        self.most = domain.max_size
+    def __init__(self, domain: Domain, limits: Limits) -> None:
+        self.most, self._limits = domain.max_size, limits
         self.reach = min(domain.max_size, max(domain.min_size, _FIRST_REACH))
         """The longest input to try for now."""
         self.easy = float(max(domain.min_size, _FIRST_REACH))
@@ -84,7 +84,7 @@ class Pace:
             self._at_reach.clear()
             # Real time counts only this close to a hang, so a budget in evaluations stays exact.
             slowest = self._slowest * 2**_WORST_POWER if doubled <= _SHORT else 0
-            safe = max(real_cost, slowest) < Limits().timeout_for(2 * doubled) / 3
+            safe = max(real_cost, slowest) < self._limits.timeout_for(2 * doubled) / 3
             if safe and rate * doubled <= budget.length * _AFFORDABLE:
                 self.reach = min(doubled, self.most)
 

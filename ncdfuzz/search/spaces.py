@@ -10,6 +10,7 @@ from ncdfuzz.model.case import SMALL_SIZE
 from ncdfuzz.model.compressor import Hints
 from ncdfuzz.model.domain import Domain
 from ncdfuzz.model.recipe import Input, Inputs, expand, length_of
+from ncdfuzz.model.settings import Limits
 from ncdfuzz.search.donors import Donors
 from ncdfuzz.search.mutations import ByteMutations, Style, tile
 from ncdfuzz.search.pace import Pace
@@ -166,8 +167,8 @@ class RecipeSpace(Space):
 class Spaces:
     """Makes the spaces of a domain. They share one random generator and one pace."""
 
-    def __init__(self, rng: Random, domain: Domain, hints: Sequence[Hints]) -> None:
-        self.rng, self.domain, self.pace = rng, domain, Pace(domain)
+    def __init__(self, rng: Random, domain: Domain, hints: Sequence[Hints], limits: Limits) -> None:
+        self.rng, self.domain, self.pace = rng, domain, Pace(domain, limits)
         self.words = [hint.words for hint in hints if hint.words]
         self.words += [_Characters()] if domain.text else []
         self.edges = [edge for h in hints for edge in (h.window, *h.edges) if edge and edge > 0]

@@ -2,10 +2,13 @@
 
 import time
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import ncdfuzz
 
@@ -69,6 +72,38 @@ def test_a_steeply_slow_target_is_kept_to_short_inputs():
 
     result = ncdfuzz.fuzz(distance=distance, time=2, jobs=1, seed=1)
     assert 32 <= result.longest <= 512
+
+
+def test_inputs_are_not_lengthened_into_a_short_call_timeout():
+    def distance(x, y):
+        time.sleep(max(0, (len(x + y) / 200) ** 3 - 0.05))  # past the timeout from 80 + 80 bytes
+        return 0.5
+
+    result = ncdfuzz.fuzz(distance=distance, evals=150, call_timeout=0.45, jobs=1, seed=1)
+    assert 32 <= result.longest < 80
+
+
+@needs_atheris
+def test_a_target_that_keeps_threads_is_not_taken_for_hung():
+    pool = ThreadPoolExecutor(1)
+    result = search(lambda data: pool.submit(zlib.compress, data).result(), evals=3000)
+    assert result.engines["atheris"] > 0
+
+
+@needs_atheris
+def test_what_only_the_instrumented_code_does_is_no_finding():
+    def distance(x, y):
+        return 2 if "_trace_branch" in distance.__code__.co_names else 0.5
+
+    result = search(None, distance=distance, evals=300, engine="atheris")
+    assert result.edges > 0
+    assert not result.checks["upper"].violated
+
+
+@settings(max_examples=1, deadline=None)
+@given(st.integers(1, 9))
+def test_hypothesis_searches_from_inside_a_given_test(level):
+    assert search(f"deflate:level={level}", evals=300, engine="hypothesis").evaluations == 300
 
 
 def test_auto_gives_every_engine_a_turn():

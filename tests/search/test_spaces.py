@@ -9,6 +9,7 @@ from ncdfuzz.measure.probe import Probe
 from ncdfuzz.model.compressor import Hints
 from ncdfuzz.model.domain import Domain
 from ncdfuzz.model.recipe import expand, length_of, split
+from ncdfuzz.model.settings import Limits
 from ncdfuzz.registry.targets import make_policy, make_target
 from ncdfuzz.search.recipe_mutations import repeating, resize, tidy
 from ncdfuzz.search.spaces import Spaces
@@ -20,7 +21,7 @@ HINTS = [Hints(edges=(300, 1000), words=[b"", b"word", b"\xff" * 500])]
 
 
 def spaces_of(seed, domain, hints=HINTS):
-    spaces = Spaces(Random(seed), domain, hints)
+    spaces = Spaces(Random(seed), domain, hints, Limits())
     spaces.pace.reach, spaces.pace.easy = domain.max_size, domain.max_size or 1
     return spaces
 
