@@ -35,6 +35,10 @@ class _Node:
             raise Unavailable(
                 "JavaScript targets need node on PATH. Install Node.js from https://nodejs.org"
             )
+        environment = dict(os.environ)
+        if module.startswith("node:"):
+            # Parsing these can triple node's start-up, and its own zlib opens no connection.
+            environment.pop("NODE_EXTRA_CA_CERTS", None)
         self.channel, far_channel = socket.socketpair()
         # Nothing is sent on the lifeline: it closes when this process ends, however that happens.
         self.lifeline, far_lifeline = socket.socketpair()
@@ -47,6 +51,7 @@ class _Node:
                 stdin=subprocess.DEVNULL,
                 stdout=2,
                 pass_fds=inherited,
+                env=environment,
             )
 
     def exchange(self, parts: Sequence[bytes]) -> tuple[int, bytes]:

@@ -1,5 +1,3 @@
-from importlib import import_module
-from threading import Thread
 from typing import TYPE_CHECKING
 
 import click
@@ -42,9 +40,6 @@ def list_plugins(output: Output) -> int:
     from ncdfuzz.registry.survey import survey
     from ncdfuzz.report import plugins as report
 
-    if not output.as_json:
-        # Most of the survey is a wait for node to start, and rich loads in that time.
-        Thread(target=import_module, args=["rich.table"]).start()
     compressors, policies = survey(catalog().compressors), survey(catalog().policies)
     if output.as_json:
         output.document(report.list_document(compressors, policies, catalog().broken))
