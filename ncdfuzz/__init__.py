@@ -19,6 +19,11 @@ if TYPE_CHECKING:
     from ncdfuzz.model.compressor import Compressor as Compressor
     from ncdfuzz.model.compressor import Hints as Hints
     from ncdfuzz.model.compressor import Source as Source
+    from ncdfuzz.model.dissection import Block as Block
+    from ncdfuzz.model.dissection import Dissection as Dissection
+    from ncdfuzz.model.dissection import Dissector as Dissector
+    from ncdfuzz.model.dissection import Literals as Literals
+    from ncdfuzz.model.dissection import Match as Match
     from ncdfuzz.model.errors import BadInput as BadInput
     from ncdfuzz.model.errors import NcdfuzzError as NcdfuzzError
     from ncdfuzz.model.errors import TargetFault as TargetFault
@@ -33,11 +38,16 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "BadInput": "model.errors",
+    "Block": "model.dissection",
     "Case": "model.case",
     "CheckResult": "model.results",
     "Compressor": "model.compressor",
+    "Dissection": "model.dissection",
+    "Dissector": "model.dissection",
     "Factory": "model.factory",
     "Hints": "model.compressor",
+    "Literals": "model.dissection",
+    "Match": "model.dissection",
     "NCDClassifier": "data.estimator",
     "NcdfuzzError": "model.errors",
     "Parameter": "model.factory",

@@ -6,9 +6,10 @@ from functools import cache
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.compressor import Compressor
 from ncdfuzz.model.dissection import Dissection, Dissector
-from ncdfuzz.model.errors import TargetFault, describe
+from ncdfuzz.model.errors import TargetFault
 from ncdfuzz.model.policy import Sizes
 from ncdfuzz.registry.catalog import catalog
+from ncdfuzz.registry.importing import locate
 
 MAX_DISSECTED = 8 * 1024 * 1024
 """Joined inputs longer than this get black-box evidence: their tokens would fill memory."""
@@ -75,7 +76,7 @@ def read_streams(plain: Meter, x: bytes, y: bytes, *, both_orders: bool = False)
 
 def _dissect_all(compressor: Compressor, outputs: dict[bytes, bytes]) -> dict[bytes, Dissection]:
     """From the first dissector that reads every stream; empty if none does."""
-    for dissector in catalog().ask("ncdfuzz_dissector", compressor=compressor):
+    for dissector in catalog().dissectors(compressor):
         found = {}
         for data, compressed in outputs.items():
             if (dissection := _dissect(dissector, compressor, data, compressed)) is None:
@@ -101,7 +102,7 @@ def _dissect(
             return None  # a chance resemblance, or a function that transforms its input first
         raise ValueError("its tokens do not decode to the input")
     except Exception as error:
-        problem = str(error) if isinstance(error, ValueError) else describe(error)
+        problem = str(error) if isinstance(error, ValueError) else locate(error)
         raise TargetFault(
             f"Cannot dissect the output of {compressor.name}: {problem}. "
             "Check the compressor, the format that it states, and its dissector.",

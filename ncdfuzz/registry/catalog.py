@@ -1,11 +1,12 @@
 """Plugin discovery. A broken plugin is set aside with its reason, and the others load."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import entry_points
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -13,20 +14,16 @@ import pluggy
 
 from ncdfuzz import hooks
 from ncdfuzz.model.compressor import Compressor, Hints
-from ncdfuzz.model.errors import (
-    BadInput,
-    NcdfuzzError,
-    TargetFault,
-    Unavailable,
-    describe,
-    unknown_name,
-)
+from ncdfuzz.model.dissection import Dissector
+from ncdfuzz.model.errors import BadInput, NcdfuzzError, TargetFault, Unavailable, unknown_name
 from ncdfuzz.model.extras import needs_extra
-from ncdfuzz.model.factory import Factory
+from ncdfuzz.model.factory import Factory, Parameter
 from ncdfuzz.model.policy import Policy
-from ncdfuzz.registry.importing import import_file
-from ncdfuzz.registry.names import base_name, canonical_name, parse_settings
+from ncdfuzz.model.text import printable
+from ncdfuzz.registry.importing import import_file, locate
+from ncdfuzz.registry.names import Setting, base_name, canonical_name, parse_settings
 
+T = TypeVar("T")
 Entry = TypeVar("Entry", Compressor, Policy)
 _HOOK_NAMES = [name for name in vars(hooks) if name.startswith("ncdfuzz_")]
 
@@ -68,7 +65,7 @@ class Shelf(Generic[Entry]):
             raise Unavailable(f"{name} cannot import what it needs: {error}") from error
         except (Exception, SystemExit) as error:
             blame = BadInput if canonical != name and isinstance(error, ValueError) else TargetFault
-            raise blame(f"Setting up {canonical} failed with {describe(error)}") from error
+            raise blame(f"Setting up {canonical} failed with {locate(error)}") from error
 
     def withdraw(self, provider: str) -> None:
         for name in [name for name, owner in self.providers.items() if owner == provider]:
@@ -92,6 +89,12 @@ class Shelf(Generic[Entry]):
                 raise BadInput(
                     f"duplicate {self.noun} name {item.name!r}, taken by {owner}; choose another."
                 )
+            for key, parameter in item.parameters.items():
+                if not (isinstance(parameter, Parameter) and isinstance(parameter[0], Setting)):
+                    raise BadInput(
+                        f"the parameter {key} of {item.name} is {parameter!r}; give "
+                        "ncdfuzz.Parameter(default), with a bool, int, float or str."
+                    )
             accepted[item.name] = item
         return accepted
 
@@ -106,8 +109,12 @@ class Catalog:
         self.compressors = Shelf("compressor", Compressor, self.broken)
         self.policies = Shelf("policy", Policy, self.broken)
         # Built-ins go first, so that a duplicate name is held against the newcomer.
-        points = entry_points(group="ncdfuzz")
-        for point in sorted(points, key=lambda p: not p.module.startswith("ncdfuzz_plugins.")):
+        # The rest go by name: importlib.metadata gives them in the order of the file system.
+        self._points = sorted(
+            entry_points(group="ncdfuzz"),
+            key=lambda point: (not point.value.startswith("ncdfuzz_plugins."), point.name),
+        )
+        for point in self._points:
             try:
                 self.register(point.load(), point.value)
             except (Exception, SystemExit) as error:
@@ -121,6 +128,9 @@ class Catalog:
         path = path.resolve()
         if path not in self.files:
             module = import_file(path)
+            for point in self._points:
+                if point.value == path.stem:
+                    self.broken.pop(point.name, None)
             if path.stem in self._plugins:
                 self.manager.unregister(self._plugins.pop(path.stem))
                 self.compressors.withdraw(path.stem)
@@ -157,19 +167,22 @@ class Catalog:
         names = [*self.compressors.factories, *self.policies.factories]
         raise _missing("compressor or policy", name, names, self.broken)
 
-    def ask(self, hook: str, **arguments: object) -> list[Any]:
-        """Every plugin's answer to a hook. One that raises is named and passed over."""
+    def hints(self, compressor: Compressor) -> list[Hints]:
+        return self._ask("ncdfuzz_hints", compressor, _checked_hints)
+
+    def dissectors(self, compressor: Compressor) -> list[Dissector]:
+        return self._ask("ncdfuzz_dissector", compressor, lambda dissector: dissector)
+
+    def _ask(self, hook: str, compressor: Compressor, check: Callable[[Any], T]) -> list[T]:
+        """Every plugin's answer, the last registered first. A faulty one is named and left out."""
         answers = []
         for impl in reversed(getattr(self.manager.hook, hook).get_hookimpls()):
             try:
-                answers.append(impl.function(*(arguments[name] for name in impl.argnames)))
+                if (answer := impl.function(*[compressor for _ in impl.argnames])) is not None:
+                    answers.append(check(answer))
             except Exception as error:
-                self.broken[impl.plugin_name] = f"{hook} raised {describe(error)}"
-                print(f"Plugin {impl.plugin_name}: {hook} raised {error!r}", file=sys.stderr)
-        return [answer for answer in answers if answer is not None]
-
-    def hints(self, compressor: Compressor) -> list[Hints]:
-        return self.ask("ncdfuzz_hints", compressor=compressor)
+                _warn_once(f"Plugin {impl.plugin_name}: {hook} is ignored: {_reason(error)}")
+        return answers
 
     def _offered(self, plugin: object, hook: str) -> Iterator[object]:
         for impl in getattr(self.manager.hook, hook).get_hookimpls():
@@ -193,14 +206,21 @@ class Catalog:
             options = self.manager.parse_hookimpl_opts(plugin, name)
             if options is None:
                 if name.startswith("ncdfuzz_") and callable(getattr(plugin, name)):
-                    raise BadInput(f"{name} lacks its decorator; put @ncdfuzz.hookimpl above it.")
+                    raise BadInput(
+                        f"{name} is no hook; give it @ncdfuzz.hookimpl as its only decorator."
+                    )
                 continue
             marked = True
+            if options.get("wrapper") or options.get("hookwrapper"):
+                raise BadInput(f"{name} is a wrapper, and each plugin's hooks are called alone.")
             hook = options.get("specname") or name
             if hook not in _HOOK_NAMES and not options.get("optionalhook"):
                 raise unknown_name("hook", hook, _HOOK_NAMES)
         if not marked:
-            raise BadInput(f"it has no hook; implement one of {', '.join(_HOOK_NAMES)}.")
+            raise BadInput(
+                f"it has no hook; implement one of {', '.join(_HOOK_NAMES)}. "
+                "A plain function needs none: give --compressor FILE.py:FUNCTION."
+            )
 
 
 @cache
@@ -212,8 +232,31 @@ def catalog() -> Catalog:
 def _missing(noun: str, name: str, names: Iterable[str], broken: dict[str, str]) -> NcdfuzzError:
     if name in broken:
         return TargetFault(f"Plugin {name} is broken: {broken[name]}")
+    if name.endswith(".py"):
+        return BadInput(
+            f"{name} is a file, not the name of a {noun}. For a function in it give "
+            f"--compressor {name}:FUNCTION, and for a plugin --load {name}."
+        )
     reasons = [f" Plugin {plugin} is broken: {why}" for plugin, why in broken.items()]
     return BadInput(f"{unknown_name(noun, name, names)}{''.join(reasons)}")
+
+
+def _checked_hints(hints: object) -> Hints:
+    if not (
+        isinstance(hints, Hints)
+        and isinstance(hints.window, Integral | None)
+        and isinstance(hints.edges, Collection)
+        and all(isinstance(edge, Integral) for edge in hints.edges)
+        # Other sequences may be lazy, and slow to read.
+        and not (isinstance(hints.words, list | tuple) and str in map(type, hints.words))
+    ):
+        raise BadInput("it must return one ncdfuzz.Hints, with integer lengths and words as bytes.")
+    return hints
+
+
+@cache
+def _warn_once(message: str) -> None:
+    print(printable(message), file=sys.stderr)
 
 
 def _constant(entry: Entry) -> Callable[[], Entry]:
@@ -221,4 +264,4 @@ def _constant(entry: Entry) -> Callable[[], Entry]:
 
 
 def _reason(error: BaseException) -> str:
-    return str(error) if isinstance(error, NcdfuzzError) else describe(error)
+    return str(error) if isinstance(error, NcdfuzzError) else locate(error)

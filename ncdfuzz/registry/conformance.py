@@ -2,19 +2,23 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ncdfuzz.model.compressor import Compressor
-from ncdfuzz.model.errors import TargetFault, describe, unknown_name
+from ncdfuzz.model.errors import TargetFault, unknown_name
+from ncdfuzz.model.factory import Factory
 from ncdfuzz.model.policy import Policy, Sizes
 from ncdfuzz.model.recipe import Noise, Segment, expand
 from ncdfuzz.model.text import show
 from ncdfuzz.registry.catalog import catalog
+from ncdfuzz.registry.importing import locate
+from ncdfuzz.registry.names import parse_settings
 from ncdfuzz.registry.targets import CompressorLike, make_target
 
 _GUARANTEES = ("lower", "upper", "defined")
 _TEXT = b"Any size that a plugin reports is checked against its plain call. "
-_SAMPLES = (b"\0", _TEXT, expand((Segment(Noise(0, 300, 256, 0), 700),)))
+_NOISE = expand((Segment(Noise(0, 300, 256, 0), 700),))
+_SAMPLES = (b"\0", _TEXT, _NOISE)
 
 
 class Outcome(NamedTuple):
@@ -34,8 +38,10 @@ def check_compressor(
     """One outcome for each rule that applies. `announce` hears of a sample before its use."""
     everything = (b"", *_SAMPLES)
     has_shortcut = compressor.size or compressor.sizes or compressor.primed
+    yield (first := _apply("returns bytes", _gives_output, compressor, _SAMPLES, announce))
+    if first.problem:
+        return  # the other rules would only repeat it
     for rule, test, samples in (
-        ("returns bytes", _compress, _SAMPLES),
         ("takes empty input", _compress, (b"",)),
         ("is repeatable", _repeats, everything),
         ("round-trips", _round_trips, everything if compressor.decompress else ()),
@@ -82,11 +88,11 @@ def check(
 
 
 def assert_conforms(
-    plugin: CompressorLike | Policy, announce: Callable[[bytes], object] = len
+    plugin: CompressorLike | Policy | Factory[Any], announce: Callable[[bytes], object] = len
 ) -> None:
     """Raise `TargetFault` at the first rule that does not hold.
 
-    Takes a compressor or a policy, the name of a registered one, or a `bytes -> bytes` function.
+    Takes a compressor, a policy, a factory of either, a registered name, or a plain function.
     """
     for subject in _subjects(plugin):
         for rule, problem, sample in check(subject, announce):
@@ -95,7 +101,9 @@ def assert_conforms(
                 raise TargetFault(f"{subject.name} fails the rule '{rule}': {problem}", inputs)
 
 
-def _subjects(plugin: CompressorLike | Policy) -> Sequence[Compressor | Policy]:
+def _subjects(plugin: CompressorLike | Policy | Factory[Any]) -> Sequence[Compressor | Policy]:
+    if isinstance(plugin, Factory):
+        return _subjects(plugin.make(**parse_settings(plugin.name, plugin.parameters)))
     if isinstance(plugin, str):
         return catalog().lookup(plugin)
     subject = plugin if isinstance(plugin, Policy) else make_target(plugin).compressor
@@ -117,7 +125,7 @@ def _apply(
         except (_Broken, TargetFault) as broken:
             return Outcome(rule, str(broken), sample)
         except (Exception, SystemExit) as error:
-            return Outcome(rule, f"raised {describe(error)}", sample)
+            return Outcome(rule, f"raised {locate(error)}", sample)
     return Outcome(rule)
 
 
@@ -126,6 +134,11 @@ def _compress(compressor: Compressor, sample: bytes) -> bytes:
     if not isinstance(output, bytes | bytearray):
         raise _Broken(f"returned {type(output).__name__}, not bytes")
     return bytes(output)
+
+
+def _gives_output(compressor: Compressor, sample: bytes) -> None:
+    if not _compress(compressor, sample) and sample == _NOISE:
+        raise _Broken("gave no output for random bytes. A program must write to standard output")
 
 
 def _repeats(compressor: Compressor, sample: bytes) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
 from importlib import import_module, util
+from itertools import takewhile
 from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
@@ -13,6 +14,7 @@ from typing import Any
 from ncdfuzz.model.errors import BadInput, TargetFault, describe, unknown_name
 
 _JAVASCRIPT = (".js", ".mjs", ".cjs")
+_CALLERS = ("ncdfuzz", "ncdfuzz_plugins", "importlib")
 
 
 def is_javascript(reference: str) -> bool:
@@ -31,24 +33,48 @@ def split_reference(reference: str) -> tuple[str, str]:
     return place, attribute
 
 
+def locate(error: BaseException) -> str:
+    """The error with its last line in the first file that it passed: the user's, not a library."""
+    from traceback import walk_tb
+
+    places = [
+        (frame.f_code.co_filename, line)
+        for frame, line in walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in _CALLERS
+    ]
+    if not places or isinstance(error, SyntaxError):  # which names its own line
+        return describe(error)
+    file = places[0][0]
+    return f"{describe(error)} ({Path(file).name}, line {dict(places)[file]})"
+
+
 @cache
 def import_file(path: Path) -> ModuleType:
-    name = f"{path.stem}_{sha256(bytes(path)).hexdigest()[:8]}"
+    # In a package the file gets a dotted name, so that it can import the rest of its package.
+    packages = list(takewhile(_is_package, path.parents))[::-1]
+    stem = f"{path.stem.replace('.', '_')}_{sha256(bytes(path)).hexdigest()[:8]}"
+    name = ".".join([*(package.name for package in packages), stem])
     spec = util.spec_from_file_location(name, path) if path.is_file() else None
     if spec is None or spec.loader is None:
         raise BadInput(f"There is no Python file {path}. Check the path.")
     module = sys.modules[name] = util.module_from_spec(spec)
+    _make_importable(path.parents[len(packages)])
     _make_importable(path.parent)
     try:
         spec.loader.exec_module(module)
     except (Exception, SystemExit) as error:
-        raise TargetFault(f"Loading {path.name} failed with {describe(error)}") from error
+        raise TargetFault(f"Loading {path.name} failed with {locate(error)}") from error
     return module
 
 
 def import_function(reference: str, root: Path) -> Callable[..., Any]:
     """`MODULE:FUNCTION` or `FILE.py:FUNCTION`, looked for from `root`."""
     place, attribute = split_reference(reference)
+    if "=" in attribute or "(" in attribute:
+        raise BadInput(
+            f"{reference!r} gives arguments, which a function cannot have here. Name a function "
+            "that sets them, or write a plugin with parameters: `ncdfuzz plugins new NAME`."
+        )
     is_file = place.endswith(".py")
     module = import_file((root / place).resolve()) if is_file else _import_module(place, root)
     try:
@@ -75,13 +101,24 @@ def _import_module(name: str, root: Path) -> ModuleType:
         raise BadInput(f"{name!r} is not a module name. A file's name must end in .py or .js.")
     _make_importable(root.resolve())
     try:
-        return import_module(name)
+        module = import_module(name)
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
             raise BadInput(
                 f"There is no module {name!r}. Install it beside ncdfuzz, or give FILE.py:FUNCTION."
             ) from None
-        raise TargetFault(f"Importing {name} failed with {describe(error)}") from error
+        raise TargetFault(f"Importing {name} failed with {locate(error)}") from error
+    local = (root / f"{name}.py").resolve()
+    if local.is_file() and local != Path(getattr(module, "__file__", None) or "").resolve():
+        print(
+            f"Note: {name} is an installed module. For the file here, write {name}.py:FUNCTION.",
+            file=sys.stderr,
+        )
+    return module
+
+
+def _is_package(folder: Path) -> bool:
+    return folder.name.isidentifier() and (folder / "__init__.py").is_file()
 
 
 def _make_importable(folder: Path) -> None:

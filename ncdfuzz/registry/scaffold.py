@@ -26,12 +26,13 @@ def write_scaffold(name: str, kind: Literal["compressor", "policy"]) -> list[Pat
         raise BadInput(f"{name} already exists here. Choose another name, or move it away.")
     if name in catalog().compressors.factories | catalog().policies.factories or find_spec(module):
         raise BadInput(f"The name {name!r} is taken by an installed plugin. Choose another.")
-    chosen = (
-        f'plugin = "{name}"' if kind == "compressor" else f'plugin = "deflate"\npolicy = "{name}"'
-    )
+    hook, chosen = {
+        "compressor": ("ncdfuzz_compressors", f'plugin = "{name}"'),
+        "policy": ("ncdfuzz_policies", f'plugin = "deflate"\npolicy = "{name}"'),
+    }[kind]
     files = {
         folder / f"{module}.py": kind,
-        folder / f"test_{module}.py": f"test_{kind}",
+        folder / f"test_{module}.py": "test",
         folder / "pyproject.toml": "pyproject",
         folder / "README.md": "readme",
     }
@@ -39,7 +40,9 @@ def write_scaffold(name: str, kind: Literal["compressor", "policy"]) -> list[Pat
         folder.mkdir()
         for path, source in files.items():
             template = Template((_TEMPLATES / f"{source}.tmpl").read_text(encoding="utf-8"))
-            text = template.substitute(name=name, module=module, kind=kind, chosen=chosen)
+            text = template.substitute(
+                name=name, module=module, kind=kind, hook=hook, chosen=chosen
+            )
             path.write_text(text, encoding="utf-8")
     except OSError as error:
         raise BadInput(f"Cannot write {name}: {error.strerror}. Try another folder.") from None

@@ -9,7 +9,7 @@ from ncdfuzz.model.errors import BadInput, NcdfuzzError
 from ncdfuzz.model.target import Join, Kind, Target, TargetSpec, unescape_separator
 from ncdfuzz.model.text import as_bytes
 from ncdfuzz.registry.catalog import catalog
-from ncdfuzz.registry.targets import open_target
+from ncdfuzz.registry.targets import as_annotated, open_target
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Selection:
                 "No target was chosen. Give --plugin NAME (see `ncdfuzz plugins`), --all, "
                 "--compressor, --command or --distance."
             )
-        targets = [open_target(spec, self.root) for spec in self.specs]
+        targets = [as_annotated(open_target(spec, self.root)) for spec in self.specs]
         left_out: dict[str, NcdfuzzError] = {}
         for name in catalog().compressors.factories if self.everything else ():
             try:

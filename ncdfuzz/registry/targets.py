@@ -1,6 +1,8 @@
 """Open a target. Callers pass only what the user asked for, never what a case file names."""
 
+import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -15,6 +17,8 @@ from ncdfuzz.registry.importing import function_build, import_function, is_javas
 
 CompressorLike: TypeAlias = str | Compressor | Callable[[bytes], bytes]
 DistanceLike: TypeAlias = str | Callable[[Any, Any], object]
+# A C function may have no signature, and from Python 3.14 reading one evaluates its annotations.
+_NO_SIGNATURE = (TypeError, ValueError, NameError, AttributeError)
 
 
 def open_target(spec: TargetSpec, root: Path = Path()) -> Target:
@@ -56,6 +60,15 @@ def make_target(
     return _of_function(TargetSpec("compressor", _name_of(compressor), join), compressor)
 
 
+def as_annotated(target: Target) -> Target:
+    """A distance function whose first parameter is annotated `str` gets text."""
+    with suppress(*_NO_SIGNATURE):
+        parameters = inspect.signature(target.distance).parameters if target.distance else {}
+        if [each.annotation for each in parameters.values()][:1] in ([str], ["str"]):
+            return replace(target, spec=replace(target.spec, text=True))
+    return target
+
+
 def make_policy(policy: str | Policy) -> Policy:
     return policy if isinstance(policy, Policy) else catalog().policies.get(policy)
 
@@ -72,15 +85,33 @@ def all_policies() -> list[Policy]:
 
 
 def _of_compressor(kind: Kind, compressor: Compressor, join: Join) -> Target:
-    return Target(TargetSpec(kind, compressor.name, join), compressor.build, compressor)
+    # Authors write `build=2`, and a case file holds text.
+    return Target(TargetSpec(kind, compressor.name, join), str(compressor.build), compressor)
 
 
 def _of_function(spec: TargetSpec, function: Callable[..., Any]) -> Target:
+    _check_signature(spec, function)
     build = function_build(function)
     if spec.kind != "distance":
         compressor = Compressor(name=spec.name, compress=function, build=build)
         return Target(replace(spec, text=False), build, compressor)
     return _of_distance(spec, function, build)
+
+
+def _check_signature(spec: TargetSpec, function: Callable[..., Any]) -> None:
+    """Otherwise a wrong call would be saved as a finding about the function."""
+    names = ("x", "y") if spec.kind == "distance" else ("data",)
+    try:
+        signature = inspect.signature(function, follow_wrapped=False)
+    except _NO_SIGNATURE:
+        return
+    try:
+        signature.bind(*names)
+    except TypeError as error:
+        raise BadInput(
+            f"{spec.name} cannot be called as f({', '.join(names)}): {error}. A compressor takes "
+            "one argument and a distance two. Wrap it in a function that supplies any others."
+        ) from None
 
 
 def _of_javascript(spec: TargetSpec, root: Path) -> Target:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ncdfuzz.model.compressor import Compressor
+from ncdfuzz.model.extras import install_command
 from ncdfuzz.model.factory import Parameter
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.text import show
@@ -21,7 +22,7 @@ Checked = Sequence[tuple[Compressor | Policy, Sequence["Outcome"]]]
 
 def compressor_table(listings: Sequence[Listing[Compressor]]) -> "Table":
     rows = [
-        (each.name, each.made.build, _parameters(each.parameters), each.summary)
+        (each.name, str(each.made.build), _parameters(each.parameters), each.summary)
         for each in sorted(listings, key=lambda each: each.name)
         if each.made
     ]
@@ -49,9 +50,14 @@ def problem_lines(listings: Sequence[Listing[Any]], broken: Mapping[str, str]) -
         ("Not installed:", "missing", {}),
         ("Broken:", "broken", broken),
     ):
-        reasons = [(each.name, each.reason) for each in listings if each.status == status]
-        if reasons := [*reasons, *plugins.items()]:
-            yield from ("", heading, *(f"  {name}: {reason}" for name, reason in reasons))
+        reasons = [(each.name, each.reason or "") for each in listings if each.status == status]
+        names: dict[str, list[str]] = {}
+        for name, reason in [*reasons, *plugins.items()]:
+            names.setdefault(reason.removeprefix(f"{name} "), []).append(name)
+        if names:
+            yield from ("", heading, *(f"  {', '.join(n)}: {why}" for why, n in names.items()))
+        if status == "missing" and sum("ncdfuzz[" in reason for reason in names) > 1:
+            yield f"  All these libraries at once: {install_command('compressors')}"
 
 
 def list_document(
@@ -107,7 +113,7 @@ def _listing_document(listing: Listing[Any]) -> dict[str, Any]:
         for name, (default, choices) in listing.parameters.items()
     }
     if isinstance(made, Compressor):
-        document |= {"build": made.build, "format": made.format}
+        document |= {"build": str(made.build), "format": made.format}
     elif made:
         bounds = {"low": float(made.low), "high": float(made.high)}
         document |= {**bounds, "guarantees": list(made.guarantees)}

@@ -49,6 +49,12 @@ def test_check_goes_on_after_a_failure_and_after_an_abort(cli, tmp_path):
     )
 
 
+def test_a_compressor_that_gives_no_bytes_fails_one_rule(cli):
+    assert (
+        cli("plugins", "check", "--compressor", "builtins:list", status=3).stdout.count("FAIL") == 1
+    )
+
+
 def test_check_ends_a_hang(cli):
     done = cli("plugins", "check", "--command", "sleep 60", "--call-timeout", "0.3", status=3)
     assert "0.3" in done.stdout and done.stdout.count("(input: ") == 1
@@ -59,6 +65,7 @@ def test_check_ends_a_hang(cli):
     [
         (["check"], "Nothing was chosen"),
         (["check", "gzp"], "Did you mean 'gzip'"),
+        (["check", "lzw.py"], "--compressor lzw.py:FUNCTION"),
         (["check", "--distance", "operator:eq"], "ncdfuzz run"),
         (["new", "../outside"], "cannot name a plugin"),
         (["new", 'a"b'], "cannot name a plugin"),

@@ -71,7 +71,7 @@ def test_reads_other_implementations(name):
         compressor = catalog().compressors.get(name)
     except Unavailable as error:
         pytest.skip(str(error))
-    (dissector,) = catalog().ask("ncdfuzz_dissector", compressor=compressor)
+    (dissector,) = catalog().dissectors(compressor)
 
     @settings(max_examples=15)
     @given(pieces.map(b"".join))

@@ -63,11 +63,16 @@ BROKEN = {
     "import": ("import a_missing_library", "ModuleNotFoundError.*a_missing_library"),
     "syntax": ("def (", "SyntaxError"),
     "exit": ("sys.exit(7)", "SystemExit: 7"),
-    "raises": (offering("1 / 0"), "ZeroDivisionError"),
+    "raises": (offering("1 / 0"), r"ZeroDivisionError.*\(plugin_aaa.py, line 5\)"),
     "no-hook": ("", "it has no hook"),
     "undecorated": ("def ncdfuzz_compressors(): return []", "@ncdfuzz.hookimpl"),
     "misspelt": ("@hookimpl\ndef ncdfuzz_compresors(): pass", "mean 'ncdfuzz_compressors'"),
     "argument": ("@hookimpl\ndef ncdfuzz_hints(codec): pass", "codec"),
+    "wrapper": ("@hookimpl(wrapper=True)\ndef ncdfuzz_hints(): return (yield)", "is a wrapper"),
+    "bare-parameter": (
+        offering("[Factory(name='mine', make=print, parameters={'bits': 12})]"),
+        r"give ncdfuzz\.Parameter",
+    ),
     "bare-function": (offering("[zlib.compress]"), r"wrap that in ncdfuzz\.Compressor"),
     "colon": (offering(f"[{named('a:b')}]"), "'a:b' cannot name"),
     "duplicate": (
@@ -104,10 +109,28 @@ def test_a_factory_fails_only_when_it_is_chosen(install, make, error, reason):
         catalog.compressors.get("mine")
 
 
-def test_a_hint_that_raises_is_passed_over(install, capsys):
-    catalog = install("extra", "@hookimpl\ndef ncdfuzz_hints(compressor): raise KeyError('oops')")
-    assert [hints.window for hints in catalog.hints(catalog.compressors.get("gzip"))] == [32768]
-    assert "oops" in capsys.readouterr().err
+@pytest.mark.parametrize(
+    ("name", "answer"),
+    list(enumerate(["{}['oops']", "[Hints()]", "Hints(edges=64)", "Hints(words=['the'])"])),
+)
+def test_faulty_hints_are_named_once_and_passed_over(install, capsys, name, answer):
+    catalog = install(f"p{name}", f"@hookimpl\ndef ncdfuzz_hints(compressor): return {answer}")
+    for _ in range(2):
+        assert [hints.window for hints in catalog.hints(catalog.compressors.get("gzip"))] == [32768]
+    assert capsys.readouterr().err.count(f"Plugin plugin_p{name}: ncdfuzz_hints is ignored") == 1
+
+
+def test_a_duplicate_name_goes_to_the_first_entry_point_by_name(install):
+    install("aaa", offering(named("mine", "aaa")))
+    catalog = install("zzz", offering(named("mine", "zzz")))
+    assert (catalog.compressors.get("mine").build, list(catalog.broken)) == ("aaa", ["zzz"])
+
+
+def test_a_loaded_file_replaces_a_broken_installed_copy(install, tmp_path):
+    catalog = install("extra", "import a_missing_library")
+    (source := tmp_path / "plugin_extra.py").write_text(PRELUDE + offering(named("mine")))
+    catalog.load_file(source)
+    assert catalog.broken == {}
 
 
 def test_a_loaded_file_replaces_its_installed_copy(install, tmp_path):
@@ -133,11 +156,13 @@ def test_the_list_gives_each_reason_and_stays_json(install, site, cli):
         "faulty": "broken",
         "gzip": "available",
     }.items() <= statuses.items()
-    assert document["broken"] == [{"name": "noisy", "reason": "OSError: no \x1b[31m device"}]
+    reason = "OSError: no \x1b[31m device (plugin_noisy.py, line 3)"
+    assert document["broken"] == [{"name": "noisy", "reason": reason}]
 
     usable, _, rest = cli("plugins", status=0, env=environment).stdout.partition("Not installed:")
     missing, _, broken = rest.partition("Broken:")
     assert "gzip" in usable and "absent" not in usable
+    assert "absent: needs the module a_missing_library" in missing
     assert "pip install" in missing and "[zstd]" in missing
     assert "faulty: " in broken and r"noisy: OSError: no \x1b[31m device" in broken
 

@@ -1,6 +1,7 @@
 import gzip
 import shutil
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
@@ -39,6 +40,20 @@ def test_editing_the_script_changes_the_build(script, tmp_path):
     assert len(builds) == 4
 
 
+def test_the_build_is_a_hash_of_the_program_and_its_files(script, tmp_path):
+    script("cat")
+    (tmp_path / "table").write_bytes(b"words")
+    digest = sha256(b"#!/bin/sh\ncat\nwords").hexdigest()[:12]
+    assert command_compressor(f"./squeeze table {'é' * 200}", tmp_path).build == f"squeeze {digest}"
+
+
+def test_a_program_that_writes_to_a_file_is_a_fault_and_no_finding(cli, script, tmp_path):
+    script("cat > out.bin")
+    done = cli("run", "--command", "./squeeze", "--evals", 10, "--jobs", 1, status=3)
+    assert "must write to standard output" in done.stdout + done.stderr
+    assert not list(tmp_path.rglob("*.json"))
+
+
 def test_arguments_never_meet_a_shell():
     compressor = command_compressor("printf %s $HOME ';' `id` *", Path())
     assert compressor.compress(b"") == b"$HOME;`id`*"
@@ -58,9 +73,14 @@ def test_a_failure_gives_the_status_the_complaint_and_the_input(cli, script):
         ("cat | cat", "needs a shell"),
         ("a-missing-program -c", "no program 'a-missing-program'"),
         ("./cat", "no program './cat'"),
+        ("./plain.py", "not executable"),
+        ("squeeze", r"write \./squeeze"),
+        ("LEVEL=3 cat", "put `env` before it"),
     ],
 )
-def test_a_command_that_cannot_run_is_refused(command, message, tmp_path, monkeypatch):
+def test_a_command_that_cannot_run_is_refused(command, message, tmp_path, monkeypatch, script):
+    script("cat")
+    (tmp_path / "plain.py").touch()
     monkeypatch.chdir(tmp_path)
     with pytest.raises(BadInput, match=message):
         command_compressor(command, Path())

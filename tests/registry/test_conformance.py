@@ -3,7 +3,7 @@ from itertools import count
 
 import pytest
 
-from ncdfuzz import BadInput, Compressor, Policy, TargetFault, assert_conforms
+from ncdfuzz import BadInput, Compressor, Factory, Parameter, Policy, TargetFault, assert_conforms
 from ncdfuzz.model.policy import raw_ratio
 
 calls = count()
@@ -14,8 +14,9 @@ calls = count()
     [
         ({"compress": bytes.hex}, "'returns bytes': returned str"),
         ({"compress": lambda data: data.decode().encode()}, "'returns bytes': raised Unicode"),
-        ({"compress": lambda data: bytes([data[0]])}, "'takes empty input': raised IndexError"),
-        ({"compress": lambda data: bytes(next(calls))}, "'is repeatable'"),
+        ({"compress": lambda data: b""}, "'returns bytes': gave no output"),
+        ({"compress": lambda data: bytes([data[0]])}, r"'takes empty input': .*ance.py, line \d"),
+        ({"compress": lambda data: bytes(1 + next(calls))}, "'is repeatable'"),
         ({"decompress": lambda data: zlib.decompress(data)[:100]}, "'round-trips'"),
         ({"size": len}, "'fast size agrees': size gave"),
         ({"sizes": lambda items: [len(zlib.compress(items[0]))] * len(items)}, "sizes gave"),
@@ -56,3 +57,11 @@ def test_names_and_functions_are_taken():
         assert_conforms(len)
     with pytest.raises(BadInput, match="Did you mean 'clamp'"):
         assert_conforms("clmap")
+
+
+def test_a_factory_is_checked_with_its_defaults():
+    def make(kind):
+        return Compressor(name="mine", compress={"text": str}[kind])
+
+    with pytest.raises(TargetFault, match="returned str"):
+        assert_conforms(Factory(name="mine", make=make, parameters={"kind": Parameter("text")}))

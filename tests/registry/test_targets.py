@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from ncdfuzz import BadInput, TargetFault
+from ncdfuzz import BadInput, Compressor, TargetFault, fuzz, load_case
 from ncdfuzz.model.target import TargetSpec
 from ncdfuzz.registry.importing import is_javascript, split_reference
 from ncdfuzz.registry.selection import Selection
@@ -33,6 +33,36 @@ def test_a_file_may_import_its_neighbours(tmp_path):
     assert target.compressor.compress(b"a") == b"a!"
 
 
+@pytest.mark.parametrize("place", [".", "..inner", "src_pkg.inner"])
+def test_a_file_in_a_package_may_import_the_rest_of_it(cli, tmp_path, place):
+    (inner := tmp_path / "src/src_pkg/inner").mkdir(parents=True)
+    (inner.parent / "__init__.py").touch()
+    (inner / "__init__.py").write_text("END = b'!'")
+    (inner / "codec.py").write_text(f"from {place} import END\npack = lambda data: data + END")
+    flags = ["--compressor", "src/src_pkg/inner/codec.py:pack", "--json"]
+    assert cli("measure", "a", "b", *flags).json["sizes"] == [2, 2, 3]
+
+
+def test_a_file_hidden_by_an_installed_module_is_pointed_out(tmp_path, capsys):
+    for name in ("lzma", "only_here"):
+        (tmp_path / f"{name}.py").write_text("def compress(data): return data")
+        open_target(TargetSpec("compressor", f"{name}:compress"), tmp_path)
+    [note] = capsys.readouterr().err.splitlines()
+    assert "write lzma.py:FUNCTION" in note
+
+
+def test_a_distance_annotated_with_str_gets_text(tmp_path):
+    (tmp_path / "both.py").write_text("def s(x: str, y: str): ...\ndef b(x: bytes, y): ...")
+    selection = Selection.from_settings({"distance": ["both.py:s", "both.py:b"]}, tmp_path)
+    assert [target.spec.text for target in selection.open_all()[0]] == [True, False]
+
+
+def test_a_build_given_as_a_number_is_saved_as_text(tmp_path):
+    compressor = Compressor(name="mine", compress=lambda data: data, build=2)
+    fuzz(compressor, evals=100, engine="anneal", jobs=1, corpus=tmp_path)
+    assert {load_case(path).build for path in tmp_path.rglob("*.json")} == {"2"}
+
+
 def test_the_build_follows_the_source(tmp_path):
     builds = set()
     for name, factor in (("a.py", 1), ("b.py", 1), ("c.py", 2)):
@@ -50,8 +80,11 @@ def test_the_build_follows_the_source(tmp_path):
         ("a_missing_module:f", BadInput, "no module"),
         ("absent.py:f", BadInput, "no Python file"),
         ("lib/codec.ts:f", BadInput, r"\.py or \.js"),
-        ("needy:f", TargetFault, "a_missing_library"),
-        ("needy.py:f", TargetFault, "a_missing_library"),
+        ("needy:f", TargetFault, r"a_missing_library' \(needy.py, line 1\)"),
+        ("needy.py:f", TargetFault, r"a_missing_library' \(needy.py, line 1\)"),
+        ("zlib:compress:level=9", BadInput, "plugin with parameters"),
+        ("zlib:compress(level=9)", BadInput, "plugin with parameters"),
+        ("operator:add", BadInput, r"cannot be called as f\(data\)"),
     ],
 )
 def test_a_wrong_reference_names_its_cause(tmp_path, reference, error, message):
@@ -66,6 +99,7 @@ def test_a_wrong_reference_names_its_cause(tmp_path, reference, error, message):
         ({}, "Give a compressor"),
         ({"compressor": zlib.compress, "distance": max}, "not both"),
         ({"distance": max, "separator": " "}, "joins its inputs itself"),
+        ({"distance": lambda x, y, level: 0}, r"cannot be called as f\(x, y\).*level"),
         ({"compressor": "gzip", "order": "yx"}, "Unknown order"),
         ({"compressor": "gzip", "strip": -1}, "0 or more"),
     ],

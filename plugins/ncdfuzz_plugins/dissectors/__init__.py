@@ -2,8 +2,7 @@
 
 from functools import partial
 
-from ncdfuzz import Compressor, hookimpl
-from ncdfuzz.model.dissection import Dissector
+from ncdfuzz import Compressor, Dissector, hookimpl
 
 
 @hookimpl

@@ -2,7 +2,7 @@
 
 from itertools import accumulate
 
-from ncdfuzz.model.dissection import Block, Literals, Match, Token
+from ncdfuzz import Block, Literals, Match
 from ncdfuzz_plugins.dissectors.bits import Code, Reader, canonical_code, is_prefix_code
 
 END_OF_BLOCK = 256
@@ -84,10 +84,12 @@ def _code(reader: Reader, widths: list[int]) -> Code:
     return canonical_code(widths)
 
 
-def _tokens(reader: Reader, symbols: Code, distances: Code, produced: int) -> list[Token]:
+def _tokens(
+    reader: Reader, symbols: Code, distances: Code, produced: int
+) -> list[Literals | Match]:
     """The hot loop, which keeps the next `held` bits in `word` instead of calling the reader."""
     table, mask, literal_widths = symbols.table, symbols.mask, symbols.widths[:256]
-    tokens: list[Token] = []
+    tokens: list[Literals | Match] = []
     run = bytearray()
     word = held = 0
     loaded = reader.position

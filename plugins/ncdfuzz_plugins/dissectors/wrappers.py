@@ -6,8 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from ncdfuzz import BadInput
-from ncdfuzz.model.dissection import Block, Dissection
+from ncdfuzz import BadInput, Block, Dissection
 from ncdfuzz_plugins.dissectors.bits import Reader
 from ncdfuzz_plugins.dissectors.blocks import read_blocks
 
