@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from time import monotonic
 from typing import NamedTuple
 
 from ncdfuzz.explain.mechanisms import count
@@ -12,6 +13,8 @@ MAX_PREFIXES = 1024
 MIN_PREFIXES = 8
 PREFIX_BUDGET = 1 << 20
 """Input bytes to compress in all. Longer inputs are sampled at even steps."""
+PATIENCE_SECONDS = 2
+"""After this long, a slow compressor's samples are made no denser."""
 _LISTED_STEPS = 3
 _STEEP = 4  # times the mean growth
 _INCOMPRESSIBLE = 1.05  # bytes out for each byte in, with room for block headers
@@ -48,8 +51,13 @@ def probe(meter: Meter, streams: Streams) -> BlackBox:
     total = len(data)
     steps = max(MIN_PREFIXES, min(MAX_PREFIXES, 2 * PREFIX_BUDGET // max(total, 1)))
     sizes = {seam: streams.first.size, total: streams.joined.size}
-    for length in {total * step // steps for step in range(steps)} - sizes.keys():
-        sizes[length] = meter.size(data[:length])
+    lengths = sorted({total * step // steps for step in range(steps)})
+    deadline = monotonic() + PATIENCE_SECONDS
+    for halvings in reversed(range(max(1, len(lengths) // MIN_PREFIXES).bit_length())):
+        for length in set(lengths[:: 1 << halvings]) - sizes.keys():
+            sizes[length] = meter.size(data[:length])
+        if monotonic() > deadline:
+            break
     prefixes = dict(sorted(sizes.items()))
     changes = [Step(a, b, prefixes[b] - prefixes[a]) for a, b in pairwise(prefixes)]
     steep = min(_INCOMPRESSIBLE, _STEEP * (prefixes[total] - prefixes[0]) / max(total, 1))

@@ -88,14 +88,17 @@ def _explain(
     )
     if streams is None:
         return replace(result, notes=(_neighbours(meter, x, y),))
+    finding = _find(target, streams, result.check)
     notes = ["The streams are those of x and y only."] if len(inputs) > 2 else []
     if len(streams.joined.data) > MAX_DISSECTED:
         notes.append(f"Inputs over {MAX_DISSECTED:,} bytes in all are not dissected.")
+    elif streams.joined.dissection is None and finding.mechanism == UNCLASSIFIED:
+        notes.append("No plugin has a dissector for this format, so the evidence is sizes alone.")
     if streams.joined.name == "yx":
         notes.append(f"Under the order {meter.join.order}, yx is the stream that decides.")
     return replace(
         result,
-        finding=_find(target, streams, result.check),
+        finding=finding,
         streams=streams.named,
         blackbox=None if streams.joined.dissection else probe(meter, streams),
         notes=tuple(notes),

@@ -11,7 +11,7 @@ from ncdfuzz.registry.targets import make_policy, make_target, open_target
 
 PLUGIN = """
 import ncdfuzz
-from ncdfuzz.model.dissection import Block, Dissection, Literals
+from ncdfuzz import Block, Dissection, Literals
 
 @ncdfuzz.hookimpl
 def ncdfuzz_compressors():
@@ -56,7 +56,15 @@ def test_black_box_evidence_shows_the_drop(cli):
     box = cli(*arguments, "--json", status=1).json["blackbox"]
     assert (box["overhead"], box["prefixes"][11], box["prefixes"][22]) == (1, [11, 15], [22, 10])
     assert box["drops"][0] == {"start": 11, "stop": 12, "change": -4}
-    assert "-4 at byte 12" in cli(*arguments).stdout
+    printed = cli(*arguments).stdout
+    assert "-4 at byte 12" in printed and "No plugin has a dissector" in printed
+
+
+def test_names_of_files_are_text_without_the_flag_and_a_note_says_so(cli, tmp_path):
+    (tmp_path / "x").write_text("some text")
+    done = cli("explain", "x", "x", "--json")
+    assert done.json["streams"]["x"]["length"] == 1
+    assert "Give --files" in done.stderr
 
 
 def test_long_files_are_summarized(cli, tmp_path):

@@ -200,6 +200,13 @@ def test_a_function_that_transforms_its_input_is_a_black_box():
     assert result.blackbox.prefixes == {n: len(zlib.compress(b"A" * n)) for n in range(9)}
 
 
+def test_a_slow_compressor_is_sampled_evenly(monkeypatch):
+    monkeypatch.setattr("ncdfuzz.explain.blackbox.PATIENCE_SECONDS", -1)
+    box = explain(make_target("bz2"), b"a" * 100, b"b" * 412).blackbox
+    assert box.sampled
+    assert list(box.prefixes) == [0, 64, 100, *range(128, 513, 64)]
+
+
 def test_long_inputs_are_sampled_with_the_seam_included():
     box = explain(make_target("bz2"), b"ab" * 25001, b"c" * 40000).blackbox
     assert box.sampled

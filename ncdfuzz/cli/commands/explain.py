@@ -47,6 +47,8 @@ def command(
     from ncdfuzz.report.explanation import View, explanation_document, print_explanation, view
 
     if y is not None:
+        if not files and all(map(os.path.isfile, (x, y))):
+            output.warn("Note: X and Y are taken as text. Give --files to read them, or one CASE.")
         target = selection.open_one(default="deflate")
         first, second = read_input(x, is_file=files), read_input(y, is_file=files)
         work = partial(explain, x=first, y=second, policy=policy)
