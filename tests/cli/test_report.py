@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from ncdfuzz import BadInput, Compressor
 from ncdfuzz.corpus.store import case_files, save_case, shipped_corpus
 from ncdfuzz.measure.checks import judge_case
 from ncdfuzz.measure.meter import Meter
@@ -22,6 +23,13 @@ pytest.importorskip("jinja2")
 
 DOCS = Path(__file__).parents[2] / "docs"
 MARKUP = "<script>alert(1)</script>\x1b[2J$\\x$"
+FRAGILE = """
+import os, ncdfuzz
+
+@ncdfuzz.hookimpl
+def ncdfuzz_compressors():
+    return ncdfuzz.Compressor(name="mine", compress=lambda d: os.abort() if d == b"!" else d)
+"""
 MEASURE_IN_BROWSER = """
 <iframe width=1200 srcdoc="PAGE"></iframe><iframe width=360 srcdoc="PAGE"></iframe><pre></pre>
 <script>
@@ -77,6 +85,29 @@ def test_the_page_shows_the_corpus_and_an_audit_as_text(cli, tmp_path, corpus):
     cli(*shlex.split(command), status=0)
 
 
+def test_a_case_that_crashes_costs_the_page_only_itself(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(FRAGILE)
+    meter = Meter(make_target(Compressor(name="mine", compress=bytes)), make_policy("raw"))
+    for x in (b"a", b"!", b"bb"):
+        save_case(judge_case(meter, "identity", (x,)), tmp_path / "corpus")
+    done = cli("report", "--out", "r.html", "--load", "mine.py", "--json", status=0).json
+    [problem] = done["unexplained"].values()
+    assert done["cases"] == 3 and "crashed" in problem
+    command = re.search(r"<pre>ncdfuzz (replay .*?)</pre>", (tmp_path / "r.html").read_text())[1]
+    assert "--load mine.py" in command
+
+
+def test_pictures_hold_no_tex_and_ignore_the_users_settings():
+    import matplotlib
+
+    from ncdfuzz.report.page.plots import histogram
+
+    plain = histogram([1, 10, 100_000], [3, 4], of_sizes=True)
+    assert "$" not in plain and ">10 k<" in plain
+    with matplotlib.rc_context({"text.usetex": True, "xtick.color": "white"}):
+        assert histogram([1, 10, 100_000], [3, 4], of_sizes=True) == plain
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 def test_the_page_in_a_browser_wide_and_narrow(cli, tmp_path, corpus):
@@ -128,7 +159,6 @@ def test_bad_input_leaves_files_as_they_were(cli, tmp_path, arguments, problem):
     ],
 )
 def test_an_unreadable_audit_is_named(tmp_path, content, problem):
-    from ncdfuzz import BadInput
     from ncdfuzz.report.page.audit import load_audit
 
     (tmp_path / "audit.json").write_text(content)

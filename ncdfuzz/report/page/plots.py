@@ -5,10 +5,10 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-import matplotlib
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import EngFormatter, NullLocator
 
 from ncdfuzz.report.page.evidence import SELF_LENGTHS
 from ncdfuzz.report.page.survey import LITERATURE_CEILING, Survey
@@ -29,7 +29,8 @@ _LONGEST_LABEL = 22
 
 @contextmanager
 def _drawing(svg: io.StringIO, width: float, height: float, *, tight: bool) -> Iterator[Axes]:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+    # From the defaults: a user's matplotlibrc may ask for LaTeX, or for white text.
+    with style.context(_STYLE, after_reset=True), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the reader's browser draws the text
         figure = Figure(figsize=(width, height))
         # Fixed margins where many are drawn: fitting them takes as long as drawing.
@@ -107,6 +108,7 @@ def histogram(edges: Sequence[float], counts: Sequence[float], *, of_sizes: bool
             axes.axvspan(0, 1, color=BAND, linewidth=0, zorder=0)
         elif edges[-1] > 100 * max(1, edges[0]):  # a shorter range has no ticks on a log scale
             axes.set_xscale("symlog", linthresh=1)
+            axes.xaxis.set_major_formatter(EngFormatter())  # the default writes TeX
     return svg.getvalue()
 
 

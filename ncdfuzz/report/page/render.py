@@ -2,8 +2,9 @@
 
 from base64 import b64encode
 from collections.abc import Sequence
+from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ncdfuzz.model.text import printable
 from ncdfuzz.model.version import __version__
@@ -27,14 +28,14 @@ def render(
     with progress_bar("", sum(len(each.cases) + 1 for each in surveys)) as update:
         for each in surveys:
             exhibits.append([])
-            for case in each.cases:
+            for exhibit in prober.exhibits(each.cases):
                 update(done := done + 1, each.label)
-                exhibits[-1].append(prober.exhibit(case))
+                exhibits[-1].append(exhibit)
             if values := prober.self_distances(each.cases[0]):
                 curves.append((each.label, plots.self_distance(values)))
             done += 1
     environment = Environment(
-        loader=PackageLoader(__package__, "."),
+        loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
