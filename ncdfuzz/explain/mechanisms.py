@@ -125,8 +125,7 @@ def _worse_matches(streams: Streams, ledger: Ledger, cause: Cause) -> tuple[str,
             f"literals they replace: {change}."
         )
     return "missed-matches", (
-        f"The encoder finds matches in {source} alone that it misses in {joined}, though the "
-        f"format allows them: {change}."
+        f"The encoder finds matches in {source} alone that it misses in {joined}: {change}."
     )
 
 
