@@ -11,7 +11,25 @@ from random import Random
 import ncdfuzz
 
 PROGRAM = Path(sys.executable).with_name("ncdfuzz")
-COMMANDS = ["--help", "run --help", "measure abc abd", "plugins list", "plugins list --json"]
+COMMANDS = [
+    "--help",
+    "run --help",
+    "measure abc abd",
+    "explain abc abd",
+    "plugins list",
+    "plugins list --json",
+    "plugins list --load ../many.py",
+    "plugins new mine",
+    "plugins check deflate",
+    "plugins check --all",
+]
+MANY = """
+import zlib, ncdfuzz
+
+@ncdfuzz.hookimpl
+def ncdfuzz_compressors():
+    return [ncdfuzz.Compressor(name=f"codec-{n}", compress=zlib.compress) for n in range(180)]
+"""
 
 
 def best(call, number, repeat):
@@ -19,8 +37,12 @@ def best(call, number, repeat):
 
 
 def command_seconds(*command):
+    def call():
+        subprocess.run(command, cwd=tempfile.mkdtemp(dir=folder), capture_output=True, check=True)
+
     with tempfile.TemporaryDirectory() as folder:
-        return best(lambda: subprocess.run(command, cwd=folder, capture_output=True), 1, 9)
+        Path(folder, "many.py").write_text(MANY)
+        return best(call, 1, 9)
 
 
 def ncd_ratio(length):
@@ -38,5 +60,5 @@ if __name__ == "__main__":
     for line in COMMANDS:
         seconds = command_seconds(PROGRAM, *line.split())
         print(f"ncdfuzz {line}: {seconds * 1000:.0f} ms, {seconds / python:.1f} times that")
-    for length in (16, 1024, 102_400):
+    for length in (16, 1024, 10_240, 102_400):
         print(f"ncd on {length:,} bytes: {ncd_ratio(length):.2f} times three calls of zlib")
