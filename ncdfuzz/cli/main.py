@@ -1,5 +1,6 @@
 """The entry point: find the command, and turn errors into messages and exit statuses."""
 
+import gc
 import os
 import pkgutil
 import sys
@@ -64,4 +65,5 @@ def main() -> NoReturn:
         output.flush()
     except BrokenPipeError:
         os._exit(status or 0)
+    gc.freeze()  # a last collection would only free what the system takes back anyway
     sys.exit(status or 0)

@@ -28,7 +28,8 @@ class Command(click.Command):
         )
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if not {"-h", "--help"}.intersection(args):
+        # Asking for help needs no configuration. Elsewhere `-h` may be a flag's value or an input.
+        if args not in (["-h"], ["--help"]):
             from ncdfuzz.registry.project import find_project
 
             project = ctx.meta["project"] = find_project(Path.cwd())
@@ -111,7 +112,7 @@ def target_options(function: Callable[..., Any]) -> Callable[..., Any]:
         repeatable("--compressor", "MODULE:FUNCTION", "Any bytes -> bytes function."),
         repeatable("--command", "'PROGRAM ARGS'", "Any program that compresses standard input."),
         repeatable("--distance", "MODULE:FUNCTION", "Any f(x, y) -> number."),
-        click.option("--text", is_flag=True, help="Inputs are Unicode text; a distance gets str."),
+        click.option("--text/--no-text", help="Inputs are Unicode text; a distance gets str."),
         click.option("--separator", default="", help=r"Put between x and y; \n, \t, \xNN work."),
         click.option(
             "--strip",

@@ -1,5 +1,6 @@
 """The terminal. Markup is off everywhere, so that users' text stays text."""
 
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,8 +19,13 @@ _PIPED_WIDTH = 200  # a log or a pipe has no edge to wrap at
 def open_console(file: IO[str]) -> "Console":
     from rich.console import Console
 
+    class Patient(Console):
+        def on_broken_pipe(self) -> None:
+            """rich would exit with 1, which here means that a violation was found."""
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
     width = None if file.isatty() else _PIPED_WIDTH
-    return Console(file=file, width=width, markup=False, emoji=False, highlight=False)
+    return Patient(file=file, width=width, markup=False, emoji=False, highlight=False)
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence["str | Text"]]) -> "Table":

@@ -1,3 +1,6 @@
+import os
+import subprocess
+
 import pytest
 
 pytestmark = pytest.mark.usefixtures("stock_zlib")
@@ -53,3 +56,22 @@ def test_known_values_of_textdistance(cli, function, x, y, value, status):
 )
 def test_a_wrong_call_is_refused_in_json_too(cli, arguments, message):
     assert message in cli("measure", "a", "b", *arguments, "--json", status=2).json["error"]
+
+
+def test_an_input_may_look_like_a_flag(cli):
+    assert "C(x) =" in cli("measure", "--", "-h", "--help", status=0).stdout
+
+
+def test_files_taken_as_text_get_a_warning(cli, tmp_path):
+    for name in "xy":
+        (tmp_path / name).write_text("some text")
+    assert "--files" in cli("measure", "x", "y", status=0).stderr
+    assert "--files" in cli("shrink", "x", "y", status=2).stderr
+
+
+def test_a_reader_that_has_gone_does_not_change_the_status(program):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([program, "plugins", "list"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, b"")

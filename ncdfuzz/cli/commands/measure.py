@@ -5,7 +5,7 @@ import click
 from ncdfuzz.cli.limit_options import limit_options
 from ncdfuzz.cli.options import Command, policy_option, target_options
 from ncdfuzz.cli.output import Output
-from ncdfuzz.cli.pairs import files_option, read_input
+from ncdfuzz.cli.pairs import files_option, read_pair
 
 if TYPE_CHECKING:
     from ncdfuzz.model.policy import Policy
@@ -31,7 +31,8 @@ def command(
 ) -> int:
     """Show the sizes of one pair and its value under each policy.
 
-    The target is deflate unless you choose one. Exits with 1 if the pair breaks --policy.
+    The target is deflate unless you choose one. Exits with 1 if the pair breaks --policy. Put --
+    before an input that starts with a dash.
     """
     from ncdfuzz.campaign.isolate import isolated
     from ncdfuzz.measure.meter import Meter
@@ -40,7 +41,7 @@ def command(
 
     target = selection.open_one(default="deflate")
     meter = Meter(target, make_policy("raw"))
-    pair = read_input(x, is_file=files), read_input(y, is_file=files)
+    pair = read_pair(output, x, y, files=files)
     reading = isolated(
         lambda watch: Meter(watch.over(target), meter.policy).read(*pair),
         label=target.spec.label,

@@ -102,8 +102,8 @@ def _of_pair(
     if other := next((each for each in checks if each.arity != 2), None):
         raise BadInput(f"{other.name} is not about a pair. Give a case that `run` saved for it.")
     pair = tuple(read_input(argument, is_file=files) for argument in arguments)
-    if selection.text and not all(map(is_utf8, pair)):
-        raise BadInput("The pair is not UTF-8 text. Leave out --text.")
+    if (selection.text or target.spec.text) and not all(map(is_utf8, pair)):
+        raise BadInput("The pair is not UTF-8 text. Give text, or use --no-text.")
     return Subject(target, policy, [each.name for each in checks], pair, tolerance)
 
 
@@ -115,6 +115,8 @@ def _of_cases(arguments: tuple[str, ...], selection: "Selection") -> "list[Subje
         raise BadInput(f"A saved case has its own {flag}. Leave out --{flag}, or give a pair.")
     chosen = ChosenCases(list(map(Path, arguments)), selection)
     cases = list(chosen)
+    if len(arguments) == 2 and sum(path.suffix != ".json" for path, _ in chosen.unreadable) == 2:
+        raise BadInput("Neither file is a saved case. To shrink them as a pair, add --files.")
     chosen.refuse_unreadable()
     if not cases:
         raise BadInput(chosen.none_found())
