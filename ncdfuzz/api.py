@@ -1,10 +1,9 @@
 """Searching from Python and pytest."""
 
-import inspect
 import os
 import secrets
+import warnings
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +15,21 @@ from ncdfuzz.model.results import Event, Result
 from ncdfuzz.model.settings import DEFAULT_SECONDS, EngineName, Limits, Settings, choose_domain
 from ncdfuzz.model.target import Order
 from ncdfuzz.model.text import as_bytes
-from ncdfuzz.registry.targets import CompressorLike, DistanceLike, make_policy, make_target
-from ncdfuzz.report.run_text import failure_message
+from ncdfuzz.registry.targets import (
+    CompressorLike,
+    DistanceLike,
+    as_annotated,
+    make_policy,
+    make_target,
+)
+from ncdfuzz.report.run_text import cautions, failure_message
 
 
 def fuzz(
     compressor: CompressorLike | None = None,
     *,
     distance: DistanceLike | None = None,
-    text: bool = False,
+    text: bool | None = None,
     separator: str | bytes = b"",
     strip: int = 0,
     order: Order = "xy",
@@ -51,14 +56,14 @@ def fuzz(
     The arguments are that command's flags, but nothing is saved unless `corpus` is given. A target
     that misbehaves raises `TargetFault`, once earlier findings are saved.
     """
-    target = make_target(
-        compressor, distance=distance, text=text, separator=separator, strip=strip, order=order
-    )
+    join: dict[str, Any] = {"separator": separator, "strip": strip, "order": order}
+    target = make_target(compressor, distance=distance, text=bool(text), **join)
+    target = as_annotated(target) if text is None else target
     settings = Settings(
         seed=secrets.randbelow(10**6) if seed is None else seed,
         checks=(checks,) if isinstance(checks, str) else tuple(checks),
         tolerance=float(tolerance),
-        domain=choose_domain(min_size, max_size, text),
+        domain=choose_domain(min_size, max_size, bool(text)),
         seconds=DEFAULT_SECONDS if time is None and evals is None else time,
         evaluations=evals,
         jobs=default_jobs() if jobs is None else jobs,
@@ -86,14 +91,9 @@ def assert_bounded(distance: DistanceLike, *, text: bool | None = None, **option
     __tracebackhide__ = True
     if "evals" not in options:
         options.setdefault("time", 2)
-    result = fuzz(distance=distance, text=_takes_str(distance) if text is None else text, **options)
+    result = fuzz(distance=distance, text=text, **options)
     if result.violated:
         raise AssertionError(failure_message(result))
+    for caution in () if options.get("evals") else cautions(result):
+        warnings.warn(caution, stacklevel=2)
     return result
-
-
-def _takes_str(distance: DistanceLike) -> bool:
-    with suppress(TypeError, ValueError):  # a name, or a C function with no signature
-        for parameter in inspect.signature(distance).parameters.values():  # type: ignore[arg-type]
-            return parameter.annotation in (str, "str")
-    return False

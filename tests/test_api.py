@@ -1,6 +1,7 @@
 import os
 import signal
 import sys
+import time
 import zlib
 from functools import partial
 
@@ -41,13 +42,23 @@ def test_fuzz_saves_when_asked(tmp_path):
 
 
 def test_fuzz_keeps_to_a_time_budget():
-    assert not ncdfuzz.fuzz("deflate", policy="clamp", time=0.2, jobs=1, max_size=64).violated
+    assert not ncdfuzz.fuzz("deflate", policy="clamp", time=1.5, jobs=1, max_size=64).violated
+
+
+def test_a_search_that_tested_nothing_does_not_pass():
+    with pytest.raises(ncdfuzz.TargetFault, match="was not tested"):
+        ncdfuzz.assert_bounded(lambda x, y: 0, time=1e-6, jobs=1)
+
+
+def test_a_slow_function_passes_with_a_warning():
+    with pytest.warns(UserWarning, match="too few evaluations"):
+        ncdfuzz.assert_bounded(lambda x, y: time.sleep(0.02) or 0, jobs=1, engine="anneal")
 
 
 def test_a_fault_is_raised_with_its_input():
     with pytest.raises(ncdfuzz.TargetFault, match="crashed") as fault:
         ncdfuzz.fuzz(distance=lambda x, y: os.abort() if x and y else 0, **QUICK)
-    assert fault.value.inputs == (b"a", b"a")
+    assert fault.value.inputs == (b"a", b"b")
 
 
 @pytest.mark.parametrize(
@@ -90,7 +101,7 @@ def test_an_annotation_asks_for_text(distance):
 
 
 def test_a_function_that_wants_text_gets_a_hint():
-    with pytest.raises(AssertionError, match="pass text=True"):
+    with pytest.raises(ncdfuzz.BadInput, match="text=True"):
         ncdfuzz.assert_bounded(lambda x, y: wordy(x, y), **{**QUICK, "evals": 30})
 
 

@@ -5,11 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from time import monotonic
 
-from ncdfuzz.campaign.child import Child, wait_for_any
+from ncdfuzz.campaign.checkpoint import is_filed
+from ncdfuzz.campaign.child import Child, Link, wait_for_any
 from ncdfuzz.campaign.isolate import isolated
 from ncdfuzz.campaign.minimize import ShrinkTask, shrink_steps
+from ncdfuzz.campaign.preflight import preflight
 from ncdfuzz.campaign.worker import SearchTask, Status
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.measure.order import simplicity
@@ -62,6 +65,11 @@ class Campaign:
         stops_so_far = stops()
         self._shrink(end, lambda: stops() > stops_so_far)
         self._single_out_input(lambda: stops() > 0)
+        if not (stops() or self._error or self._has_searched()):
+            self._error = TargetFault(
+                f"{self.target.spec.label} was not tested: the time ran out before its first "
+                "evaluations were done. Raise --time, or lower --min-size."
+            )
         return self._result(interrupted=stops() > 0)
 
     @contextmanager
@@ -82,7 +90,7 @@ class Campaign:
                 share = total and len(range(index, total, jobs))
                 saved = self.saved[index::jobs]
                 task = SearchTask(self.target, self.policy, settings, index, deadline, share, saved)
-                child = Child(task, self.target.spec.label, settings.limits)
+                child = Child(partial(_work, task), self.target.spec.label, settings.limits)
                 children.append(stack.enter_context(child))
             while running := [child for child in children if not child.done]:
                 wait_for_any(running)
@@ -134,12 +142,12 @@ class Campaign:
         settings, domain = self.settings, self.settings.domain
         tasks: list[ShrinkTask] = []
         for records in self._records.values():
-            if (case := records.smallest) and not case.path:
+            if (case := records.smallest) and not is_filed(case):
                 tasks.append(ShrinkTask(case, "violation", domain))
-            if (case := records.worst_small) and not case.path:
+            if (case := records.worst_small) and not is_filed(case):
                 small = replace(domain, max_size=min(domain.max_size, SMALL_SIZE))
                 tasks.append(ShrinkTask(case, "depth", small))
-            if (case := records.worst) and not case.path and case != records.worst_small:
+            if (case := records.worst) and not is_filed(case) and case != records.worst_small:
                 tasks.append(ShrinkTask(case, "depth", domain))
         shrunk: dict[int, Case] = {}
         with self._noting_errors():
@@ -160,7 +168,7 @@ class Campaign:
             cases = [c for c in others if c.check == check and c.verdict.violated]
             cases += old.holders().values()
             self._records[check] = Records()
-            for case in sorted(cases, key=lambda c: (not c.path, simplicity(c.inputs))):
+            for case in sorted(cases, key=lambda c: (not is_filed(c), simplicity(c.inputs))):
                 self._records[check].offer(case)
 
     def _single_out_input(self, stopped: Callable[[], bool]) -> None:
@@ -182,6 +190,11 @@ class Campaign:
                 self._error = narrower
             except (NcdfuzzError, KeyboardInterrupt):
                 pass  # the first fault stands, and the findings are still to be saved
+
+    def _has_searched(self) -> bool:
+        """A find may arrive before the first count of evaluations does."""
+        holders = (case for each in self._records.values() for case in each.holders().values())
+        return self._engines().total() > 0 or any(not case.path for case in holders)
 
     def _engines(self) -> Counter[str]:
         return sum((Counter(status.engines) for status in self._statuses.values()), Counter())
@@ -217,3 +230,8 @@ class Campaign:
             error=self._error,
             interrupted=interrupted,
         )
+
+
+def _work(task: SearchTask, link: Link) -> None:
+    preflight(task.target, task.policy, task.settings.domain, link)
+    task(link)

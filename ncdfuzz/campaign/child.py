@@ -9,7 +9,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe, wait
 from time import monotonic
@@ -18,7 +18,7 @@ from typing import Any, NoReturn
 from ncdfuzz.campaign.stops import STOP_SIGNALS
 from ncdfuzz.measure.allocator import tune_allocator
 from ncdfuzz.measure.watch import Watch
-from ncdfuzz.model.errors import NcdfuzzError, TargetFault
+from ncdfuzz.model.errors import BadInput, NcdfuzzError, TargetFault
 from ncdfuzz.model.settings import Limits
 
 POLL_S = 0.05
@@ -50,22 +50,38 @@ class Child:
 
     def __init__(self, work: Callable[[Link], object], label: str, limits: Limits) -> None:
         self.label, self.limits = label, limits
-        self.watch = Watch()
         self.done = False
         self.result: Any = None
         self._baseline = 0
         self._calls, self._call_seen = 0, monotonic()
         self._weighed = monotonic()
         self._status: int | None = None
-        self._group, self._lifeline = _start_reaper()
-        self.connection, sender = Pipe(duplex=False)
-        self._outbox, inbox = socket.socketpair(type=socket.SOCK_DGRAM)
+        self._pids: list[int] = []
+        self._resources = ExitStack()
+        try:
+            self._start(work)
+        except OSError as error:
+            self._resources.close()
+            raise BadInput(
+                f"Cannot start a worker: {error.strerror}. Lower --jobs, or raise the ulimit."
+            ) from None
+
+    def _start(self, work: Callable[[Link], object]) -> None:
+        self.watch = Watch()
+        self._group, lifeline = _start_reaper()
+        self._pids.append(self._group)
+        self._resources.callback(os.close, lifeline)
+        self._resources.callback(self._end)
+        self.connection, sender = map(self._resources.enter_context, Pipe(duplex=False))
+        sockets = socket.socketpair(type=socket.SOCK_DGRAM)
+        self._outbox, inbox = map(self._resources.enter_context, sockets)
         self._outbox.setblocking(False)
         inbox.setblocking(False)
         self._pid = _fork(self._group)
         if not self._pid:
-            os.close(self._lifeline)
+            os.close(lifeline)
             _serve(work, Link(self.watch, sender.send, inbox), sender)
+        self._pids.append(self._pid)
         sender.close()
         inbox.close()
 
@@ -73,14 +89,15 @@ class Child:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._group, signal.SIGKILL)
-        for pid in (self._pid, self._group):
+        self._resources.close()
+
+    def _end(self) -> None:
+        if self._pids:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._group, signal.SIGKILL)
+        while self._pids:
             with suppress(ChildProcessError):
-                os.waitpid(pid, 0)
-        os.close(self._lifeline)
-        self.connection.close()
-        self._outbox.close()
+                os.waitpid(self._pids.pop(), 0)
 
     def hint(self, message: object) -> None:
         """Pass on something that the child can do without. Never blocks, so it may be dropped."""
@@ -90,7 +107,7 @@ class Child:
 
     def messages(self) -> Iterator[Any]:
         """What the child has sent. Raises its error, or a fault if it died or broke a limit."""
-        ended = self._ended(os.WNOHANG)  # asked first, so that its last words are read below
+        ended = self._ended()  # asked first, so that its last words are read below
         with suppress(EOFError, OSError):  # OSError: it died in the middle of a message
             while not self.done and self.connection.poll():
                 message = self.connection.recv()
@@ -110,9 +127,12 @@ class Child:
             return 0.0
         return monotonic() - self._call_seen
 
-    def _ended(self, options: int) -> bool:
+    def _ended(self) -> bool:
         if self._status is None:
-            pid, status = os.waitpid(self._pid, options)
+            try:
+                pid, status = os.waitpid(self._pid, os.WNOHANG)
+            except ChildProcessError:  # SIGCHLD is ignored, so the status is lost
+                pid, status = self._pid, 0
             self._status = os.waitstatus_to_exitcode(status) if pid else None
         return self._status is not None
 
@@ -146,14 +166,21 @@ class Child:
         return 0
 
     def _fault(self, problem: str) -> TargetFault:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._group, signal.SIGKILL)  # so that the input stays as it is
+        self._end()  # so that the input stays as it is
         inputs = self.watch.inputs()
         return TargetFault(f"{self.label} {problem}{'' if inputs else ', between calls'}", inputs)
 
 
 def wait_for_any(children: Sequence[Child]) -> None:
     wait([child.connection for child in children if not child.done], POLL_S)
+
+
+def drop_output() -> None:
+    """In a child: what a target prints on each of a million calls would bury the result."""
+    with suppress(OSError, ValueError):
+        sys.stdout.flush()
+    sys.stdout = open(os.devnull, "w", errors="ignore")  # noqa: SIM115, PTH123
+    os.dup2(sys.stdout.fileno(), 1)
 
 
 def _fork(group: int) -> int:

@@ -1,7 +1,7 @@
 """What a corpus already holds for a search, and which of its finds to add."""
 
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -9,15 +9,16 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from ncdfuzz.campaign.checkpoint import Checkpoints, is_filed
 from ncdfuzz.corpus.format import case_name, load_case
-from ncdfuzz.corpus.store import atomic_write, case_files, check_writable, save_case
+from ncdfuzz.corpus.store import atomic_write, case_files, check_writable, is_checkpoint, save_case
 from ncdfuzz.measure.checks import BOUNDS
 from ncdfuzz.measure.order import total_length
 from ncdfuzz.measure.records import Records
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput, TargetFault
 from ncdfuzz.model.policy import Policy
-from ncdfuzz.model.results import Result
+from ncdfuzz.model.results import Event, Result
 from ncdfuzz.model.settings import Settings
 from ncdfuzz.model.target import Target
 from ncdfuzz.model.text import SHOWN_BYTES
@@ -31,14 +32,11 @@ class Keeper:
         self._added: list[Path] = []
         self._remeasured: dict[Path | None, Case] = {}
         self._folder = settings.corpus and settings.corpus / target.spec.folder
+        self._checkpoints = self._folder and Checkpoints(self._folder, self._beats_corpus)
         if self._folder:
             check_writable(self._folder)
-        files = case_files([self._folder]) if self._folder and self._folder.is_dir() else []
-        self._saved = [
-            case
-            for case in map(load_case, files)
-            if case.target == target.spec and case.check in settings.checks
-        ]
+        cases = _read(self._folder) if self._folder and self._folder.is_dir() else ()
+        self._saved = [c for c in cases if c.target == target.spec and c.check in settings.checks]
 
     def starting_points(self) -> list[Case]:
         """The likely record holders first, in case there is no time to measure all."""
@@ -52,19 +50,26 @@ class Keeper:
         ]
         return sorted(cases, key=lambda case: (case not in holders, total_length(case.inputs)))
 
+    def follow(self, event: Event) -> None:
+        if self._checkpoints:
+            self._checkpoints(event)
+
     def keep(self, result: Result) -> Result:
         """Save the result's cases. If a write fails they are still reported, with their inputs."""
         self._remeasured = {case.path: case for case in result.replayed}
-        error, checks = result.error, {}
+        unwritable, checks = None, {}
         for name, check in result.checks.items():
             cases: dict[str, Any] = check.cases
             try:
                 for title, case in cases.items():
                     cases[title] = self._keep_case(case)
-            except BadInput as unwritable:
-                error = error or unwritable
+            except BadInput as failure:
+                unwritable = unwritable or failure
             had_case = any(self._is_ours(case, name) for case in self._saved)
             checks[name] = replace(check, **cases, had_case=had_case)
+        if self._checkpoints and not unwritable:
+            self._checkpoints.delete()
+        error = result.error or unwritable
         if isinstance(error, TargetFault):
             with suppress(BadInput):
                 error = self._keep_fault(error)
@@ -72,12 +77,12 @@ class Keeper:
 
     def _keep_case(self, case: Case) -> Case:
         """The case with a file: in the corpus if it is there or sets a record, else aside."""
-        if self._folder is None or self.settings.corpus is None or case.path:
+        if self._folder is None or self.settings.corpus is None or is_filed(case):
             return case
         path = self._folder / case_name(case)
         if path.exists():
             return replace(case, path=path)
-        if not self._standing(case.check).offer(case):
+        if not self._beats_corpus(case):
             return save_case(case, self._aside)
         case = save_case(case, self.settings.corpus)
         self._added.append(path)
@@ -100,17 +105,28 @@ class Keeper:
         """For the best of a cold run when the corpus has better: reported, but not collected."""
         return Path(tempfile.mkdtemp(prefix="ncdfuzz-"))
 
-    def _standing(self, check: str) -> Records:
+    def _beats_corpus(self, new: Case) -> bool:
         current = (
             self._remeasured.get(case.path, case)
             for case in self._saved
-            if self._is_ours(case, check) and self.settings.domain.admits(case.inputs)
+            if self._is_ours(case, new.check) and self.settings.domain.admits(case.inputs)
         )
-        return _records(c for c in current if c.verdict.violated and c.build == self.target.build)
+        standing = (c for c in current if c.verdict.violated and c.build == self.target.build)
+        return _records(standing).offer(new)
 
     def _is_ours(self, case: Case, check: str) -> bool:
         tolerance = 0.0 if check in BOUNDS else self.settings.tolerance
-        return (case.check, case.policy, case.tolerance) == (check, self.policy.name, tolerance)
+        ours = (check, self.policy.name, tolerance)
+        return (case.check, case.policy, case.tolerance) == ours and is_filed(case)
+
+
+def _read(folder: Path) -> Iterator[Case]:
+    for file in case_files([folder]):
+        try:
+            yield load_case(file)
+        except BadInput:
+            if not is_checkpoint(file) or file.exists():  # another run may have just replaced it
+                raise
 
 
 def _records(cases: Iterable[Case]) -> Records:

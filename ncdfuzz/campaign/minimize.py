@@ -7,7 +7,7 @@ from functools import partial
 from time import monotonic
 from typing import Literal, NamedTuple
 
-from ncdfuzz.campaign.child import Child, Link, wait_for_any
+from ncdfuzz.campaign.child import Child, Link, drop_output, wait_for_any
 from ncdfuzz.measure.checks import CHECKS
 from ncdfuzz.measure.order import total_length
 from ncdfuzz.measure.probe import Probe
@@ -84,6 +84,7 @@ def _shrink_all(
     tasks: Sequence[tuple[int, ShrinkTask]],
     link: Link,
 ) -> None:
+    drop_output()
     watched = link.watch.over(target)
     for position, (index, (case, keep, domain)) in enumerate(tasks):
         probe = Probe(watched, policy, [CHECKS[case.check]], domain, case.tolerance)

@@ -35,10 +35,7 @@ def run_targets(
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         if scheduler is None:
             stops = stack.enter_context(counting_stops())
-            searches: Iterator[Result] = (
-                Campaign(k.target, policy, k.settings, k.starting_points()).run(emit, stops)
-                for k in keepers
-            )
+            searches: Iterator[Result] = (_search_here(k, emit, stops) for k in keepers)
         else:
             pool = stack.enter_context(open_pool(targets, policy, scheduler=scheduler, root=root))
             items = ((i, k.settings, k.starting_points()) for i, k in enumerate(keepers))
@@ -67,6 +64,17 @@ def _suited(settings: Settings, target: Target) -> Settings:
             f"{domain.max_size:,} bytes. Change --min-size or --max-size, or give other seeds."
         )
     return replace(settings, checks=checks, domain=domain, seeds=seeds)
+
+
+def _search_here(
+    keeper: Keeper, emit: Callable[[Event], object], stops: Callable[[], int]
+) -> Result:
+    def tell(event: Event) -> None:
+        keeper.follow(event)
+        emit(event)
+
+    campaign = Campaign(keeper.target, keeper.policy, keeper.settings, keeper.starting_points())
+    return campaign.run(tell, stops)
 
 
 def _search_on_cluster(context: Context, item: tuple[int, Settings, list[Case]]) -> Result:

@@ -1,9 +1,15 @@
 """Requests to stop: Ctrl-C, `kill`, and a terminal that closes."""
 
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+from ncdfuzz.model.errors import Unavailable
+
+if not hasattr(os, "fork"):
+    raise Unavailable("Targets run in forked processes, which this system lacks. Use WSL.")
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

@@ -1,10 +1,11 @@
 """Find the cases that no longer hold a record."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from ncdfuzz.corpus.store import is_checkpoint
 from ncdfuzz.measure.records import Records
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput
@@ -20,7 +21,7 @@ def plan_pruning(cases: Iterable[Case]) -> Pruning:
     records: defaultdict[object, Records] = defaultdict(Records)
     files: dict[Path, Path] = {}
     kept: set[Path | None] = set()
-    for case in cases:
+    for case in _checkpoints_last(cases):
         assert case.path is not None
         files[case.path] = case.path.resolve()
         if case.published or case.path.is_symlink():
@@ -33,6 +34,17 @@ def plan_pruning(cases: Iterable[Case]) -> Pruning:
         kept=[path for path, file in files.items() if file in kept_files],
         beaten=[path for path, file in files.items() if file not in kept_files],
     )
+
+
+def _checkpoints_last(cases: Iterable[Case]) -> Iterator[Case]:
+    """So that they lose a tie."""
+    checkpoints = []
+    for case in cases:
+        if case.path and is_checkpoint(case.path):
+            checkpoints.append(case)
+        else:
+            yield case
+    yield from checkpoints
 
 
 def delete_cases(paths: Iterable[Path]) -> None:

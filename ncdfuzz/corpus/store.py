@@ -12,6 +12,13 @@ from ncdfuzz.corpus.format import case_name, dump_case, load_case
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput
 
+CHECKPOINT_MARK = ".unfinished-"
+
+
+def is_checkpoint(path: Path) -> bool:
+    """A record of a search that is under way, or was killed."""
+    return CHECKPOINT_MARK in path.name
+
 
 def shipped_corpus() -> Path:
     """The record holders that come with ncdfuzz: inside a wheel, beside a checkout."""

@@ -15,10 +15,14 @@ from ncdfuzz.report.console import number
 _TITLES = {"smallest": "smallest", "worst": "worst", "worst_small": "worst up to 256 bytes"}
 _COLUMNS = 100
 _PASTED_BYTES = 256
+_FEW_EVALUATIONS = 100
 
 
 def result_lines(result: Result, policy: Policy, policies: Sequence[Policy]) -> Iterator[str]:
     yield f"{result.target.label} ({result.build}), policy {result.policy}"
+    if result.error and not (result.evaluations or result.violated):
+        yield from (*result.notes, *ending_lines(result.error, result.interrupted))
+        return
     for name, check in result.checks.items():
         yield f"{name}: {_verdict(check, result)}  [{_statement(name, policy)}]"
         for title, case in titled_cases(check):
@@ -30,7 +34,7 @@ def result_lines(result: Result, policy: Policy, policies: Sequence[Policy]) -> 
     yield ""
     yield from _policy_table(result, policy, policies)
     yield from searched(result).split("\n")
-    yield from (*result.notes, *_text_hint(result, "add --text"))
+    yield from (*result.notes, *cautions(result))
     yield from ending_lines(result.error, result.interrupted)
 
 
@@ -114,16 +118,17 @@ def check_message(check: CheckResult) -> str:
 def failure_message(result: Result) -> str:
     broken = {name: check for name, check in result.checks.items() if check.violated}
     details = "".join(f"\n{name}:\n{check_message(check)}" for name, check in broken.items())
-    details += "".join(f"\n{hint}" for hint in _text_hint(result, "pass text=True"))
     return f"{result.target.label} breaks {', '.join(broken)} (seed={result.seed}){details}"
 
 
-def _text_hint(result: Result, step: str) -> Iterator[str]:
-    """A function that takes str fails on all bytes, which is the caller's slip and no finding."""
-    case = result.checks.get("defined", CheckResult()).smallest
-    working = case.verdict.working if case and not result.target.text else ""
-    if "TypeError" in working or "AttributeError" in working:
-        yield f"The function was given bytes. If it takes str, {step}."
+def cautions(result: Result) -> Iterator[str]:
+    found_all = all(check.violated for check in result.checks.values())
+    ended_early = result.error or result.interrupted
+    if result.evaluations < _FEW_EVALUATIONS and not (found_all or ended_early):
+        yield (
+            f"{result.target.label} had too few evaluations ({result.evaluations}) for "
+            '"not found" to mean much. Search for longer.'
+        )
 
 
 def _verdict(check: CheckResult, result: Result) -> str:

@@ -1,8 +1,12 @@
 """Targets that misbehave, and runs that are stopped."""
 
 import json
+import resource
 import shutil
 import signal
+import subprocess
+import sys
+from functools import partial
 
 import pytest
 
@@ -146,11 +150,38 @@ def test_findings_are_saved_when_nobody_reads_the_output(start, module, tmp_path
     assert list(tmp_path.glob("corpus/*/upper-*.json"))
 
 
+def test_a_target_that_prints_does_not_bury_the_result(run, module):
+    module(FAULTY + "def chatty(x, y):\n    print('noise')\n    return len(x)\n")
+    done = run("--compressor", "mine.py:prints", "--distance", "mine.py:chatty", evals=50, status=1)
+    assert done.stderr.count("noise\n") == 2 and "noise" not in done.stdout
+
+
+def test_too_many_workers_are_a_clear_error(run, module, survivors, wait_until):
+    module()
+    few_files = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (24, 24))
+    done = run("--compressor", "mine.py:square", "--jobs", 20, preexec_fn=few_files, status=2)
+    assert "Lower --jobs" in done.stdout
+    wait_until(lambda: not survivors())
+
+
+def test_a_parent_that_ignores_sigchld(run, module):
+    module(FAULTY)
+    ignore = partial(signal.signal, signal.SIGCHLD, signal.SIG_IGN)
+    shown = run("--compressor", "mine.py:aborts", preexec_fn=ignore, status=3).stdout
+    assert "FAULT: mine.py:aborts ended its process" in shown
+
+
+def test_a_system_without_fork_is_told_so():
+    code = "import os, random; del os.fork; import ncdfuzz.__main__"
+    done = subprocess.run([sys.executable, "-c", code, "measure", "x", "y"], capture_output=True)
+    assert done.returncode == 2 and b"WSL" in done.stderr
+
+
 def test_a_call_that_outlasts_the_budget(cli, module):
     module("import time\ndef never(x, y):\n    time.sleep(600)\n")
     flags = ["run", "--distance", "mine.py:never", "--min-size", 5000, "--time", 1, "--jobs", 1]
-    shown = cli(*flags, status=0).stdout
-    assert "cut short" in shown and "no violation found" not in shown
+    shown = cli(*flags, "--fail-on", "never", status=3).stdout
+    assert "was not tested" in shown and "no violation found" not in shown
     assert "hung" in cli(*flags, "--call-timeout", 1.5, status=3).stdout
 
 

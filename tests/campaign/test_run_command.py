@@ -140,9 +140,21 @@ def test_a_large_least_size_raises_the_default_limit(cli):
     assert min(result["checks"]["upper"]["smallest"]["lengths"]) >= 300 * 1024
 
 
-def test_a_function_that_wants_text_gets_a_hint(run, module):
-    module("def wordy(x, y):\n    return len(x.encode()) * 0.0\n")
-    assert "add --text" in run("--distance", "mine.py:wordy", evals=20, status=1).stdout
+@pytest.mark.parametrize(
+    ("method", "wrong", "right"),
+    [("encode", "--check=symmetry", "--text"), ("hex", "--text", "--no-text")],
+)
+def test_the_wrong_type_of_input_is_no_finding(run, module, tmp_path, method, wrong, right):
+    module(f"def picky(x, y):\n    return len(x.{method}()) * 0.0\n")
+    shown = run("--distance", "mine.py:picky", wrong, evals=20, status=2).stdout
+    assert right in shown and "found" not in shown
+    assert not (tmp_path / "corpus").exists()
+    assert "too few" in run("--distance", "mine.py:picky", wrong, right, evals=20, status=0).stdout
+
+
+def test_a_type_error_of_the_function_itself_is_a_finding(run, module):
+    module("def broken(x, y):\n    return len(x) + None\n")
+    assert "defined: VIOLATED" in run("--distance", "mine.py:broken", evals=20, status=1).stdout
 
 
 def test_without_atheris_the_other_engines_run(tmp_path):

@@ -187,8 +187,8 @@ def _settings(
 
 def _closing_lines(output: Output, results: "list[Result]", settings: "Settings") -> None:
     checks = [check for result in results for check in result.checks.values()]
-    if not all(check.violated for check in checks):
-        output.line("Not found is not none: `ncdfuzz verify` and `ncdfuzz prove` can show that.")
+    if any(not c.violated for r in results if not r.error for c in r.checks.values()):
+        output.line("Not found is not none: `ncdfuzz verify` or `prove` can show that none exists.")
     if case := next((c.smallest for c in checks if c.smallest and c.smallest.path), None):
         # A case cannot name the code to run; flags must, unless the configuration does.
         needs_flags = case.target.kind != "plugin" and any(map(typed, TARGET_KINDS))

@@ -1,0 +1,55 @@
+"""The records of a search under way, on disk in case the process is killed."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from ncdfuzz.corpus.format import case_name, dump_case
+from ncdfuzz.corpus.store import CHECKPOINT_MARK, atomic_write, is_checkpoint
+from ncdfuzz.measure.records import Records
+from ncdfuzz.model.case import Case
+from ncdfuzz.model.errors import BadInput
+from ncdfuzz.model.results import Event, Found, Progress
+
+EVERY_S = 10.0
+
+
+def is_filed(case: Case) -> bool:
+    """Whether it has a file to rely on. A checkpoint is not shrunk, and its run may delete it."""
+    return case.path is not None and not is_checkpoint(case.path)
+
+
+class Checkpoints:
+    """Call it with each event. Its files are named for this run, and it deletes no others."""
+
+    def __init__(self, folder: Path, beats_corpus: Callable[[Case], bool]) -> None:
+        self._folder, self._beats_corpus = folder, beats_corpus
+        self._suffix = f"{CHECKPOINT_MARK}{os.urandom(4).hex()}.json"
+        self._records: defaultdict[str, Records] = defaultdict(Records)
+        self._files: dict[Case, Path] = {}
+        self._due = EVERY_S
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, Found):
+            self._records[event.case.check].offer(event.case)
+        elif isinstance(event, Progress) and event.seconds >= self._due and not event.shrinking:
+            self._due = event.seconds + EVERY_S
+            with suppress(BadInput):  # the final save reports a corpus that cannot be written
+                self._write()
+
+    def delete(self, but: frozenset[Case] = frozenset()) -> None:
+        for case in self._files.keys() - but:
+            with suppress(OSError):
+                self._files.pop(case).unlink()
+
+    def _write(self) -> None:
+        holders = frozenset(c for each in self._records.values() for c in each.holders().values())
+        for case in holders - self._files.keys():
+            if not case.path and self._beats_corpus(case):
+                path = self._folder / case_name(case).replace(".json", self._suffix)
+                with atomic_write(path) as file:
+                    file.write(dump_case(case))
+                self._files[case] = path
+        self.delete(but=holders)
