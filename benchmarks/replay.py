@@ -1,14 +1,17 @@
-"""Time and peak memory of the commands that read a corpus.
+"""Time and peak memory of the commands that search, and of those that read a corpus.
 
-python benchmarks/replay.py [CASES]    # 10,000 small cases by default
+python benchmarks/replay.py [GROUP…]    # corpus, search or pairs; all by default
+
+Each call runs at a usual size and at ten times that.
 """
 
 import os
+import random
+import shlex
 import subprocess
 import sys
 import tempfile
 import time
-from itertools import islice, product
 from pathlib import Path
 
 from ncdfuzz.corpus.format import case_name, dump_case
@@ -17,50 +20,84 @@ from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.recipe import Noise, Segment
 from ncdfuzz.registry.targets import make_policy, make_target
 
-METER = Meter(make_target("deflate:level=1"), make_policy("raw"))
+PLUGIN = "deflate:level=1"
+METER = Meter(make_target(PLUGIN), make_policy("raw"))
 PROGRAMS = Path(sys.executable).parent
+LOAD_ALL = "import ncdfuzz, glob; [ncdfuzz.load_case(p) for p in glob.glob('corpus/*/*')]"
+BUDGET = "seed=1, jobs=1, max_size=256"
 
 
-def write_corpus(folder, inputs):
-    folder.mkdir()
+def write_corpus(scratch, inputs):
+    folder = scratch / "corpus" / METER.target.spec.folder
+    folder.mkdir(parents=True)
     for x in inputs:
         case = judge_case(METER, "identity", (x,))
         assert case.verdict.violated
         (folder / case_name(case)).write_text(dump_case(case))
 
 
-def measure(title, folder, program, *arguments):
+def measure(size, scratch, command, title=None):
+    program, *arguments = shlex.split(command)
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     started = time.perf_counter()
-    child = subprocess.Popen(
-        [PROGRAMS / program, *arguments], cwd=folder, stdout=subprocess.DEVNULL
-    )
+    child = subprocess.Popen([PROGRAMS / program, *arguments], cwd=scratch, **quiet)
     _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0
+    assert os.waitstatus_to_exitcode(status) in ((0, 1) if program == "ncdfuzz" else (0,)), command
     print(
-        f"{title:<22}{' '.join([program, *arguments]):<40}"
-        f"{time.perf_counter() - started:6.1f} s{usage.ru_utime + usage.ru_stime:6.1f} s of CPU"
-        f"{usage.ru_maxrss >> (20 if sys.platform == 'darwin' else 10):6} MiB"
+        f"{size:<26}{title or command:<42}"
+        f"{time.perf_counter() - started:6.2f} s{usage.ru_utime + usage.ru_stime:6.2f} s of CPU"
+        f"{usage.ru_maxrss >> (20 if sys.platform == 'darwin' else 10):6} MiB",
+        flush=True,
     )
 
 
-def main(count=10_000):
-    with tempfile.TemporaryDirectory() as scratch:
-        words = islice(product(b"abcdefghijklmnopqrstuvwxyz", repeat=4), count)
-        write_corpus(Path(scratch, "small"), (b"word " + bytes(word) for word in words))
-        for command in (
-            "ncdfuzz replay small",
-            "ncdfuzz corpus list small",
-            "ncdfuzz corpus prune --dry-run small",
-            "ncdfuzz export small",
-            "pytest -q small",
-        ):
-            measure(f"{count:,} small cases", scratch, *command.split())
-        for large in (20, 100):
-            recipes = ((Segment(Noise(seed, 999, 256, 0), 4 << 20),) for seed in range(large))
-            write_corpus(Path(scratch, f"large{large}"), recipes)
-            for command in ("ncdfuzz replay", "pytest -q"):
-                measure(f"{large} cases of 4 MiB", scratch, *command.split(), f"large{large}")
+def small_cases(scratch, scale):
+    count = 1000 * scale
+    write_corpus(scratch, (b"word %d" % number for number in range(count)))
+    size = f"{count:,} small cases"
+    for command in ("replay", "corpus list", "corpus prune --dry-run", "export"):
+        measure(size, scratch, f"ncdfuzz {command}")
+    measure(size, scratch, "pytest -q corpus")
+    measure(size, scratch, f'python -c "{LOAD_ALL}"', "load_case")
+    resume = f"ncdfuzz run --plugin {PLUGIN} --check identity --time 1 --jobs 1"
+    measure(size, scratch, resume, "ncdfuzz run --time 1")
 
+
+def large_cases(scratch, scale):
+    count = 10 * scale
+    write_corpus(scratch, ((Segment(Noise(n, 999, 256, 0), 4 << 20),) for n in range(count)))
+    for command in ("ncdfuzz replay", "pytest -q corpus", "ncdfuzz export"):
+        measure(f"{count} cases of 4 MiB", scratch, command)
+
+
+def search(scratch, scale):
+    evals = 10_000 * scale
+    size = f"{evals:,} evaluations"
+    flags = f"--evals {evals} --seed 1 --jobs 1 --max-size 256"
+    measure(size, scratch, f"ncdfuzz run --plugin gzip {flags}", "ncdfuzz run")
+    for name, target in (("fuzz", "'gzip'"), ("assert_bounded", "lambda x, y: ncd(x, y)")):
+        code = f"from ncdfuzz import ncd, {name}; {name}({target}, evals={evals}, {BUDGET})"
+        measure(size, scratch, f'python -c "{code}"', name)
+
+
+def pairs(scratch, scale):
+    rng = random.Random(scale)
+    words = [rng.randbytes(rng.randint(1, 5)).hex().encode() for _ in range(5000)]
+    for kibibytes, command in ((1600, "measure"), (16, "shrink --check symmetry")):
+        length = kibibytes * scale << 10
+        for name in "xy":
+            # In pieces, since a child's peak memory starts from that of this process.
+            with (scratch / name).open("wb") as file:
+                for _ in range(length >> 10):
+                    file.write(b" ".join(rng.choices(words, k=256))[:1024].ljust(1024))
+        measure(f"two files of {length >> 10:,} KiB", scratch, f"ncdfuzz {command} --files x y")
+
+
+GROUPS = {"corpus": [small_cases, large_cases], "search": [search], "pairs": [pairs]}
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    for group in sys.argv[1:] or GROUPS:
+        for benchmark in GROUPS[group]:
+            for scale in (1, 10):
+                with tempfile.TemporaryDirectory() as folder:
+                    benchmark(Path(folder), scale)

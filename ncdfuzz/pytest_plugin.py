@@ -25,19 +25,21 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if file_path.suffix != ".json" or not (_named_as_case(file_path) or _opens_as_case(file_path)):
         return None
-    from ncdfuzz.corpus.pytest_items import CaseFile
+    from ncdfuzz.corpus.pytest_items import collect_case
 
-    return CaseFile.from_parent(parent, path=file_path)
+    return collect_case(file_path, parent)
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
-    """Fixes and drift pass, but are worth knowing of."""
-    notes = [
-        f"{report.nodeid} {note}"
-        for report in terminalreporter.stats.get("passed", ())
+    """Fixes, drift and cases that were not run fail nothing, but are worth knowing of."""
+    outcomes = ["passed"] if terminalreporter.hasopt("s") else ["passed", "skipped"]
+    notes = dict.fromkeys(
+        f"{report.nodeid} {note}" if outcome == "passed" else note
+        for outcome in outcomes
+        for report in terminalreporter.stats.get(outcome, ())
         for name, note in getattr(report, "user_properties", ())
         if name == "ncdfuzz"
-    ]
+    )
     if notes:
         terminalreporter.section("ncdfuzz")
         terminalreporter.line("\n".join(notes))

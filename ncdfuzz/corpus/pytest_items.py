@@ -1,12 +1,13 @@
 """Case files as pytest items."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
 import pytest
 
-from ncdfuzz.corpus.replay import Outcome, Replayer
+from ncdfuzz.corpus.replay import Outcome, Replayed, Replayer
 from ncdfuzz.corpus.store import Unreadable, try_case
 from ncdfuzz.model.errors import NcdfuzzError
 from ncdfuzz.model.text import printable
@@ -14,44 +15,101 @@ from ncdfuzz.registry.catalog import catalog
 from ncdfuzz.registry.project import find_project
 from ncdfuzz.registry.selection import Selection
 
-_REPLAYER = pytest.StashKey[Replayer]()
+# pytest spends four times as long on a test as a small case takes to replay.
+SINGLE_TESTS = 1000
+_CASES_IN_A_BATCH = 100
 
 
 class CaseFile(pytest.File):
+    followers: list[Path]
+    """Later files of the folder that share this one's test."""
+
     def collect(self) -> Iterator[pytest.Item]:
-        yield CaseItem.from_parent(self, name="replay")
+        if self.followers:
+            batch = CaseBatch.from_parent(self, name=f"replay-with-next-{len(self.followers)}")
+            batch.paths = [self.path, *self.followers]
+            batch.extra_keyword_matches.update(path.name for path in self.followers)
+            yield batch
+        else:
+            yield CaseItem.from_parent(self, name="replay")
 
 
-class CaseItem(pytest.Item):
-    """The file is read in `setup`, so that a damaged one is an error and the others still run."""
+@dataclass
+class _Collected:
+    count: int = 0
+    leader: CaseFile | None = None
 
-    def setup(self) -> None:
-        case = try_case(self.path)
-        if isinstance(case, Unreadable):
-            _fail(case.reason)
-        self.case = case
 
-    def runtest(self) -> None:
-        result = _replayer(self.config).replay(self.case)
-        if result.outcome is Outcome.SKIPPED:
-            # Reported at the case's own path, not at this line.
-            raise pytest.skip.Exception(printable(result.message), _use_item_location=True)
-        if result.outcome.status:
-            _fail(result.message)
-        if result.outcome is not Outcome.REPRODUCED:
-            self.user_properties.append(
-                ("ncdfuzz", f"{result.outcome}: {printable(result.message)}")
-            )
+_COLLECTED = pytest.StashKey[_Collected]()
+_REPLAYER = pytest.StashKey[Replayer]()
 
-    def teardown(self) -> None:
-        vars(self).pop("case", None)  # pytest keeps every item until the end
+
+def collect_case(path: Path, parent: pytest.Collector) -> CaseFile | None:
+    """None if it joins an earlier file's test. pytest lists a folder before it opens its files."""
+    collected = parent.config.stash.setdefault(_COLLECTED, _Collected())
+    collected.count += 1
+    alone = collected.count <= SINGLE_TESTS or parent.session.isinitpath(path)
+    leader = collected.leader
+    if not alone and leader and leader.parent is parent:
+        members = [leader.path, *leader.followers]
+        # An earlier name means that pytest lists the folder anew, and has dropped the leader.
+        if len(members) < _CASES_IN_A_BATCH and members[-1].name < path.name:
+            leader.followers.append(path)
+            return None
+    file = CaseFile.from_parent(parent, path=path)
+    file.followers = []
+    collected.leader = None if alone else file
+    return file
+
+
+class _Replay(pytest.Item):
+    def conclude(self, results: Sequence[Replayed]) -> None:
+        def told(result: Replayed) -> str:
+            # An error names its file itself, and a skip is about the target.
+            placed = len(results) > 1 and result.outcome not in (Outcome.ERROR, Outcome.SKIPPED)
+            return printable(f"{result.path}: {result.message}" if placed else result.message)
+
+        if failures := [told(result) for result in results if result.outcome.status]:
+            _fail("\n".join(failures))
+        expected = Outcome.FIXED if _replayer(self.config).expect_fixed else Outcome.REPRODUCED
+        notes = (f"{r.outcome}: {told(r)}" for r in results if r.outcome is not expected)
+        self.user_properties += [("ncdfuzz", note) for note in dict.fromkeys(notes)]
+        if all(result.outcome is Outcome.SKIPPED for result in results):
+            pytest.skip(told(results[0]))
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.nodeid
 
 
+class CaseItem(_Replay):
+    """The file is read in `setup`, so that a damaged one is an error and the others still run."""
+
+    def setup(self) -> None:
+        case = try_case(self.path)
+        if isinstance(case, Unreadable):
+            _fail(printable(case.reason))
+        self.case = case
+
+    def runtest(self) -> None:
+        self.conclude([_replayer(self.config).replay(self.case)])
+
+    def teardown(self) -> None:
+        vars(self).pop("case", None)  # pytest keeps every item until the end
+
+
+class CaseBatch(_Replay):
+    paths: list[Path]
+
+    def runtest(self) -> None:
+        replay = _replayer(self.config).replay
+        cases = map(try_case, self.paths)
+        self.conclude(
+            [Replayed.unreadable(c) if isinstance(c, Unreadable) else replay(c) for c in cases]
+        )
+
+
 def _fail(message: str) -> NoReturn:
-    raise pytest.fail.Exception(printable(message), pytrace=False) from None
+    raise pytest.fail.Exception(message, pytrace=False) from None
 
 
 def _replayer(config: pytest.Config) -> Replayer:
@@ -63,7 +121,7 @@ def _replayer(config: pytest.Config) -> Replayer:
                 catalog().load_file(file)
             selection = Selection.from_settings(project.settings, project.root)
         except NcdfuzzError as error:
-            _fail(str(error))
+            _fail(printable(str(error)))
         expect_fixed = config.getoption("ncdfuzz_expect_fixed")
         config.stash[_REPLAYER] = Replayer(selection, expect_fixed=expect_fixed)
     return config.stash[_REPLAYER]

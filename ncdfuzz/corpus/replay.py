@@ -9,6 +9,7 @@ from time import perf_counter
 from typing import NamedTuple
 
 from ncdfuzz.corpus.resolve import policy_for, target_for
+from ncdfuzz.corpus.store import Unreadable
 from ncdfuzz.measure.checks import BOUNDS, judge_case
 from ncdfuzz.measure.meter import ROUNDING, Meter
 from ncdfuzz.measure.watch import Watch
@@ -53,6 +54,10 @@ class Replayed(NamedTuple):
     @classmethod
     def of(cls, case: Case, outcome: Outcome, message: str) -> "Replayed":
         return cls(case.path, outcome, message, case.target.label, case.check, case.verdict)
+
+    @classmethod
+    def unreadable(cls, file: Unreadable) -> "Replayed":
+        return cls(file.path, Outcome.ERROR, file.reason)
 
 
 @dataclass

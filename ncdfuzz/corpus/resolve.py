@@ -42,8 +42,9 @@ def chosen_name(spec: TargetSpec, selection: Selection) -> str:
             "or move the function to the top level of a module and search again."
         )
     raise Unavailable(
-        f"{spec.name} is not run just because a case names it. If you trust it, pass "
-        f"--{spec.kind} {shlex.quote(spec.name)} or list it under {spec.kind} in [tool.ncdfuzz]."
+        f"{spec.name} is not run just because a case names it. If you trust it, list it under "
+        f"`{spec.kind}` in [tool.ncdfuzz] of pyproject.toml, or give ncdfuzz "
+        f"--{spec.kind} {shlex.quote(spec.name)}"
     )
 
 

@@ -225,7 +225,7 @@ def test_a_case_never_runs_what_it_names(save, tmp_path, kind):
     case = replace(load_case(save()), target=TargetSpec(kind, name))
     other_kind = "distance" if kind == "compressor" else "compressor"
     chosen = {"all": True, kind: ["mark.py:g"], other_kind: [name]}
-    with pytest.raises(Unavailable, match=f"pass --{kind} "):
+    with pytest.raises(Unavailable, match=f"ncdfuzz --{kind} "):
         target_for(case, Selection.from_settings(chosen, tmp_path))
     assert not (tmp_path / "ran").exists()
 

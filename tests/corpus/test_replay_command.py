@@ -43,6 +43,12 @@ def test_a_fixed_function_is_good_news(cli, save, mine):
     assert "mine.py:ncd: 1 fixed" in cli(*flags, status=0).stdout
 
 
+def test_nothing_run_is_not_fixed(cli, save, mine):
+    save("mine.py:ncd", kind="distance")
+    for flags in ([], ["--distance", "mine.py:ncb"]):
+        assert "No case was run" in cli("replay", "--expect-fixed", *flags, status=2).stderr
+
+
 def test_configuration_permits_and_flags_also_narrow(cli, save, mine, tmp_path):
     save()
     save("mine.py:ncd", kind="distance")
@@ -93,6 +99,35 @@ def test_pytest_gives_the_same_outcomes(save, mine, run_pytest, tmp_path):
     assert "--compressor zlib:compress" in shown
     strict = run_pytest("-p", "ncdfuzz.pytest_plugin", "--ncdfuzz-expect-fixed", "corpus")
     assert "4 failed, 1 skipped, 1 error" in strict.stdout
+
+
+def test_pytest_says_once_why_cases_were_not_run(save, mine, run_pytest):
+    for letter in b"ab":
+        save("mine.py:ncd", (bytes([letter]) * 4,) * 2, kind="distance")
+    shown = run_pytest("-p", "ncdfuzz.pytest_plugin", "-rfE", "corpus").stdout
+    assert "2 skipped" in shown and shown.count("[tool.ncdfuzz]") == 1
+
+
+def test_pytest_names_the_failures_of_a_large_corpus(save, run_pytest, tmp_path):
+    (tmp_path / "conftest.py").write_text(
+        "from ncdfuzz.corpus import pytest_items\npytest_items.SINGLE_TESTS = 2\n"
+    )
+    good = save().read_text()
+    files = [tmp_path / "many" / f"lower-{number:012x}.json" for number in range(110)]
+    files[0].parent.mkdir()
+    for file in files:
+        file.write_text(good)
+    files[50].write_text(good.replace("[12, 12, 11]", "[9, 9, 8]"))
+    files[109].write_text("")
+
+    def run(*arguments):
+        return run_pytest("-p", "ncdfuzz.pytest_plugin", *arguments).stdout
+
+    shown = run("many", "--ignore", files[2])
+    assert "2 failed, 2 passed" in shown
+    assert f"{files[50]}: The same build" in shown and f"{files[109]} is damaged" in shown
+    assert "1 failed, 1 error" in run(files[50], files[109])
+    assert f"{files[109]} is damaged" in run(files[3], files[4], "many")
 
 
 def test_pytest_leaves_other_suites_alone(run_pytest, tmp_path):

@@ -8,6 +8,7 @@ from ncdfuzz.cli.cases import ChosenCases, case_options
 from ncdfuzz.cli.limit_options import limit_options
 from ncdfuzz.cli.options import Command
 from ncdfuzz.cli.output import Output
+from ncdfuzz.model.errors import BadInput
 
 if TYPE_CHECKING:
     from ncdfuzz.model.settings import Limits
@@ -44,7 +45,10 @@ def command(
     against = compressors.get(against).name if against else None
     replayer = Replayer(cases.selection, against, expect_fixed)
     results = list(replay_batches(cases, replayer, partial(isolated, limits=limits)))
-    results += [Replayed(path, Outcome.ERROR, reason) for path, reason in cases.unreadable]
+    results += map(Replayed.unreadable, cases.unreadable)
+    if expect_fixed and all(result.outcome is Outcome.SKIPPED for result in results):
+        reason = results[0].message if results else cases.none_found()
+        raise BadInput(f"No case was run, so none is shown to be fixed. {reason}")
     if output.as_json:
         output.document(replay_document(results, against))
     else:
