@@ -62,8 +62,8 @@ def case_name(case: Case) -> str:
     """From the content alone, so that two runs which find one case write one file."""
     fields = [encode_target(case.target), case.policy, case.check, case.tolerance]
     digest = sha256(json.dumps(fields).encode())
-    for data in case.data:
-        digest.update(sha256(data).digest())
+    for source in case.inputs:  # not `case.data`, which would stay in memory with the case
+        digest.update(sha256(expand(source)).digest())
     return f"{case.check}-{digest.hexdigest()[:12]}.json"
 
 

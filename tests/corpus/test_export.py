@@ -55,12 +55,24 @@ def node_test(folder, name):
 
 def test_a_pytest_file_fails_until_the_function_is_fixed(cli, save, mine, run_pytest, tmp_path):
     save("mine.py:ncd", kind="distance", working=AWKWARD, build=AWKWARD)
-    assert "pass --distance mine.py:ncd" in cli("export", status=2).stderr
+    assert "ncdfuzz --distance mine.py:ncd" in cli("export", status=2).stderr
     cli("export", "--distance", "mine.py:ncd", "--out", "test_found.py", status=0)
     assert not re.search("import.*ncdfuzz|from ncdfuzz", (tmp_path / "test_found.py").read_text())
     assert "\n1 failed in" in run_pytest("test_found.py").stdout
     mine.write_text(mine.read_text().replace("(cxy - min(cx, cy))", "max(0, cxy - min(cx, cy))"))
     assert "\n1 passed in" in run_pytest("test_found.py").stdout
+
+
+def test_a_file_in_a_package_is_exported_with_its_imports(cli, save, mine, run_pytest, tmp_path):
+    package = tmp_path / "src" / "exported_package"
+    package.mkdir(parents=True)
+    mine.rename(package / "inner.py")
+    (package / "__init__.py").touch()
+    (package / "outer.py").write_text("from .inner import ncd\n")
+    name = "src/exported_package/outer.py:ncd"
+    save(name, kind="distance")
+    cli("export", "--distance", name, "--out", "test_found.py", status=0)
+    assert "\n1 failed in" in run_pytest("test_found.py").stdout
 
 
 @needs_node

@@ -113,7 +113,8 @@ def numbered(groups: list[Group]) -> Iterator[tuple[str, Group]]:
 
 def describe_case(case: Case) -> str:
     statement = CHECKS[case.check].statement
-    return f"{statement}. {case.target.label} ({case.build}) gave {case.verdict.working}"
+    source = f"{case.target.label} ({case.build})"
+    return f"Expected: {statement}. Saved from {source}: {case.verdict.working}"
 
 
 def pieces(source: Input, literal: Callable[[bytes], str]) -> list[str]:

@@ -42,13 +42,18 @@ def noise(seed, length, symbols, first):
     return stream[:length].translate(bytes((first + b % symbols) % 256 for b in range(256)))""",
     ),
     "load": (
-        ["import importlib.util", "import operator", "import os", "import sys"],
+        ["import importlib.util", "import operator", "import pathlib", "import sys"],
         """\
 def load(place, name, folder):
-    sys.path.append(os.path.abspath(folder))
+    folder = pathlib.Path(folder).resolve()
+    sys.path.append(str(folder))
     if not place.endswith(".py"):
         return operator.attrgetter(name)(importlib.import_module(place))
-    spec = importlib.util.spec_from_file_location(f"under_test_{len(sys.modules)}", place)
+    module_name = f"under_test_{len(sys.modules)}"
+    while folder.name.isidentifier() and (folder / "__init__.py").is_file():
+        folder, module_name = folder.parent, f"{folder.name}.{module_name}"
+    sys.path.append(str(folder))
+    spec = importlib.util.spec_from_file_location(module_name, place)
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return operator.attrgetter(name)(module)""",
