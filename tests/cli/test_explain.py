@@ -64,7 +64,7 @@ def test_names_of_files_are_text_without_the_flag_and_a_note_says_so(cli, tmp_pa
     (tmp_path / "x").write_text("some text")
     done = cli("explain", "x", "x", "--json")
     assert done.json["streams"]["x"]["length"] == 1
-    assert "Give --files" in done.stderr
+    assert "--files" in done.stderr
 
 
 def test_long_files_are_summarized(cli, tmp_path):

@@ -9,7 +9,7 @@ from ncdfuzz.cli.cases import ChosenCases
 from ncdfuzz.cli.limit_options import limit_options
 from ncdfuzz.cli.options import Command, policy_option, target_options, typed
 from ncdfuzz.cli.output import Output
-from ncdfuzz.cli.pairs import files_option, read_input
+from ncdfuzz.cli.pairs import files_option, read_pair
 from ncdfuzz.model.errors import BadInput
 
 if TYPE_CHECKING:
@@ -47,10 +47,8 @@ def command(
     from ncdfuzz.report.explanation import View, explanation_document, print_explanation, view
 
     if y is not None:
-        if not files and all(map(os.path.isfile, (x, y))):
-            output.warn("Note: X and Y are taken as text. Give --files to read them, or one CASE.")
         target = selection.open_one(default="deflate")
-        first, second = read_input(x, is_file=files), read_input(y, is_file=files)
+        first, second = read_pair(output, x, y, files=files)
         work = partial(explain, x=first, y=second, policy=policy)
     elif files:
         raise BadInput("--files takes two files. Give both, or leave it out for a saved case.")
