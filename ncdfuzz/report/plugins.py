@@ -56,7 +56,7 @@ def problem_lines(listings: Sequence[Listing[Any]], broken: Mapping[str, str]) -
             names.setdefault(reason.removeprefix(f"{name} "), []).append(name)
         if names:
             yield from ("", heading, *(f"  {', '.join(n)}: {why}" for why, n in names.items()))
-        if status == "missing" and sum("ncdfuzz[" in reason for reason in names) > 1:
+        if status == "missing" and sum("needs the module" in reason for reason in names) > 1:
             yield f"  All these libraries at once: {install_command('compressors')}"
 
 

@@ -146,7 +146,8 @@ def test_a_loaded_file_replaces_its_installed_copy(install, tmp_path):
 def test_the_list_gives_each_reason_and_stays_json(install, site, cli):
     install("noisy", "print('hello'); raise OSError('no \\x1b[31m device')")
     absent = "Factory(name='absent', make=lambda: __import__('a_missing_library'), extra='zstd')"
-    install("lazy", offering(f"[{absent}, Factory(name='faulty', make=lambda: 1 / 0)]"))
+    other = absent.replace("absent", "other").replace("zstd", "lz4")
+    install("lazy", offering(f"[{absent}, {other}, Factory(name='faulty', make=lambda: 1 / 0)]"))
     environment = os.environ | {"PYTHONPATH": str(site)}
 
     document = cli("plugins", "--json", status=0, env=environment).json
@@ -163,7 +164,7 @@ def test_the_list_gives_each_reason_and_stays_json(install, site, cli):
     missing, _, broken = rest.partition("Broken:")
     assert "gzip" in usable and "absent" not in usable
     assert "absent: needs the module a_missing_library" in missing
-    assert "pip install" in missing and "[zstd]" in missing
+    assert "pip install" in missing and "[zstd]" in missing and "[compressors]" in missing
     assert "faulty: " in broken and r"noisy: OSError: no \x1b[31m device" in broken
 
 
