@@ -33,12 +33,12 @@ def test_the_first_command_of_the_readme_finds_violations(clone):
     assert run("git", "status", "--short", cwd=clone).stdout == ""
 
 
-@pytest.mark.parametrize("form", ["wheel", "sdist", "git"])
+@pytest.mark.parametrize("form", ["wheel", "sdist", "git", "editable"])
 def test_the_main_job_leaves_only_its_corpus(clone, tmp_path, form):
     run(sys.executable, "-m", "venv", "env", cwd=tmp_path)
     pip, python, ncdfuzz = (tmp_path / "env/bin" / name for name in ("pip", "python", "ncdfuzz"))
-    source = f"git+{clone.as_uri()}"
-    if form != "git":
+    source = f"--editable={clone}" if form == "editable" else f"git+{clone.as_uri()}"
+    if form in ("wheel", "sdist"):
         run(pip, "install", "-q", "hatchling", cwd=tmp_path)
         run(python, "-m", "hatchling", "build", "-t", form, cwd=clone)
         [source] = (clone / "dist").iterdir()
@@ -56,6 +56,6 @@ def test_the_main_job_leaves_only_its_corpus(clone, tmp_path, form):
     run(ncdfuzz, "replay", "--shipped", "--plugin", "brotli", cwd=work)
 
     refusal = run(ncdfuzz, "run", "--plugin", "zstd", cwd=work, status=2).stderr
-    advice = refusal[refusal.index("pip install") :].strip()
-    run("bash", "-c", f"{pip.parent}/{advice}", cwd=work)
+    advice = refusal.partition("Install it with: ")[2]
+    run("bash", "-c", advice, cwd=work)
     run(ncdfuzz, "measure", "a", "b", "--plugin", "zstd", cwd=work)

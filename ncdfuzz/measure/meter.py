@@ -10,6 +10,7 @@ from ncdfuzz.model.errors import BadInput, NcdfuzzError, TargetFault, describe
 from ncdfuzz.model.policy import Policy, Sizes
 from ncdfuzz.model.target import Order, Target
 from ncdfuzz.model.text import show
+from ncdfuzz.registry.importing import locate
 
 ROUNDING = 1e-9
 """A distance function's result may pass a bound by this much: that is float rounding."""
@@ -134,7 +135,7 @@ class Meter:
             problem = "ran out of memory"
         else:
             problem = (
-                error.args[0] if isinstance(error, NcdfuzzError) else f"raised {describe(error)}"
+                error.args[0] if isinstance(error, NcdfuzzError) else f"raised {locate(error)}"
             )
         return TargetFault(f"{self.target.spec.label} {problem}", inputs)
 

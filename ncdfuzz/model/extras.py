@@ -2,8 +2,10 @@
 
 import json
 import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from urllib.parse import unquote, urlsplit
 
 from ncdfuzz.model.errors import Unavailable
 
@@ -12,13 +14,21 @@ def install_command(extra: str) -> str:
     """ncdfuzz is not on PyPI, so the command names the place this copy was installed from."""
     from importlib.metadata import distribution
 
-    origin = json.loads(distribution("ncdfuzz").read_text("direct_url.json") or "{}")
+    installed = distribution("ncdfuzz")
+    python = shlex.quote(sys.executable)  # its environment need not be active
+    by_uv = (installed.read_text("INSTALLER") or "").strip() == "uv"  # whose venvs have no pip
+    pip = f"uv pip install --python {python}" if by_uv else f"{python} -m pip install"
+    origin = json.loads(installed.read_text("direct_url.json") or "{}")
     if "url" not in origin:
-        return f"pip install '.[{extra}]' (in ncdfuzz's source folder)"
+        return f"{pip} '.[{extra}]' (in ncdfuzz's source folder)"
     url = origin["url"]
-    if "vcs_info" in origin:  # older pips refuse such a URL unless it has a host
-        url = f"{origin['vcs_info']['vcs']}+{url.replace('file:///', 'file://localhost/', 1)}"
-    return "pip install " + shlex.quote(f"ncdfuzz[{extra}] @ {url}")
+    if origin.get("dir_info", {}).get("editable"):
+        return f"{pip} -e " + shlex.quote(f"{unquote(urlsplit(url).path)}[{extra}]")
+    if vcs := origin.get("vcs_info"):  # older pips refuse such a URL unless it has a host
+        url = f"{vcs['vcs']}+{url.replace('file:///', 'file://localhost/', 1)}@{vcs['commit_id']}"
+    if folder := origin.get("subdirectory"):
+        url += f"#subdirectory={folder}"
+    return f"{pip} " + shlex.quote(f"ncdfuzz[{extra}] @ {url}")
 
 
 @contextmanager
