@@ -5,14 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
 from time import monotonic
 
 from ncdfuzz.campaign.checkpoint import is_filed
-from ncdfuzz.campaign.child import Child, Link, wait_for_any
+from ncdfuzz.campaign.child import Child, wait_for_any
 from ncdfuzz.campaign.isolate import isolated
 from ncdfuzz.campaign.minimize import ShrinkTask, shrink_steps
-from ncdfuzz.campaign.preflight import preflight
 from ncdfuzz.campaign.worker import SearchTask, Status
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.measure.order import simplicity
@@ -90,7 +88,7 @@ class Campaign:
                 share = total and len(range(index, total, jobs))
                 saved = self.saved[index::jobs]
                 task = SearchTask(self.target, self.policy, settings, index, deadline, share, saved)
-                child = Child(partial(_work, task), self.target.spec.label, settings.limits)
+                child = Child(task, self.target.spec.label, settings.limits)
                 children.append(stack.enter_context(child))
             while running := [child for child in children if not child.done]:
                 wait_for_any(running)
@@ -230,8 +228,3 @@ class Campaign:
             error=self._error,
             interrupted=interrupted,
         )
-
-
-def _work(task: SearchTask, link: Link) -> None:
-    preflight(task.target, task.policy, task.settings.domain, link)
-    task(link)

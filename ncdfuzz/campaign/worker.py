@@ -6,6 +6,7 @@ from random import Random
 from time import monotonic
 
 from ncdfuzz.campaign.child import Link
+from ncdfuzz.campaign.preflight import preflight
 from ncdfuzz.measure.checks import CHECKS
 from ncdfuzz.measure.probe import Probe
 from ncdfuzz.model.case import Case
@@ -58,6 +59,7 @@ class SearchTask:
         hints = catalog().hints(self.target.compressor) if self.target.compressor else []
         rng = Random(f"{settings.seed}:{self.index}")
         with Search(probe, self.target, settings, hints, budget, rng) as search:
+            preflight(self.target, self.policy, settings.domain, link)
             if target.compressor:
                 assert_conforms(target.compressor)
             assert_conforms(self.policy, link.watch)

@@ -76,7 +76,7 @@ class Probe:
         self._policy = policy
         self._plain = Meter(target, policy)
         self._fast = _CachingMeter(target, policy)
-        self._low, self._high = policy.low.as_integer_ratio(), policy.high.as_integer_ratio()
+        self._depths = _depths_under(policy)
         # For each check, what a violation must beat: length, depth, and depth among small inputs.
         # Nothing beats the bars of a bound that was not asked for.
         self._bars = dict.fromkeys(BOUNDS, (-math.inf, math.inf, math.inf))
@@ -153,9 +153,8 @@ class Probe:
         if check.name == "defined":
             return general
         size, separator, formula = self._fast.short, join.separator, self._policy.formula
-        (low_top, low_bottom), (high_top, high_bottom) = self._low, self._high
         least, most = self.domain.min_size, min(self.domain.max_size, _CACHED_LENGTH // 2)
-        bars, steers = self._bars, formula is not raw_ratio
+        bars, depths, steers = self._bars, self._depths, formula is not raw_ratio
 
         # `_score_pair` for short byte strings, with every avoidable call taken out.
         def score(inputs: Any, ceiling: float = math.inf) -> float:
@@ -174,8 +173,7 @@ class Probe:
                     return REJECTED
                 cxy = size(x + separator + y)
                 top, bottom = formula(cx, cy, cxy)
-                below = (low_top * bottom - top * low_bottom) / (bottom * low_bottom)
-                above = (top * high_bottom - high_top * bottom) / (bottom * high_bottom)
+                below, above = depths(top, bottom)
                 self.grain = 1 / (cx if cx > cy else cy)
             except Exception:  # a zero size, or a fault that the general path will name
                 return general(inputs, ceiling)
@@ -225,10 +223,7 @@ class Probe:
         if not bottom:
             self._consider("defined", 0.0, inputs)
             return (REJECTED, REJECTED, 1.0)[side]
-        # The signs come from integers, so they are the verdicts.
-        (low_top, low_bottom), (high_top, high_bottom) = self._low, self._high
-        below = (low_top * bottom - top * low_bottom) / (bottom * low_bottom)
-        above = (top * high_bottom - high_top * bottom) / (bottom * high_bottom)
+        below, above = self._depths(top, bottom)
         if max(below, above) > self._plain.slack:
             self._consider("lower" if below > 0 else "upper", max(below, above), inputs)
         # On a bound, a policy such as `clamp` is flat. The raw value still shows the way.
@@ -255,6 +250,16 @@ class Probe:
         bar = small_bar if max(lengths) <= SMALL_SIZE else depth_bar
         if depth > bar or sum(lengths) < length_bar:
             self.record(check, inputs, depth)
+
+
+def _depths_under(policy: Policy) -> Callable[[float, float], tuple[float, float]]:
+    """How far a ratio lies below and above the bounds. The signs are exact, so are verdicts."""
+    low_top, low_bottom = policy.low.as_integer_ratio()
+    high_top, high_bottom = policy.high.as_integer_ratio()
+    return lambda top, bottom: (
+        (low_top * bottom - top * low_bottom) / (bottom * low_bottom),
+        (top * high_bottom - high_top * bottom) / (bottom * high_bottom),
+    )
 
 
 def _compact(source: Input) -> Input:

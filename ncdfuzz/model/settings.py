@@ -12,6 +12,7 @@ from ncdfuzz.model.recipe import MAX_INPUT_SIZE
 EngineName = Literal["auto", "anneal", "atheris", "hypothesis"]
 DEFAULT_SECONDS = 10.0
 LONGEST_SECONDS = 366 * 86400
+MOST_JOBS = 1024
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +33,11 @@ class Limits:
 def check_seconds(seconds: float) -> None:
     if not 0 < seconds <= LONGEST_SECONDS:
         raise BadInput(f"The time is {seconds} s. Give more than 0, and at most a year.")
+
+
+def check_jobs(jobs: int) -> None:
+    if not 1 <= jobs <= MOST_JOBS:
+        raise BadInput(f"jobs is {jobs}, but counts processes. Give 1 to {MOST_JOBS:,}.")
 
 
 def check_tolerance(tolerance: float) -> None:
@@ -74,8 +80,9 @@ class Settings:
             raise unknown_name("engine", self.engine, get_args(EngineName))
         if self.seconds is not None:
             check_seconds(self.seconds)
-        if self.jobs < 1 or (self.evaluations is not None and self.evaluations < 1):
-            raise BadInput("Jobs and evaluations are counts. Give 1 or more.")
+        if self.evaluations is not None and self.evaluations < 1:
+            raise BadInput(f"evals is {self.evaluations}, but counts evaluations. Give 1 or more.")
+        check_jobs(self.jobs)
         check_tolerance(self.tolerance)
         if self.native and self.engine not in ("auto", "atheris"):
             raise BadInput("Only atheris follows native code. Use --engine atheris or auto.")

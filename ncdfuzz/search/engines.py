@@ -24,6 +24,7 @@ from ncdfuzz.search.spaces import Spaces
 _NO_ATHERIS = "atheris is not installed (it has wheels for Linux on x86_64 only)"
 _TURN_S = 0.05
 _SEED_SHARE = 0.1
+_SPOT_CHECK_SHARE = 0.01
 
 
 def check_engines(target: Target, settings: Settings) -> list[str]:
@@ -77,6 +78,7 @@ class Search:
         self._arms = [arms[settings.engine]] if self._alone else list(arms.values())
         self._seeds = self._seed_inputs(settings.seeds)
         self._adopted: list[tuple[Inputs, str | None]] = []
+        self._spot_check_due = 0.0
 
     def __enter__(self) -> "Search":
         return self
@@ -155,6 +157,7 @@ class Search:
 
     def _spot_check(self) -> None:
         """Catch a target that changes its answer, even if it never sets a record that way."""
-        goal = self.rng.choice(self.probe.goals)
-        if self._sample_space:
+        if self._sample_space and (began := self.budget.now()) >= self._spot_check_due:
+            goal = self.rng.choice(self.probe.goals)
             self.probe.confirm(goal.name, self._sample_space.start()[: goal.arity])
+            self._spot_check_due = began + (self.budget.now() - began) / _SPOT_CHECK_SHARE

@@ -1,3 +1,4 @@
+import re
 import sys
 from decimal import Decimal
 from fractions import Fraction
@@ -72,17 +73,18 @@ def test_shortcuts_are_used_only_on_request(shortcut):
 @pytest.mark.parametrize(
     ("compress", "problem"),
     [
-        (raising(KeyError(1)), "toy raised KeyError: 1"),
+        (raising(KeyError(1)), r"toy raised KeyError: 1 \(test_meter.py, line \d+\)"),
         (raising(MemoryError), "toy ran out of memory"),
         (raising(TargetFault("hung")), "toy hung"),
-        (lambda _: sys.exit(0), "toy raised SystemExit: 0"),
+        (lambda _: sys.exit(0), r"toy raised SystemExit: 0 \(test_meter.py, line \d+\)"),
         (lambda _: "text", "toy returned str, not bytes"),
     ],
 )
 def test_a_compressors_fault_names_it_and_its_input(compress, problem):
     with pytest.raises(TargetFault) as caught:
         meter_with(compress=compress).size(b"in")
-    assert (caught.value.args[0], caught.value.inputs) == (problem, (b"in",))
+    assert re.fullmatch(problem, caught.value.args[0])
+    assert caught.value.inputs == (b"in",)
 
 
 def test_a_fault_in_a_shortcut_is_traced_to_its_input():

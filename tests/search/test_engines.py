@@ -74,6 +74,17 @@ def test_a_steeply_slow_target_is_kept_to_short_inputs():
     assert 32 <= result.longest <= 512
 
 
+def test_a_slow_target_spends_its_calls_on_the_search(tmp_path):
+    def distance(x, y):
+        with (tmp_path / "calls").open("ab") as calls:
+            calls.write(b".")
+        time.sleep(0.11)
+        return 0.5
+
+    result = ncdfuzz.fuzz(distance=distance, time=2, jobs=1, seed=1, engine="anneal")
+    assert (tmp_path / "calls").stat().st_size <= result.evaluations + 5
+
+
 def test_inputs_are_not_lengthened_into_a_short_call_timeout():
     def distance(x, y):
         time.sleep(max(0, (len(x + y) / 200) ** 3 - 0.05))  # past the timeout from 80 + 80 bytes
