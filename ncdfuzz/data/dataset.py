@@ -1,7 +1,11 @@
 """A user's items, and what the user says about how they are laid out."""
 
+import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
+from typing import NoReturn
 
 from ncdfuzz.model.errors import BadInput, unknown_name
 
@@ -17,7 +21,7 @@ TEXT_NAMES = (
     "document",
 )
 LABEL_NAMES = ("label", "class", "category", "target", "sentiment", "topic")
-_KEYS = ("id", "index")
+_KEY = re.compile(r"\s*(id|index|unnamed: [\d.]+)\s*", re.IGNORECASE)  # the last is from pandas
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +57,7 @@ class Dataset:
         if label is not None:
             if not label.strip():
                 raise BadInput(f"{name} has no label. Give it one, or remove it.")
-            self.labels.append(label.strip())
+            self.labels.append(sys.intern(label.strip()))
 
 
 def plain_name(name: str) -> str:
@@ -62,44 +66,58 @@ def plain_name(name: str) -> str:
 
 
 def choose_columns(
-    names: Sequence[str], layout: Layout, *, labelled: bool
+    names: Sequence[str], layout: Layout, *, labelled: bool, first: Sequence[str] = ()
 ) -> tuple[int, int | None]:
-    """The places of the text and the label. A table with no header has empty names."""
-    text = _find(names, layout.text_column, TEXT_NAMES, "text")
-    label = _find(names, layout.label_column, LABEL_NAMES, "label")
+    """The places of the text and the label. With no header the names are empty."""
+    examples = (cell and f"({cell[:20]!r})" for cell in first)
+    shown = [name or example for name, example in zip_longest(names, examples, fillvalue="")]
+    listed = ", ".join(f"{at} {name:.40}".strip() for at, name in enumerate(shown[:30], 1))
+
+    def ask(role: str, problem: str = "") -> NoReturn:
+        problem = problem or f"it is not clear which column holds the {role}"
+        hint = " If there should be more columns, give --delimiter." * (len(names) == 1)
+        raise BadInput(f"{problem}. Give --{role}-column with one of: {listed}.{hint}")
+
+    def find(role: str, wanted: str | None, usual: Sequence[str]) -> int | None:
+        if wanted is None:
+            return _find_usual(names, usual)
+        if len(places := _find_named(names, wanted)) == 1:
+            return places[0]
+        if places or wanted.isdecimal() or not any(names):
+            ask(role, f"{wanted!r} names no single column")
+        raise unknown_name(f"{role} column", wanted, filter(None, names))
+
+    text = find("text", layout.text_column, TEXT_NAMES)
+    label = find("label", layout.label_column, LABEL_NAMES)
+    if labelled and len(names) == 1:
+        raise BadInput(
+            "there is one column, and scoring needs a label beside each text. Add the labels, or "
+            "give --delimiter. NCDClassifier.predict, in Python, labels new texts."
+        )
     named = [place for place, name in enumerate(names) if name.strip()] or range(len(names))
-    rest = [at for at in named if at not in (text, label) and plain_name(names[at]) not in _KEYS]
+    rest = [at for at in named if at not in (text, label) and not _KEY.fullmatch(names[at])]
     if text is None:
-        text = rest.pop() if len(rest) == 1 else _ask(names, "text")
+        text = rest.pop() if len(rest) == 1 else ask("text")
     if not labelled:
         return text, None
     if label is None:
-        label = rest.pop() if len(rest) == 1 else _ask(names, "label")
+        label = rest.pop() if len(rest) == 1 else ask("label")
     if label == text:
         raise BadInput(f"column {text + 1} is both text and label. Give each its own column.")
     return text, label
 
 
-def _find(names: Sequence[str], wanted: str | None, usual: Sequence[str], role: str) -> int | None:
-    if wanted is not None and wanted.isdecimal() and 1 <= int(wanted) <= len(names):
-        return int(wanted) - 1
-    plain = [plain_name(name) for name in names]
-    accepted = usual if wanted is None else [plain_name(wanted)]
-    places = [place for place, name in enumerate(plain) if name in accepted]
-    if len(places) > 1 and wanted in names and names.count(wanted) == 1:
-        return names.index(wanted)
-    if len(places) == 1 or (wanted is None and not places):
-        return places[0] if places else None
-    if wanted is None:
-        # `text` beside `body` is still clear; `body` beside `message` is not.
-        return plain.index(usual[0]) if plain.count(usual[0]) == 1 else None
-    if places or wanted.isdecimal() or not any(names):
-        return _ask(names, role, f"{wanted!r} names no single column")
-    raise unknown_name(f"{role} column", wanted, filter(None, names))
+def _find_usual(names: Sequence[str], usual: Sequence[str]) -> int | None:
+    # `text` beside `body` is still clear; `body` beside `message` is not.
+    for accepted in usual, usual[:1]:
+        places = [place for place, name in enumerate(names) if plain_name(name) in accepted]
+        if len(places) == 1:
+            return places[0]
+    return None
 
 
-def _ask(names: Sequence[str], role: str, problem: str = "") -> int:
-    listed = ", ".join(f"{place} {name[:40]}".strip() for place, name in enumerate(names[:30], 1))
-    problem = problem or f"it is not clear which column holds the {role}"
-    hint = " If there should be more columns, give --delimiter." * (len(names) == 1)
-    raise BadInput(f"{problem}. Give --{role}-column with one of: {listed}.{hint}")
+def _find_named(names: Sequence[str], wanted: str) -> list[int]:
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+        return [int(wanted) - 1]
+    exact = [place for place, name in enumerate(names) if name == wanted]
+    return exact or [at for at, name in enumerate(names) if plain_name(name) == plain_name(wanted)]

@@ -1,13 +1,14 @@
 """Read a user's items from a table, JSON Lines, a text file or a folder."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ncdfuzz.data.dataset import Dataset, Layout, choose_columns
+from ncdfuzz.data.dataset import TEXT_NAMES, Dataset, Layout, choose_columns, plain_name
 from ncdfuzz.data.table import read_table
 from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.recipe import MAX_INPUT_SIZE
@@ -36,6 +37,8 @@ def read_dataset(path: Path, layout: Layout = _AS_FOUND, *, labelled: bool = Fal
     except OSError as error:
         problem = f"Cannot read {error.filename or path}: {error.strerror}. Check the path."
         raise BadInput(problem) from None
+    except MemoryError:
+        raise BadInput(f"{path} does not fit in memory. Use a part of it.") from None
     except BadInput as error:
         raise BadInput(f"In {path}: {error}") from None
     return dataset
@@ -60,8 +63,10 @@ def _read_folder(folder: Path, layout: Layout, labelled: bool) -> Dataset:
             raise BadInput("there are no class folders. Put each file in a folder named for it.")
         dataset.notes.append(f"Left out {len(loose)} file(s) in no class folder, as {loose[0]}.")
         files = [name for name in files if len(name.parts) > 1]
-    _check_size("the folder", sum((folder / name).stat().st_size for name in files), MAX_DATA_SIZE)
-    for name in files:
+    sizes = [(folder / name).stat().st_size for name in files]
+    _check_size("the folder", sum(sizes), MAX_DATA_SIZE)
+    for name, size in zip(files, sizes, strict=True):
+        _check_size(str(name), size, MAX_INPUT_SIZE)
         data = (folder / name).read_bytes()
         item = _decode(data, layout.encoding, str(name)) if layout.encoding else data
         dataset.add(str(name), item, name.parts[0] if labelled else None)
@@ -74,6 +79,7 @@ def _read_file(path: Path, layout: Layout, labelled: bool) -> Dataset:
         data = file.read() if path.is_file() else file.read(MAX_DATA_SIZE + 1)  # a pipe has no size
     _check_size("the file", len(data), MAX_DATA_SIZE)
     text = _decode(data, layout.encoding or "utf-8", "the file")
+    del data  # or it would be held beside the items
     if "\0" in text:
         raise BadInput(
             "the file holds NUL characters. If it is UTF-16, give --encoding utf-16-le; "
@@ -85,7 +91,7 @@ def _read_file(path: Path, layout: Layout, labelled: bool) -> Dataset:
         text = "\n" * layout.skip_lines + parts[-1] if len(parts) > layout.skip_lines else ""
     has_columns = labelled or layout.text_column or layout.label_column or layout.delimiter
     kind = layout.format or _SUFFIXES.get(
-        path.suffix[1:].lower(), "csv" if has_columns else "lines"
+        path.suffix[1:].lower(), "csv" if has_columns or _has_header(text) else "lines"
     )
     if kind == "jsonl":
         return _read_json_lines(text, layout, labelled)
@@ -93,10 +99,18 @@ def _read_file(path: Path, layout: Layout, labelled: bool) -> Dataset:
         return read_table(text, layout, tabs=kind == "tsv", labelled=labelled)
     if has_columns:
         raise BadInput("plain lines have no columns or labels. Give --format csv, tsv or jsonl.")
-    dataset = Dataset(notes=["Each line that is not blank is an item."])
+    dataset = Dataset(
+        notes=["Each line that is not blank is an item. For a table, give --text-column."]
+    )
     for name, line in _lines(text):
         dataset.add(name, line)
     return dataset
+
+
+def _has_header(text: str) -> bool:
+    """Excel saves a table with tabs as .txt, and a pipe has no suffix."""
+    cells = re.split("[\t,;]", text[:1000].partition("\n")[0])
+    return len(cells) > 1 and any(plain_name(cell.strip('"')) in TEXT_NAMES for cell in cells)
 
 
 def _decode(data: bytes, encoding: str, name: str) -> str:
@@ -155,5 +169,6 @@ def _field(name: str, record: dict[str, Any], key: str) -> str:
         record, key = {each.casefold(): value for each, value in record.items()}, key.casefold()
     value = record.get(key)
     if not isinstance(value, str | bool):
-        raise BadInput(f"{name} has no text or number under {key!r}. Mend or remove it.")
+        hint = " From pandas, save with orient='records'." * isinstance(value, dict | list)
+        raise BadInput(f"{name} has no text or number under {key!r}. Mend or remove it.{hint}")
     return json.dumps(value) if isinstance(value, bool) else value

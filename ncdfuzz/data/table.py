@@ -5,8 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from io import StringIO
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from ncdfuzz.data.dataset import (
@@ -21,8 +20,10 @@ from ncdfuzz.model.errors import BadInput
 
 _TOP_ROWS = 20  # titles and the header are looked for among these
 _SAMPLE_ROWS = 200
-_NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*\s*")
-_NAME = re.compile(r"\s*([^\W\d][\w .:/()#-]{0,39})?")
+_NUMBER = re.compile(r"\s*[-+]?\d[\d.,:/ -]*")  # or a date
+_NAME = re.compile(r"\s*([^\W\d][\w .:/()#?-]{0,39})?")
+# Qualtrics and SurveyMonkey write further header rows, the last of which has such a cell.
+_SURVEY_HEADER = re.compile(r'\{"ImportId":.*|Open-Ended Response')
 
 
 class _Row(NamedTuple):
@@ -35,31 +36,38 @@ class _Row(NamedTuple):
 
 
 def read_table(text: str, layout: Layout, *, tabs: bool, labelled: bool) -> Dataset:
-    rows = _parse(text, layout, tabs)
-    if not rows:
+    empty: list[int] = []
+    rows = _filled(_parse(text, layout, tabs), empty)
+    if not (top := list(islice(rows, _SAMPLE_ROWS))):
         return Dataset()
-    start, has_header = _find_start(rows, layout)
-    first, body = rows[start], rows[start + has_header :]
-    width = len(first.cells) if has_header else _used_width(body)
-    names = [cell.strip() for cell in first.cells] if has_header else [""] * width
-    text_at, label_at = choose_columns(names, layout, labelled=labelled)
-    dataset = Dataset()
-    for line, cells in body:
-        if has_header and cells == first.cells and width > 1:
+    start, headers = _find_start(top, layout)
+    first, body = top[start], top[start + headers :]
+    width = len(first.cells) if headers else _usual_width(body)
+    names = [cell.strip() for cell in first.cells] if headers else [""] * _used_width(body)
+    example = body[0].cells[: len(names)] if body else ()
+    text_at, label_at = choose_columns(names, layout, labelled=labelled, first=example)
+    dataset, needed = Dataset(), max(text_at, label_at or 0) + 1
+    for line, cells in chain(body, rows):
+        if headers and cells == first.cells and width > 1:
             continue  # exports joined end to end
-        if any(map(str.strip, cells[width:])) or len(cells) <= max(text_at, label_at or 0):
+        if len(cells) < needed or any(map(str.strip, cells[width:])):
             raise BadInput(
                 f"line {line} has {len(cells)} cells, and the table has {width} columns. Put texts "
                 "that hold the delimiter in quotes, or give --delimiter, --skip-lines or --format."
             )
         dataset.add(f"line {line}", cells[text_at], None if label_at is None else cells[label_at])
-    header = f"Line {first.line} is the header" if has_header else "There is no header"
+    header = f"Line {first.line} is the header" if headers else "There is no header"
     skipped = f", below {start} skipped title row(s)" if start else ""
-    dataset.notes.append(f"{header}{skipped}; the text is column {text_at + 1}.")
+    more = f", with {headers - 1} more header row(s)" if headers > 1 else ""
+    label = "" if label_at is None else f", and the label column {label_at + 1}"
+    dataset.notes.append(f"{header}{more}{skipped}; the text is column {text_at + 1}{label}.")
+    # pandas keeps these as rows, so its row numbers would differ from a matrix's.
+    if empty := [line for line in empty if line > first.line]:
+        dataset.notes.append(f"Left out {len(empty):,} row(s) of empty cells, as line {empty[0]}.")
     return dataset
 
 
-def _parse(text: str, layout: Layout, tabs: bool) -> list[_Row]:
+def _parse(text: str, layout: Layout, tabs: bool) -> Iterator[_Row]:
     delimiter = layout.delimiter
     if stated := re.match(r"\n*sep=(.)\n", text):  # Excel's own hint
         delimiter, text = delimiter or stated[1], text.replace(stated[0].strip("\n"), "", 1)
@@ -70,14 +78,13 @@ def _parse(text: str, layout: Layout, tabs: bool) -> list[_Row]:
     seconds = [row.cells[1] for row in _sample(text, delimiter, quotes) if row.filled > 1]
     bare = [cell for cell in seconds if cell and delimiter not in cell and '"' not in cell]
     padded = len(bare) > 1 and all(cell[0] == " " for cell in bare)
-    return list(_rows(text, delimiter, quotes, padded=padded and delimiter != "\t"))
+    return _rows(text, delimiter, quotes, padded=padded and delimiter != "\t")
 
 
 def _rows(text: str, delimiter: str, quotes: bool, *, padded: bool = False) -> Iterator[_Row]:
-    """The rows that are not blank."""
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     reader = csv.reader(
-        StringIO(text),
+        (line[0] for line in re.finditer(r".+\n?|\n", text)),  # StringIO would copy it all
         delimiter=delimiter,
         quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
         skipinitialspace=padded,
@@ -86,7 +93,7 @@ def _rows(text: str, delimiter: str, quotes: bool, *, padded: bool = False) -> I
     line = 1
     try:
         for cells in reader:
-            if any(map(str.strip, cells)):
+            if cells:
                 yield _Row(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:
@@ -96,10 +103,19 @@ def _rows(text: str, delimiter: str, quotes: bool, *, padded: bool = False) -> I
         ) from None
 
 
+def _filled(rows: Iterator[_Row], empty: list[int]) -> Iterator[_Row]:
+    """The rows that hold something. The lines of the others are added to `empty`."""
+    for row in rows:
+        if any(map(str.strip, row.cells)):
+            yield row
+        else:
+            empty.append(row.line)
+
+
 def _sample(text: str, delimiter: str, quotes: bool) -> list[_Row]:
     rows: list[_Row] = []
     with suppress(BadInput):  # the rows before the error are evidence enough
-        rows.extend(islice(_rows(text, delimiter, quotes), _SAMPLE_ROWS))
+        rows.extend(islice(_filled(_rows(text, delimiter, quotes), []), _SAMPLE_ROWS))
     return rows
 
 
@@ -143,29 +159,29 @@ def _usual_width(rows: list[_Row]) -> int:
 
 def _used_width(rows: list[_Row]) -> int:
     """A delimiter at the end of every line makes no column."""
-    width = _usual_width(rows)
-    while width > 1 and not any("".join(row.cells[width - 1 :]).strip() for row in rows):
-        width -= 1
-    return width
+    used = (at for row in rows for at, cell in enumerate(row.cells, 1) if cell.strip())
+    return min(_usual_width(rows), max(used))
 
 
-def _find_start(rows: list[_Row], layout: Layout) -> tuple[int, bool]:
-    """The place of the table's first row, below any titles, and whether it is a header."""
+def _find_start(rows: list[_Row], layout: Layout) -> tuple[int, int]:
+    """The place of the table's first row, below any titles, and how many rows are headers."""
     if layout.header is False:
-        return 0, False
-    rows = rows[:_SAMPLE_ROWS]
+        return 0, 0
+    for place, row in enumerate(rows[1:3], 2):
+        if any(map(_SURVEY_HEADER.fullmatch, row.cells)):
+            return 0, place
     wide = _usual_width(rows) > 1
     for place, row in enumerate(rows[:_TOP_ROWS]):
         if _names_a_column(row, rows, layout) and (row.filled > 1 or not wide or not place):
-            return place, True
+            return place, 1
     start = next((place for place, row in enumerate(rows[:_TOP_ROWS]) if row.filled > 1), 0)
     titles, first, rest = rows[:start], rows[start], rows[start + 1 :]
     if layout.header or _stands_out(first, rest):
-        return start, True
+        return start, 1
     # A title fills one cell where the table's rows fill several, and is not one of its labels.
     known = {row.cells[0] for row in (first, *rest)}
     titled = all(row.filled > 1 for row in rest) and all(t.cells[0] not in known for t in titles)
-    return start * (titled or all(len(title.cells) == 1 for title in titles)), False
+    return start * (titled or all(len(title.cells) == 1 for title in titles)), 0
 
 
 def _names_a_column(row: _Row, rows: list[_Row], layout: Layout) -> bool:
@@ -186,19 +202,24 @@ def _names_a_column(row: _Row, rows: list[_Row], layout: Layout) -> bool:
 
 
 def _stands_out(first: _Row, rest: list[_Row]) -> bool:
-    """Whether a row of names heads a column of numbers or of repeated labels."""
-    if len(first.cells) < 2 or not all(map(_NAME.fullmatch, first.cells)):
+    """Whether the row heads a column of numbers or of repeated labels."""
+    if len(first.cells) < 2:
         return False
-    columns = zip(first.cells, *(row.cells for row in rest), strict=False)
+    columns = list(zip(first.cells, *(row.cells for row in rest), strict=False))
     below = [Counter(values) for name, *values in columns if values and name not in values]
-    if any(all(map(_NUMBER.fullmatch, counts)) for counts in below):
-        return True
-    for counts in (each for each in below if 1 < len(each) <= each.total() / 2):
-        # Where labels often occur just once, so may the first item's.
-        singles = list(counts.values()).count(1)
-        if singles > counts.total() / 50 or any(len(cell.split()) > 2 for cell in first.cells):
-            raise BadInput(
-                f"line {first.line} may be a header or an item. Give --header or --no-header."
-            )
-        return True
+    numbers = any(all(map(_NUMBER.fullmatch, counts)) for counts in below)
+    labels = next((each for each in below if 1 < len(each) <= each.total() / 2), None)
+    # Where labels often occur just once, so may the first item's.
+    lone_label = labels and list(labels.values()).count(1) <= labels.total() / 50
+    if all(map(_NAME.fullmatch, first.cells)):
+        if numbers or (lone_label and all(len(cell.split()) <= 2 for cell in first.cells)):
+            return True
+        unclear = labels is not None
+    else:  # a survey's questions look like any text
+        like_an_item = len(below) < len(columns) or any(map(_NUMBER.fullmatch, first.cells))
+        unclear = bool(numbers or lone_label) and not like_an_item
+    if unclear:
+        raise BadInput(
+            f"line {first.line} may be a header or an item. Give --header or --no-header."
+        )
     return False

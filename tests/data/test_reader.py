@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import tracemalloc
 from contextlib import suppress
 
 import pytest
@@ -48,6 +49,22 @@ SAVED = {
     "index column": ("a.csv", table([("", "label", "x"), *((9, *r) for r in ROWS)]), {}),
     "last delimiter": ("a.csv", table((*r, "") for r in ROWS), {"text_column": "2"}),
     "padded": ("a.csv", CLEAN.replace("m,", "m, ").replace("l,", "l, "), {}),
+    "index saved twice": (
+        "a.csv",
+        table([("", "Unnamed: 0", "label", "x"), *((9, 9, *r) for r in ROWS)]),
+        {},
+    ),
+    "a question as a name": ("a.csv", table([("Spam?", "Why?"), *ROWS]), {"text_column": "2"}),
+    "qualtrics": (
+        "a.csv",
+        table([("Q1", "Q2"), ("Kind", "Say more"), ['{"ImportId":"QID1"}'] * 2, *ROWS]),
+        {"text_column": "Q2"},
+    ),
+    "surveymonkey": (
+        "a.csv",
+        table([("Kind", "Say more, please"), ("Response", "Open-Ended Response"), *ROWS]),
+        {"text_column": "2"},
+    ),
     "cp1252": ("a.csv", CLEAN.encode("cp1252"), {"encoding": "cp1252"}),
     "utf-16": ("a.csv", CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
     "quoted tsv": ("a.tsv", table(ROWS, delimiter="\t"), {"text_column": "2"}),
@@ -115,6 +132,18 @@ def test_an_item_is_not_taken_for_a_header_or_title(read, content):
     assert len(read("a.tsv", content, text_column="2").items) == content.count("\n")
 
 
+def test_a_table_saved_as_txt_is_known_by_its_header(read):
+    content = table([("label", "text"), *ROWS], delimiter="\t")
+    assert read("a.txt", content, labelled=False).items == [text.encode() for text in TEXTS]
+    assert len(read("a.txt", content, labelled=False, format="lines").items) == len(ROWS) + 1
+
+
+def test_rows_that_pandas_would_keep_are_not_dropped_silently(read):
+    dataset = read("a.csv", 'text\na\n""\n\nb\n', labelled=False)
+    assert dataset.items == [b"a", b"b"]
+    assert "1 row(s) of empty cells, as line 3" in dataset.notes[-1]
+
+
 def test_lines_and_json_numbers_stay_as_typed(read):
     dataset = read("a.txt", "\ufeffNA\r\n\r\n a\x0cb \n", labelled=False)
     assert (dataset.items, dataset.names) == ([b"NA", b" a\x0cb "], ["line 1", "line 3"])
@@ -145,6 +174,11 @@ def test_a_folder_is_read_as_bytes_without_its_clutter(tmp_path):
         ("a.csv", CLEAN + ",x\n", {}, "line 8 has no label"),
         ("a.csv", "id,label\n1,ham\n", {}, "--text-column"),
         ("a.csv", table([("v1", "v2"), *ROWS, ("odd", "x")]), {}, "--header or --no-header"),
+        ("a.csv", table([("Kind", "Tell us, in a line"), *ROWS]), {}, "--header or --no-header"),
+        ("a.csv", "When,Tell us!\n2026/1/2 10:00,a\n2026/1/3 9:00,b\n", {}, "--header or"),
+        ("a.csv", table(ROWS), {}, r"one of: 1 \('ham'\), 2 \('Hello, you'\)"),
+        ("a.csv", "text\nhello\n", {}, "needs a label"),
+        ("a.json", '{"text": {"0": "a"}, "label": {"0": "b"}}', {}, "orient='records'"),
         ("a.tsv", 'ham\t"open\nspam\tshut"\n', {"text_column": "2"}, "--quotes or --no-quotes"),
         ("a.csv", "label,text\n", {}, "no items"),
         ("a.jsonl", '{"text": "a", "label": 1}\n{"label": 1}', {}, "line 2 has no text"),
@@ -156,6 +190,15 @@ def test_a_folder_is_read_as_bytes_without_its_clutter(tmp_path):
 def test_a_refusal_names_its_cause(read, name, content, layout, message):
     with pytest.raises(BadInput, match=message):
         read(name, content, **layout)
+
+
+def test_a_table_takes_little_more_memory_than_its_items(read):
+    content = table([("id", "label", "text", "x", "y"), *[(1, "ham", "hi", "ab", "cd")] * 10_000])
+    tracemalloc.start()
+    dataset = read("a.csv", content)
+    held, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert len(dataset.items) == 10_000 and peak < 2 * held
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):
