@@ -70,4 +70,6 @@ def measuring(
 
     target = selection.open_one(default="deflate")
     with progress_bar(target.spec.label, 1) as update:
-        yield Setup(target, policy, jobs, scheduler, selection.root, update)
+        yield Setup(
+            target, policy, jobs, scheduler, selection.root, update, by_name=True, isolated=True
+        )

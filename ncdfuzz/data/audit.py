@@ -1,6 +1,5 @@
 """Measure a data set's own pairs, or look over a ready matrix."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from math import ceil, isqrt
@@ -84,8 +83,7 @@ def audit_data(setup: Setup, dataset: Dataset, max_pairs: int | None, seed: int)
         max_pairs = max(_LEAST_DEFAULT_PAIRS, _DEFAULT_COST * len(items) // total_cost(items))
     groups, alone = _sample(len(items), max_pairs, seed)
     workload = Workload(setup, items, sum(len(group) ** 2 for group in groups) + len(alone))
-    meter = Meter(setup.target, setup.policy)
-    tally = Tally((len(items), len(items)), setup.policy, meter.slack)
+    tally = Tally((len(items), len(items)), setup.policy, Meter(setup.target, setup.policy).slack)
     edge = isqrt(workload.task_pairs)
     tiles = ((g[rows], g[columns]) for g in groups for rows, columns in tile_pairs(len(g), edge))
     with workload.open() as pool:
@@ -96,8 +94,14 @@ def audit_data(setup: Setup, dataset: Dataset, max_pairs: int | None, seed: int)
         for indexes, values in pool.map(_measure_alone, batches):
             tally.add_values(indexes, indexes, values)
             setup.progress(tally.pairs / workload.pairs)
+        examples = (
+            (check, (items[row], items[column]))
+            for check, found in tally.violations.items()
+            for _, row, column in found.examples
+        )
+        cases = list(pool.map(_confirm, dict.fromkeys(examples)))
     sizes = workload.sizes if setup.target.compressor else None
-    warnings, cases = item_warnings(dataset, setup.target), list(_confirm(meter, items, tally))
+    warnings = item_warnings(dataset, setup.target)
     return Audit(tally, setup.policy, dataset, setup.target, sizes, warnings, cases)
 
 
@@ -129,14 +133,12 @@ def _measure_tile(context: Context, tile: tuple[Indexes, Indexes]) -> Tile:
     return Tile(rows, columns, measure(rows, columns), back)
 
 
-def _confirm(meter: Meter, items: Sequence[bytes], tally: Tally) -> Iterator[Case]:
-    for check, found in tally.violations.items():
-        for pair in dict.fromkeys((items[row], items[column]) for _, row, column in found.examples):
-            case = judge_case(meter, check, pair, by="audit")
-            if not case.verdict.violated:
-                label = meter.target.spec.label
-                raise TargetFault(f"{label} gave another result when it was called again", pair)
-            yield case
+def _confirm(context: Context, example: tuple[str, tuple[bytes, bytes]]) -> Case:
+    target = context.targets[0]
+    case = judge_case(Meter(target, context.policy), *example, by="audit")
+    if not case.verdict.violated:
+        raise TargetFault(f"{target.spec.label} gave another result when called again", case.data)
+    return case
 
 
 def item_warnings(dataset: Dataset, target: Target) -> list[str]:

@@ -10,6 +10,7 @@ from ncdfuzz.data.count import CountDistance
 from ncdfuzz.data.neighbours import WEIGHTS, Neighbours, check_k, find_neighbours, vote, weigh
 from ncdfuzz.data.readings import Floats
 from ncdfuzz.data.workload import Setup, as_items
+from ncdfuzz.executor import default_jobs
 from ncdfuzz.model.errors import BadInput, unknown_name
 from ncdfuzz.model.extras import needs_extra
 from ncdfuzz.model.policy import Policy
@@ -29,7 +30,8 @@ class NCDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     `weights` is `uniform`, `similarity` (1 − d) or `distance` (1/d). A tied vote goes to the class
     of the nearest neighbour, and equal distances keep the order of the training set.
-    `metric="count"` compares words and uses no compressor. `n_jobs` of None or -1 uses all cores.
+    `metric="count"` compares words and uses no compressor. `n_jobs` of None or -1 uses all cores,
+    and -2 all but one.
     """
 
     def __init__(
@@ -118,7 +120,10 @@ class NCDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.compressor, separator=self.separator, strip=self.strip, order=self.order
         )
         jobs = None if self.n_jobs == -1 else self.n_jobs
-        return Setup(target, make_policy(self.policy), jobs, self.scheduler)
+        if jobs is not None and jobs < 0:
+            jobs = max(1, default_jobs() + 1 + jobs)
+        by_name = isinstance(self.compressor, str) and isinstance(self.policy, str)
+        return Setup(target, make_policy(self.policy), jobs, self.scheduler, by_name=by_name)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -132,5 +137,8 @@ def _labelled(X: Iterable[str | bytes], y: Any) -> tuple[list[bytes], Any]:
     if not items:
         raise BadInput("X is empty. Give at least one item.")
     check_consistent_length(items, labels)
-    check_classification_targets(labels)
+    try:
+        check_classification_targets(labels)
+    except TypeError:
+        raise BadInput("y mixes types, as texts and NaN. Drop or fill in missing labels.") from None
     return items, labels

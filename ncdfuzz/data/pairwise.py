@@ -50,7 +50,8 @@ def pairwise(
     target = make_target(
         compressor, distance=distance, text=text, separator=separator, strip=strip, order=order
     )
-    setup = Setup(target, make_policy(policy), jobs, scheduler)
+    by_name = isinstance(compressor, str) and isinstance(policy, str)
+    setup = Setup(target, make_policy(policy), jobs, scheduler, by_name=by_name)
     matrix = Matrix(setup, as_items(X, "X"), None if Y is None else as_items(Y, "Y"))
     if out is None:
         return matrix.compute()
@@ -69,7 +70,10 @@ class Matrix:
         self.symmetric = self.safe and columns is None
 
     def compute(self) -> Floats:
-        matrix, start = np.empty(self.shape), 0
+        try:
+            matrix, start = np.empty(self.shape), 0
+        except MemoryError as error:
+            raise BadInput(f"{error}. Give out='FILE.npy' to write the matrix to disk.") from None
         for block in self._blocks():
             matrix[start : start + len(block)] = block
             start += len(block)

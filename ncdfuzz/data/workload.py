@@ -1,6 +1,6 @@
 """Items, their own sizes, and the workers that measure pairs of them."""
 
-import multiprocessing
+import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ncdfuzz.data.readings import Indexes, Row, read_row
-from ncdfuzz.executor import Context, Pool, open_pool
+from ncdfuzz.executor import Context, Pool, default_jobs, open_pool, safe_start
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.policy import Policy
@@ -20,7 +20,8 @@ from ncdfuzz.model.target import Target
 from ncdfuzz.model.text import as_bytes
 
 _CALL_COST = 200  # a compressor call costs about as much as this many more bytes of input
-_WORTH_FORKING_S = 0.05
+_WORTH_STARTING_S = {"inline": math.inf, "fork": 0.05, "fresh": 1.0}
+_LEAST_TASK_S = 0.01
 _TASK_S = 0.2
 _TASK_PAIRS = 1 << 16
 _LEAST_TASKS = 32
@@ -36,6 +37,10 @@ class Setup:
     scheduler: str | None = None
     root: Path = Path()
     progress: Callable[[float], None] = lambda share: None
+    by_name: bool = False
+    """The target and the policy can be opened again from their names."""
+    isolated: bool = False
+    """The target is called in workers only, so that this process outlives its crash or hang."""
 
 
 class _Shared(NamedTuple):
@@ -52,34 +57,36 @@ class Workload:
         # Once it has freed a large block, glibc stops trimming the heap after every small call.
         # That does for a user's process what tune_allocator does for ours, and sets nothing.
         np.empty(16 << 20, dtype=np.uint8)
-        meter = _meter(setup.target, setup.policy)
-        started = time.perf_counter()
-        if setup.target.compressor:
-            self.sizes = np.array(meter.size_many(items), dtype=np.intp)
-        else:
-            self.sizes = np.zeros(len(items), dtype=np.intp)
-            for x, y in zip(items, reversed(items), strict=True):
-                meter.call_distance(x, y)  # for the pace
-        self._pair_s = 2 * max(time.perf_counter() - started, 1e-9) / max(len(items), 1)
+        self._start = safe_start(by_name=setup.by_name)
+        with self._open(items, jobs=1) as pool:
+            self.sizes, self._pair_s = next(pool.map(_measure_items, [None]))
 
     @property
     def task_pairs(self) -> int:
         """Enough to outweigh sending a task, and few enough to keep every worker busy."""
-        even_share = max(self.pairs / _LEAST_TASKS, _WORTH_FORKING_S / 5 / self._pair_s)
+        even_share = max(self.pairs / _LEAST_TASKS, _LEAST_TASK_S / self._pair_s)
         return max(1, int(min(_TASK_S / self._pair_s, _TASK_PAIRS, even_share)))
 
     def open(self, extra: object = None) -> AbstractContextManager[Pool]:
         """Tasks measure with `read`, and find `extra` in `context.shared.extra`."""
         setup = self.setup
-        brief = self.pairs * self._pair_s < _WORTH_FORKING_S
-        alone = brief or multiprocessing.current_process().daemon  # a daemon may not fork
+        brief = self.pairs * self._pair_s < _WORTH_STARTING_S[self._start]
+        jobs = 1 if brief and setup.jobs is None else setup.jobs
+        return self._open(_Shared(self.items, self.sizes, extra), jobs, setup.scheduler)
+
+    def _open(
+        self, shared: object, jobs: int | None, scheduler: str | None = None
+    ) -> AbstractContextManager[Pool]:
+        setup = self.setup
+        alone = (default_jobs() if jobs is None else jobs) == 1 and not setup.isolated
         return open_pool(
             [setup.target],
             setup.policy,
-            jobs=1 if alone and setup.jobs is None else setup.jobs,
-            scheduler=setup.scheduler,
+            start="inline" if alone else self._start,
+            jobs=jobs,
+            scheduler=scheduler,
             root=setup.root,
-            shared=_Shared(self.items, self.sizes, extra),
+            shared=shared,
         )
 
     def map_rows(
@@ -94,17 +101,30 @@ class Workload:
                 yield result
 
 
+def _measure_items(context: Context, _: None) -> tuple[Indexes, float]:
+    """The size of each item, and the seconds that a pair will take."""
+    items, meter = context.shared, _meter(context)
+    started = time.perf_counter()
+    if meter.target.compressor:
+        sizes = np.array(meter.size_many(items), dtype=np.intp)
+    else:
+        sizes = np.zeros(len(items), dtype=np.intp)
+        for x, y in zip(items, reversed(items), strict=True):
+            meter.call_distance(x, y)  # for the pace
+    return sizes, 2 * max(time.perf_counter() - started, 1e-9) / max(len(items), 1)
+
+
 def read(context: Context, index: int, others: Indexes) -> Row:
     """In a task: one item against others, all by their places in the workload."""
     items, sizes, _ = context.shared
-    meter = _meter(context.targets[0], context.policy)
     chosen = [items[other] for other in others.tolist()]
-    return read_row(meter, items[index], int(sizes[index]), chosen, sizes[others])
+    return read_row(_meter(context), items[index], int(sizes[index]), chosen, sizes[others])
 
 
-def _meter(target: Target, policy: Policy) -> Meter:
+def _meter(context: Context) -> Meter:
     # A plugin's reused contexts are safe in one thread only.
-    return Meter(target, policy, fast=threading.current_thread() is threading.main_thread())
+    fast = threading.current_thread() is threading.main_thread()
+    return Meter(context.targets[0], context.policy, fast=fast)
 
 
 def total_cost(items: Sequence[bytes]) -> int:

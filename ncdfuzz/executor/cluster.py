@@ -7,6 +7,7 @@ and a crash of the target would take other people's tasks with it.
 
 import multiprocessing
 import pickle
+import re
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
@@ -16,44 +17,53 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-import cloudpickle  # type: ignore[import-untyped]
+import cloudpickle
 import distributed
 from distributed.comm.addressing import resolve_address
 
 from ncdfuzz.executor.pool import Context, Item, Pool, Result, Task
-from ncdfuzz.executor.portable import PortableContext, builds
-from ncdfuzz.executor.processes import ProcessPool
+from ncdfuzz.executor.portable import PortableContext
+from ncdfuzz.executor.processes import fresh_pool
 from ncdfuzz.model.errors import BadInput, NcdfuzzError, describe
-from ncdfuzz.registry.catalog import catalog
 
 CONNECT_TIMEOUT_S = 10
 FIRST_WORKER_TIMEOUT_S = 60
 _RECOUNT_S = 2.0
 _Client: Any = distributed.Client  # only partly typed
+_Security: Any = distributed.Security
 
 
 @contextmanager
 def cluster_pool(context: Context, address: str, root: Path) -> Iterator[Pool]:
-    portable = PortableContext(
-        tuple(target.spec for target in context.targets),
-        root.resolve(),
-        tuple(catalog().files),
-        cloudpickle.dumps((context.policy, context.shared)),
-        builds(context),
-    )
+    for spec in (target.spec for target in context.targets):
+        if spec.kind in ("compressor", "distance") and re.search("^__main__:|<.+>", spec.name):
+            raise BadInput(f"A cluster cannot import {spec.label}. Define it at a module's top.")
+    portable = PortableContext.of(context, root)
     name = f"ncdfuzz-{uuid4().hex}"
     with _connect(address) as client:
         try:
             with _reporting_failure():
-                client.register_plugin(_Janitor(name, client.id), name=name)
-                client.register_plugin(_Children(portable), name=name)
+                _install(client, name, portable)
             pool = _ClusterPool(client, name)
             pool.admit_workers()
             yield pool
         finally:
             if client.status == "running":
-                with suppress(OSError, ValueError):
+                with suppress(Exception):  # whatever a worker that never took it raises
                     client.unregister_worker_plugin(name)
+
+
+def _install(client: Any, name: str, portable: PortableContext) -> None:
+    try:
+        client.register_plugin(_Janitor(name, client.id), name=name)
+        client.register_plugin(_Children(portable), name=name)
+    except OSError:
+        raise
+    except Exception as error:  # a worker's failure to import arrives as a bare Exception
+        raise BadInput(
+            f"The cluster cannot load ncdfuzz: {error}. Install this version of ncdfuzz, with the "
+            "dask extra, for the scheduler and for every worker."
+        ) from None
 
 
 def _connect(address: str) -> Any:
@@ -61,6 +71,8 @@ def _connect(address: str) -> Any:
         if not address:  # Dask would start a cluster of its own
             raise ValueError("the address is empty")
         resolve_address(address)  # a client that fails on this prints a traceback as it goes
+        if address.startswith(("tls:", "wss:")) and not _Security().tls_ca_file:  # and on this
+            raise ValueError("Dask's configuration names no TLS certificates")
         client = _Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise BadInput(
@@ -126,7 +138,7 @@ class _Children(distributed.WorkerPlugin):
         # A daemon may have no children, lest they be orphaned. Ours end with their parent.
         multiprocessing.current_process().daemon = False
         opener = partial(_open_or_refuse, self.portable, worker.address)
-        self.pool = ProcessPool(opener, worker.state.nthreads, "spawn")
+        self.pool = fresh_pool(opener, worker.state.nthreads)
 
     def teardown(self, worker: Any) -> None:
         self.pool.close()

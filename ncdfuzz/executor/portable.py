@@ -2,6 +2,7 @@
 
 import pickle
 import platform
+import sys
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -15,6 +16,8 @@ from ncdfuzz.registry.catalog import catalog
 from ncdfuzz.registry.importing import function_build
 from ncdfuzz.registry.targets import open_target
 
+_PYTHON = "{}.{}".format(*sys.version_info)
+
 
 @dataclass(frozen=True)
 class PortableContext:
@@ -24,8 +27,24 @@ class PortableContext:
     pickled: bytes
     """The policy and the shared data, which can be read only once the plugin files are loaded."""
     builds: dict[str, str]
+    python: str = _PYTHON
+
+    @classmethod
+    def of(cls, context: Context, root: Path) -> "PortableContext":
+        import cloudpickle
+
+        return cls(
+            tuple(target.spec for target in context.targets),
+            root.resolve(),
+            tuple(catalog().files),
+            cloudpickle.dumps((context.policy, context.shared)),
+            builds(context),
+        )
 
     def open(self) -> Context:
+        # A lambda travels as bytecode, which another Python would run as something else.
+        if self.python != _PYTHON and b"cloudpickle" in self.pickled:
+            raise BadInput(f"It runs Python {_PYTHON}, but a policy needs {self.python}.")
         for file in self.plugin_files:
             catalog().load_file(file)
         targets = tuple(open_target(spec, self.root) for spec in self.specs)

@@ -1,4 +1,4 @@
-"""Worker processes that never outlive the process that started them."""
+"""Worker processes that end with the process that started them."""
 
 import multiprocessing
 import os
@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
-from typing import Any, Literal
+from multiprocessing.context import BaseContext
+from typing import Any
 
 import psutil
 
@@ -25,13 +26,9 @@ _open_context: Callable[[], Context]  # set in workers only
 class ProcessPool(Pool):
     """Each worker calls `open_context` once, so that its errors come back as a task's."""
 
-    def __init__(
-        self, open_context: Callable[[], Context], jobs: int, method: Literal["fork", "spawn"]
-    ) -> None:
+    def __init__(self, open_context: Callable[[], Context], jobs: int, how: BaseContext) -> None:
         self._jobs = jobs
-        self._executor = ProcessPoolExecutor(
-            jobs, multiprocessing.get_context(method), _become_worker, (open_context, os.getpid())
-        )
+        self._executor = ProcessPoolExecutor(jobs, how, _become_worker, (open_context, os.getpid()))
 
     @property
     def workers(self) -> int:
@@ -64,12 +61,19 @@ class ProcessPool(Pool):
 @contextmanager
 def forked_pool(context: Context, jobs: int) -> Iterator[Pool]:
     """Workers inherit the context, so nothing in it has to be picklable."""
-    pool = ProcessPool(lambda: context, jobs, "fork")
+    pool = ProcessPool(lambda: context, jobs, multiprocessing.get_context("fork"))
     try:
         pool.launch()
         yield pool
     finally:
         pool.close()
+
+
+def fresh_pool(open_context: Callable[[], Context], jobs: int) -> ProcessPool:
+    """New interpreters. Unlike multiprocessing's, loky's do not run the caller's script again."""
+    from loky.backend import get_context
+
+    return ProcessPool(open_context, jobs, get_context("loky"))
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from ncdfuzz.corpus.store import atomic_write, check_writable, save_case
-from ncdfuzz.executor import Pool, default_jobs, open_pool
+from ncdfuzz.executor import Context, Pool, Start, default_jobs, open_pool
 from ncdfuzz.measure.checks import BOUNDS, judge_case
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.case import Case
@@ -22,7 +22,7 @@ from ncdfuzz.verify.plan import Plan, describe_job, inconsistent, time_one_call
 from ncdfuzz.verify.readings import Judge
 from ncdfuzz.verify.state import State, open_state
 from ncdfuzz.verify.sweep import Sweep
-from ncdfuzz.verify.tally import Tally
+from ncdfuzz.verify.tally import Holder
 
 _LISTED_AT_ONCE = 256
 _EXTREME_OF = {"lower": "lowest", "upper": "highest", "defined": "defined"}
@@ -83,6 +83,7 @@ def verify(
     out: Path | None = None,
     save_in: Path | None = None,
     mechanism_of: MechanismOf | None = None,
+    start: Start = "fork",
     jobs: int | None = None,
     scheduler: str | None = None,
     root: Path = Path(),
@@ -98,7 +99,7 @@ def verify(
         check_writable(save_in)
     listed = out is not None or mechanism_of is not None
     with open_pool(
-        [target], policy, jobs=jobs, scheduler=scheduler, root=root, shared=domain
+        [target], policy, start=start, jobs=jobs, scheduler=scheduler, root=root, shared=domain
     ) as pool:
         workers = pool.workers if scheduler else min(pool.workers, default_jobs())
         plan = Plan(domain, target, next(pool.map(time_one_call, [None])), workers)
@@ -113,7 +114,7 @@ def verify(
             with watch(stage) as advance:
                 for _ in sweep.run(pool):
                     advance(domain.pairs_before(sweep.measured))
-            cases = _confirm(meter, domain, state.tally)
+            cases = dict(pool.map(_confirm, state.tally.holders.items()))
             if save_in:
                 cases |= {t: save_case(c, save_in) for t, c in cases.items() if c.verdict.violated}
             groups = _list(pool, state, out, mechanism_of, watch) if listed else None
@@ -153,15 +154,15 @@ def _check_request(
             raise BadInput(f"{out} is not a regular file. Give --out the name of a file.")
 
 
-def _confirm(meter: Meter, domain: Domain, tally: Tally) -> dict[str, Case]:
-    """Measure each record holder again, with the plain call."""
-    cases = {}
-    for title, (place, value) in tally.holders.items():
-        check = {"lowest": "lower", "highest": "upper"}.get(title, title)
-        case = cases[title] = judge_case(meter, check, domain.pair(place), by="verify")
-        if case.value != (None if value is None else float(value)):
-            raise inconsistent(meter.target, case.data)
-    return cases
+def _confirm(context: Context, record: tuple[str, Holder]) -> tuple[str, Case]:
+    """Measure a record holder again, with the plain call."""
+    title, (place, value) = record
+    meter = Meter(context.targets[0], context.policy)
+    check = {"lowest": "lower", "highest": "upper"}.get(title, title)
+    case = judge_case(meter, check, context.shared.pair(place), by="verify")
+    if case.value != (None if value is None else float(value)):
+        raise inconsistent(meter.target, case.data)
+    return title, case
 
 
 def _list(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Literal
 
+from ncdfuzz.executor import Context, Start, open_pool
 from ncdfuzz.measure.checks import BOUNDS, arithmetic
 from ncdfuzz.measure.order import total_length
 from ncdfuzz.model.case import Case
@@ -23,11 +24,15 @@ class Decision:
     """For a refutation: the formula was called with these, and broke the check."""
 
 
-def prove(policy: Policy, seconds: float = 10.0) -> dict[str, Decision]:
-    """`seconds` is the solver's time for each check."""
+def prove(policy: Policy, seconds: float = 10.0, start: Start = "inline") -> dict[str, Decision]:
+    """`seconds` is the solver's time for each check.
+
+    z3 may swallow Ctrl-C, and CrossHair's tracer may break on it, so a command starts a worker.
+    """
     if not 0 < seconds <= 86_400:
         raise BadInput(f"The timeout is {seconds} seconds. Give more than 0, and at most a day.")
-    return {check: _decide(policy, check, seconds) for check in BOUNDS}
+    with open_pool([], policy, start=start, jobs=1, shared=seconds) as pool:
+        return dict(zip(BOUNDS, pool.map(_decide, BOUNDS), strict=True))
 
 
 def real_example(policy: Policy, check: str, cases: Iterable[Case]) -> Case | None:
@@ -40,7 +45,8 @@ def real_example(policy: Policy, check: str, cases: Iterable[Case]) -> Case | No
     return min(breaking, key=lambda case: total_length(case.inputs), default=None)
 
 
-def _decide(policy: Policy, check: str, seconds: float) -> Decision:
+def _decide(context: Context, check: str) -> Decision:
+    policy, seconds = context.policy, context.shared
     with needs_extra("prove", "`ncdfuzz prove`"):
         from ncdfuzz.verify.symbolic import End, Paths
 

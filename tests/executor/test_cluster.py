@@ -11,6 +11,8 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
+import ncdfuzz
+
 pytestmark = pytest.mark.slow
 
 PLUGIN = """
@@ -121,11 +123,25 @@ def test_a_killed_caller_leaves_nothing_and_an_edit_is_seen(cli, cluster, tmp_pa
     cluster.add_worker()
     run, worker = cluster.start_held_run()
     run.kill()
-    wait_until(lambda: not any("spawn_main" in " ".join(c.cmdline()) for c in worker.children()))
+    wait_until(lambda: not any("popen_loky" in " ".join(c.cmdline()) for c in worker.children()))
     cluster.release()
     (tmp_path / "mine.py").write_text(PLUGIN.replace("zlib.compress(data)", "data + b'.'"))
     result = cli(*VERIFY.split(), "--scheduler", cluster.address, status=0).json
     assert result["lowest"]["sizes"] == [1, 1, 1]
+
+
+def test_a_worker_without_ncdfuzz_is_a_clear_error(cli, cluster, tmp_path):
+    (tmp_path / "shadow").mkdir()
+    (tmp_path / "shadow/ncdfuzz.py").write_text("raise ImportError('no ncdfuzz here')")
+    cluster.add_worker(PYTHONPATH=str(tmp_path / "shadow"), PYTHONSAFEPATH="1")
+    done = cli(*VERIFY.split(), "--scheduler", cluster.address, status=2)
+    assert "Install this version of ncdfuzz" in done.stderr
+
+
+def test_a_function_that_no_worker_could_import_is_refused():
+    pytest.importorskip("distributed")
+    with pytest.raises(ncdfuzz.BadInput, match="cannot import"):
+        ncdfuzz.pairwise(["a"], compressor=lambda data: data, scheduler="")
 
 
 def test_a_lost_scheduler_is_a_clear_error(cluster):
@@ -136,7 +152,9 @@ def test_a_lost_scheduler_is_a_clear_error(cluster):
     assert run.returncode == 3
 
 
-@pytest.mark.parametrize("address", ["", "nope://x", "127.0.0.1:port", "127.0.0.1:{port}"])
+@pytest.mark.parametrize(
+    "address", ["", "nope://x", "127.0.0.1:port", "127.0.0.1:{port}", "tls://127.0.0.1:{port}"]
+)
 def test_a_bad_address_is_refused(cli, address):
     pytest.importorskip("distributed")
     with socket.socket() as deaf:

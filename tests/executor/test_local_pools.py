@@ -3,19 +3,24 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from itertools import count, islice
+from pathlib import Path
 
 import psutil
 import pytest
 
-from ncdfuzz import BadInput, TargetFault
-from ncdfuzz.executor import open_pool
+from ncdfuzz import BadInput, Policy, TargetFault
+from ncdfuzz.executor import Context, open_pool
+from ncdfuzz.executor.portable import PortableContext
 from ncdfuzz.registry.targets import make_policy, make_target
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the thread of pytest-xdist
 
-def pool_of(jobs):
+
+def pool_of(jobs, start="fork"):
     target = make_target(lambda data: data * 2)
-    return open_pool([target], make_policy("raw"), jobs=jobs, shared=lambda: b"x")
+    return open_pool([target], make_policy("raw"), start=start, jobs=jobs, shared=lambda: b"x")
 
 
 def doubled(context, number):
@@ -29,15 +34,15 @@ def fail(context, how):
     raise TargetFault("broken", (b"input",))
 
 
-@pytest.mark.parametrize("jobs", [1, 3])
-def test_map_is_ordered_and_lazy(jobs):
+@pytest.mark.parametrize(("jobs", "start"), [(1, "inline"), (1, "fork"), (3, "fork")])
+def test_map_is_ordered_and_lazy(jobs, start):
     items = count()
-    with pool_of(jobs) as pool:
+    with pool_of(jobs, start) as pool:
         assert pool.workers == jobs
         outputs, pids = zip(*islice(pool.map(doubled, items), 20), strict=True)
     assert list(outputs) == [b"xx" * number for number in range(20)]
     assert next(items) <= 20 + 4 * jobs
-    assert (os.getpid() in pids) == (jobs == 1)
+    assert (os.getpid() in pids) == (start == "inline")
     assert not any(psutil.pid_exists(pid) for pid in pids if pid != os.getpid())
 
 
@@ -55,6 +60,15 @@ def test_a_dead_worker_is_a_target_fault():
 def test_no_jobs_is_refused():
     with pytest.raises(BadInput, match="1 or more"):
         pool_of(0)
+
+
+def test_another_python_takes_a_policy_by_name_but_not_as_bytecode():
+    def opened_elsewhere(policy):
+        return replace(PortableContext.of(Context((), policy), Path()), python="3.0").open()
+
+    assert opened_elsewhere(make_policy("clamp")).policy == make_policy("clamp")
+    with pytest.raises(BadInput, match=r"needs 3\.0"):
+        opened_elsewhere(Policy(name="mine", formula=lambda cx, cy, cxy: (0, 1)))
 
 
 STUCK = """

@@ -42,7 +42,7 @@ def first_byte(target, x, y):
 @pytest.fixture
 def run(tmp_path):
     def call(target, domain, policy=RAW, **options):
-        return verify(target, policy, domain, **{"jobs": 1, "state_in": tmp_path} | options)
+        return verify(target, policy, domain, **{"start": "inline", "state_in": tmp_path} | options)
 
     return call
 
@@ -218,9 +218,13 @@ def test_the_same_job_cannot_run_twice_at_once(run):
     assert run(target, domain, watch=start_another).violations == run(target, domain).violations
 
 
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the thread of pytest-xdist
 def test_processes_give_the_same_result_and_groups(run, small_steps):
     target, domain = make_target(lambda data: erratic(data), order="min"), Domain(b"ab", 7)
-    alone, forked = (run(target, domain, jobs=jobs, mechanism_of=first_byte) for jobs in (1, 3))
+    alone, forked = (
+        run(target, domain, start=start, jobs=3, mechanism_of=first_byte)
+        for start in ("inline", "fork")
+    )
     assert comparable(alone) == comparable(forked)
     lower = comparable(forked)["checks"]["lower"]
     assert len(lower["mechanisms"]) > 1

@@ -23,10 +23,11 @@ def command(output: Output, policy: "Policy", corpus: Path, timeout: float) -> i
     Exits with 0 if all is proved, 1 if a check is refuted, and otherwise 3.
     """
     from ncdfuzz.corpus.store import load_cases, shipped_corpus
+    from ncdfuzz.executor import safe_start
     from ncdfuzz.report.proof import proof_document, proof_lines
     from ncdfuzz.verify.proof import prove, real_example
 
-    decisions = prove(policy, timeout)
+    decisions = prove(policy, timeout, safe_start(by_name=True))
     refuted = [check for check, decision in decisions.items() if decision.verdict == "refuted"]
     own = [corpus] if typed("corpus") or corpus.exists() else []
     cases = load_cases([*own, *filter(Path.exists, [shipped_corpus()])]) if refuted else []

@@ -66,6 +66,7 @@ def command(
 
     The target is deflate unless you choose one. If it is killed, run the same command to resume.
     """
+    from ncdfuzz.executor import safe_start
     from ncdfuzz.report.verification import print_verification, verification_document, watch_stage
     from ncdfuzz.verify.domain import Domain, alphabet_from_hex, alphabet_from_text
     from ncdfuzz.verify.exhaustive import verify
@@ -78,8 +79,9 @@ def command(
         from ncdfuzz.explain import mechanism_of
 
         options["mechanism_of"] = mechanism_of
+    options |= {"start": safe_start(by_name=True), "root": selection.root, "watch": watch_stage}
     try:
-        result = verify(target, policy, domain, root=selection.root, watch=watch_stage, **options)
+        result = verify(target, policy, domain, **options)
     except KeyboardInterrupt:
         print("\nInterrupted. Run the same command to resume.", end="", file=sys.stderr)
         raise
