@@ -42,6 +42,13 @@ class Evaluation:
     """Empty for the count distance, which has no policies."""
 
 
+def merge_numeric_labels(train: list[str], test: list[str]) -> None:
+    """Respell `1.0` where `1` occurs too: pandas writes so a column that once had a gap."""
+    whole = {f"{label}.0": label for label in {*train, *test} if label.lstrip("-").isdecimal()}
+    for labels in train, test:
+        labels[:] = [whole.get(label, label) for label in labels]
+
+
 def neighbours_by_policy(
     setup: Setup, train: Sequence[bytes], test: Sequence[bytes], k: int
 ) -> dict[str, Neighbours]:

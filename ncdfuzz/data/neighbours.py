@@ -30,6 +30,12 @@ class Neighbours(NamedTuple):
             indexes.append(nearest)
         return cls(np.reshape(distances, (-1, k)), np.array(indexes, np.intp).reshape(-1, k))
 
+    def without_self(self) -> "Neighbours":
+        """One fewer in each row, where the test items are the training items."""
+        own = self.indexes == np.arange(len(self.indexes))[:, None]
+        own[:, -1] |= ~own.any(axis=1)
+        return Neighbours(*(each[~own].reshape(len(own), -1) for each in self))
+
 
 def check_k(k: object, examples: int) -> None:
     if not isinstance(k, int | np.integer) or not 1 <= k <= examples:

@@ -1,6 +1,7 @@
 """The result of `classify`, as JSON and for the terminal."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 from unicodedata import normalize
 
@@ -16,23 +17,13 @@ if TYPE_CHECKING:
 def classify_document(
     evaluation: Evaluation, train: Dataset, test: Dataset, settings: Mapping[str, Any]
 ) -> dict[str, Any]:
-    notes = [*(f"Training set: {n}" for n in train.notes), *(f"Test set: {n}" for n in test.notes)]
-    if unseen := sorted(set(test.labels) - set(train.labels)):
-        listed = ", ".join(map(repr, unseen[:5]))
-        notes.append(f"{len(unseen)} test label(s) never occur in the training set: {listed}.")
-    spellings: dict[str, list[str]] = {}
-    for label in sorted({*train.labels, *test.labels}):
-        spellings.setdefault(normalize("NFKC", label).casefold().rstrip("."), []).append(label)
-    notes += [
-        f"These labels look alike, and count as different classes: {', '.join(map(repr, alike))}."
-        for alike in spellings.values()
-        if len(alike) > 1
-    ]
+    """`test` is `train` itself where each item was classified by the others."""
     return {
         **settings,
         "train": len(train.items),
         "test": len(test.items),
-        "notes": notes,
+        "leave_one_out": test is train,
+        "notes": [*_item_notes(train, test), *_label_notes(train, test)],
         "accuracy": evaluation.accuracy,
         "tied_votes": evaluation.tied_votes,
         "classes": {name: score._asdict() for name, score in evaluation.classes.items()},
@@ -41,10 +32,40 @@ def classify_document(
     }
 
 
+def _item_notes(train: Dataset, test: Dataset) -> Iterator[str]:
+    copies = Counter(train.items)
+    if test is train:
+        yield from train.notes
+        if twins := sum(count for count in copies.values() if count > 1):
+            yield f"{twins:,} items have an identical twin, which flatters the scores."
+        return
+    yield from (f"Training set: {note}" for note in train.notes)
+    yield from (f"Test set: {note}" for note in test.notes)
+    if seen := sum(item in copies for item in test.items):
+        hint = " To score a single file, name it once." * (test.items == train.items)
+        yield f"{seen:,} test item(s) are in the training set too, which flatters the scores.{hint}"
+
+
+def _label_notes(train: Dataset, test: Dataset) -> Iterator[str]:
+    if unseen := sorted(set(test.labels) - set(train.labels)):
+        listed = ", ".join(map(repr, unseen[:5]))
+        yield f"{len(unseen)} test label(s) never occur in the training set: {listed}."
+    spellings: dict[str, list[str]] = {}
+    for label in sorted({*train.labels, *test.labels}):
+        spellings.setdefault(normalize("NFKC", label).casefold().rstrip("."), []).append(label)
+    for alike in spellings.values():
+        if len(alike) > 1:
+            listed = ", ".join(map(repr, alike))
+            yield f"These labels look alike, and count as different classes: {listed}."
+
+
 def print_classification(console: "Console", document: Mapping[str, Any]) -> None:
     metric = "{target}, policy {policy}" if document["target"] else "count distance"
+    sets = "{train:,} training and {test:,} test items; "
+    if document["leave_one_out"]:
+        sets = "{train:,} items, each classified by the others; "
     lines = [
-        "{train:,} training and {test:,} test items; " + metric + "; k = {k}, {weights} weights",
+        sets + metric + "; k = {k}, {weights} weights",
         "Accuracy {accuracy:.4f}. Tied votes, given to the nearest neighbour: {tied_votes:,}",
     ]
     for line in *document["notes"], *(line.format_map(document) for line in lines), "":

@@ -9,7 +9,7 @@ import ncdfuzz
 pytest.importorskip("sklearn")
 
 from sklearn.metrics import precision_recall_fscore_support
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils import check_array
 from sklearn.utils.estimator_checks import estimator_checks_generator
@@ -116,9 +116,8 @@ def test_bad_settings_are_refused_at_fit(settings):
 
 
 def test_the_command_agrees_with_the_estimator(cli, tmp_path):
-    for name, (texts, labels) in ("train.csv", TRAIN), ("test.csv", TEST):
-        rows = (f"{text},{label}\n" for text, label in zip(texts, labels, strict=True))
-        (tmp_path / name).write_text("Text,Label\n" + "".join(rows))
+    write(tmp_path / "train.csv", *TRAIN)
+    write(tmp_path / "test.csv", *TEST)
     for metric in "ncd", "count":
         done = cli("classify", "train.csv", "test.csv", "-k", 3, "--metric", metric, "--json")
         assert done.json["accuracy"] == NCDClassifier(3, metric=metric).fit(*TRAIN).score(*TEST)
@@ -128,3 +127,35 @@ def test_the_command_agrees_with_the_estimator(cli, tmp_path):
     assert (
         "45 training items" in cli("classify", "train.csv", "test.csv", "-k", 46, status=2).stderr
     )
+
+
+def write(path, texts, labels):
+    rows = (f"{text},{label}\n" for text, label in zip(texts, labels, strict=True))
+    path.write_text("Text,Label\n" + "".join(rows))
+
+
+def test_one_file_is_scored_by_leaving_each_item_out(cli, tmp_path):
+    # Five copies, so that some item is not among its own nearest four.
+    texts, labels = TRAIN[0] + ["rain soup"] * 5, TRAIN[1] + ["food", "rain"] * 2 + ["sport"]
+    write(tmp_path / "all.csv", texts, labels)
+    result = cli("classify", "all.csv", "-k", 3, "--json", status=0).json
+    expected = cross_val_predict(NCDClassifier(3), texts, labels, cv=LeaveOneOut())
+    assert result["predictions"] == expected.tolist()
+    assert "5 items have an identical twin" in result["notes"][-1]
+    assert "name it once" in cli("classify", "all.csv", "all.csv", status=0).stdout
+
+
+def test_labels_that_pandas_wrote_as_floats_are_the_same_classes(cli, tmp_path):
+    write(tmp_path / "train.csv", ["bread and soup", "storm and wind"], [0, 1])
+    write(tmp_path / "test.csv", ["bread and soups", "storm and winds"], [0.0, 1.0])
+    result = cli("classify", "train.csv", "test.csv", "--json", status=0).json
+    assert (result["accuracy"], list(result["classes"])) == (1, ["0", "1"])
+
+
+def test_a_missing_label_is_named():
+    with pytest.raises(ncdfuzz.BadInput, match="missing labels"):
+        NCDClassifier().fit(["a", "b"], np.array(["ham", np.nan], dtype=object))
+
+
+def test_negative_jobs_count_back_from_all_cores():
+    assert NCDClassifier(n_jobs=-999).fit(*TRAIN).score(*TRAIN) == 1

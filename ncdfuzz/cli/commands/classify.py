@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 @click.command("classify", cls=Command)
 @click.argument("train", type=DATA)
-@click.argument("test", type=DATA)
+@click.argument("test", type=DATA, required=False)
 @click.option("-k", type=click.IntRange(min=1), default=1, show_default=True, help="Neighbours.")
 @click.option(
     "--weights",
@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 def command(
     output: Output,
     train: Path,
-    test: Path,
+    test: Path | None,
     k: int,
     weights: str,
     metric: str,
@@ -55,28 +55,35 @@ def command(
 ) -> int:
     """Score nearest-neighbour classification, and show what each policy changes.
 
-    TRAIN and TEST are tables or JSON Lines with labels, or folders of class folders. The target is
-    deflate unless you choose one.
+    TRAIN and TEST are tables or JSON Lines with labels, or folders of class folders. Without TEST,
+    each item is classified by all the others. The target is deflate unless you choose one.
     """
     from ncdfuzz.data.audit import item_warnings
-    from ncdfuzz.data.classify import evaluate, neighbours_by_policy
+    from ncdfuzz.data.classify import evaluate, merge_numeric_labels, neighbours_by_policy
     from ncdfuzz.data.count import CountDistance
     from ncdfuzz.data.neighbours import Neighbours, check_k
     from ncdfuzz.data.reader import read_dataset
     from ncdfuzz.report.classify import classify_document, print_classification
 
-    known, unknown = (read_dataset(path, layout, labelled=True) for path in (train, test))
-    check_k(k, len(known.items))
+    known = read_dataset(train, layout, labelled=True)
+    unknown = read_dataset(test, layout, labelled=True) if test else known
+    merge_numeric_labels(known.labels, unknown.labels)
+    own = int(test is None)  # an item is then among its own neighbours, and is taken out
+    check_k(k, len(known.items) - own)
     if metric == "count":
-        chosen, by_policy = Neighbours.of(CountDistance(known.items).rows(unknown.items), k), {}
+        rows = CountDistance(known.items).rows(unknown.items)
+        chosen, by_policy = Neighbours.of(rows, k + own), {}
         about: dict[str, str | None] = dict.fromkeys(("target", "build", "policy"))
     else:
         with measuring(selection, policy, jobs, scheduler) as setup:
-            by_policy = neighbours_by_policy(setup, known.items, unknown.items, k)
+            by_policy = neighbours_by_policy(setup, known.items, unknown.items, k + own)
         chosen, target = by_policy[policy.name], setup.target
         about = {"target": target.spec.label, "build": target.build, "policy": policy.name}
-        for dataset in known, unknown:
+        for dataset in (known,) if own else (known, unknown):
             dataset.notes += item_warnings(dataset, target)
+    if own:
+        chosen = chosen.without_self()
+        by_policy = {name: each.without_self() for name, each in by_policy.items()}
     evaluation = evaluate(chosen, weights, known.labels, unknown.labels, by_policy)
     settings = {"metric": metric, "k": k, "weights": weights, **about}
     document = classify_document(evaluation, known, unknown, settings)
