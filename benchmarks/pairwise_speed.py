@@ -3,31 +3,52 @@
     pip install npc-gzip
     python benchmarks/pairwise_speed.py SHORT.tsv LONG_FOLDER
 
-SHORT.tsv has its texts in column 2. Each figure is the best of several rounds, taken in turn.
+SHORT.tsv has labels in column 1 and texts in column 2. Each figure is the best of several rounds,
+taken in turn. With `--tenfold` it times each data command and call instead, at a usual size and at
+ten times that. No memory figure is lower than this script's own.
 """
 
 import argparse
 import contextlib
+import csv
 import io
 import random
+import sys
+import tempfile
 import time
 import zlib
 from functools import partial
 from pathlib import Path
 
-from npc_gzip.compressors.gzip_compressor import GZipCompressor
-from npc_gzip.knn_classifier import KnnClassifier
+from verify_speed import NCDFUZZ, cost
 
 import ncdfuzz
 from ncdfuzz.data.dataset import Layout
-from ncdfuzz.data.reader import read_items
+from ncdfuzz.data.reader import read_dataset
 from ncdfuzz.measure.allocator import tune_allocator
 
 ROUNDS = 3
 pairwise = partial(ncdfuzz.pairwise, compressor="gzip", separator=" ")
+PYTHON = "import csv, ncdfuzz; y, X = zip(*list(csv.reader(open('{}', newline='')))[1:]); "
+# A square job has ten times the pairs at 3.16 times the items.
+TENFOLD = {
+    "audit {}": ("short", 300, 950),
+    "audit {} --plugin gzip": ("long", 50, 158),
+    "audit {} --max-pairs 1": ("short", 5_000, 50_000),
+    "matrix {} --out m.npy": ("short", 300, 950),
+    "classify {} -k 5": ("short", 300, 950),
+    "classify {} short-5.csv": ("short", 20_000, 200_000),
+    "classify {} --metric count": ("short", 3_000, 9_500),
+    "ncdfuzz.pairwise(X)": ("short", 300, 950),
+    "ncdfuzz.pairwise(X, X[:2])": ("short", 5_000, 50_000),
+    "ncdfuzz.NCDClassifier(5).fit(X, y).predict(X[:100])": ("short", 500, 5_000),
+}
 
 
 def npc_gzip(X, Y):
+    from npc_gzip.compressors.gzip_compressor import GZipCompressor
+    from npc_gzip.knn_classifier import KnnClassifier
+
     with contextlib.redirect_stderr(io.StringIO()):  # its progress bar
         KnnClassifier(GZipCompressor(), Y, [0] * len(Y)).predict(X)
 
@@ -69,13 +90,37 @@ def compare(title, items, side):
         print(f"  {name:<36}{rate:>10,.0f} pairs/s  {rate / rates[rival]:.2f} × {rival}")
 
 
+def tenfold(sets, folder):
+    def write(kind, count):
+        rows = list(zip(sets[kind].labels, map(bytes.decode, sets[kind].items), strict=True))
+        with Path(folder, name := f"{kind}-{count}.csv").open("w", newline="") as file:
+            csv.writer(file).writerows([("label", "text"), *random.choices(rows, k=count)])
+        return name
+
+    random.seed(1)
+    write("short", 5)
+    for line, (kind, *counts) in TENFOLD.items():
+        for name in (write(kind, count) for count in counts):
+            command = [*NCDFUZZ, *line.format(name).split()]
+            if line.startswith("ncdfuzz."):
+                command = [sys.executable, "-c", PYTHON.format(name) + line]
+            print(cost(command, folder), f"{name:<17}", line.format("DATA"), flush=True)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("short", type=Path)
     parser.add_argument("long", type=Path)
+    parser.add_argument("--tenfold", action="store_true")
     given = parser.parse_args()
-    tune_allocator()  # the rivals gain most from this
-    compare("short", read_items(given.short, Layout(text_column="2")), 500)
-    compare("long", read_items(given.long, Layout(encoding="latin-1")), 160)
+    short = read_dataset(given.short, Layout(text_column="2"), labelled=True)
+    long = read_dataset(given.long, Layout(encoding="latin-1"), labelled=True)
+    if given.tenfold:
+        with tempfile.TemporaryDirectory() as scratch:
+            tenfold({"short": short, "long": long}, scratch)
+    else:
+        tune_allocator()  # the rivals gain most from this
+        compare("short", short.items, 500)
+        compare("long", long.items, 160)
