@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from multiprocessing.context import BaseContext
 from typing import Any
@@ -46,10 +46,11 @@ class ProcessPool(Pool):
     def close(self) -> None:
         """Stop at once: a running task may be stuck in the target."""
         executor: Any = self._executor  # it has no public way to kill before Python 3.14
-        _kill_trees(list(executor._processes or ()))
-        if executor._result_queue:
-            # A worker killed halfway through a result would leave its reader waiting for ever.
-            executor._result_queue._writer.close()
+        with _ignoring_interrupts():  # a second Ctrl-C would leave workers suspended for ever
+            _kill_trees(list(executor._processes or ()))
+            if executor._result_queue:
+                # A worker killed halfway through a result would leave its reader waiting for ever.
+                executor._result_queue._writer.close()
         executor.shutdown()
 
     def _start(self, task: Task[Item, Result], item: Item) -> Callable[[], Result]:
@@ -74,6 +75,15 @@ def fresh_pool(open_context: Callable[[], Context], jobs: int) -> ProcessPool:
     from loky.backend import get_context
 
     return ProcessPool(open_context, jobs, get_context("loky"))
+
+
+@contextmanager
+def _ignoring_interrupts() -> Iterator[None]:
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+            stack.callback(signal.signal, signal.SIGINT, before or signal.SIG_DFL)
+        yield
 
 
 @contextmanager

@@ -57,6 +57,17 @@ def test_a_dead_worker_is_a_target_fault():
         list(pool.map(fail, ["die"] * 50))
 
 
+def test_a_second_ctrl_c_cannot_stop_the_clearing_up(monkeypatch):
+    monkeypatch.setattr(psutil.Process, "suspend", lambda _: signal.raise_signal(signal.SIGINT))
+    try:
+        with pool_of(1) as pool:
+            [(_, pid)] = pool.map(doubled, [1])
+    except KeyboardInterrupt:
+        pytest.fail("it was interrupted")
+    assert not psutil.pid_exists(pid)
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
 def test_no_jobs_is_refused():
     with pytest.raises(BadInput, match="1 or more"):
         pool_of(0)
