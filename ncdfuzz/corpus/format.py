@@ -126,7 +126,7 @@ def decode_case(document: object, path: Path | None = None) -> Case:
         raise BadInput("its target takes text, but an input is not UTF-8")
     return Case(
         target=target,
-        build=_field(document, "build", str),
+        build=_build(document),
         policy=_field(document, "policy", str),
         check=check,
         inputs=inputs,
@@ -236,6 +236,12 @@ def _field(document: object, key: str, kind: type[T]) -> T:
     if type(value) is not kind:
         raise BadInput(f"{key!r} must be of type {kind.__name__}")
     return value
+
+
+def _build(document: object) -> str:
+    """Release 0.1 stored a plugin's build as it was given, so it may be a number."""
+    build = document.get("build") if isinstance(document, dict) else None
+    return str(build) if type(build) in (int, float) else _field(document, "build", str)
 
 
 def _integer(document: object, key: str, low: int, high: float) -> int:

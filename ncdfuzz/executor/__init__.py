@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from ncdfuzz.executor.pool import Context, InlinePool, Pool, default_jobs
-from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.extras import needs_extra
 from ncdfuzz.model.policy import Policy
+from ncdfuzz.model.settings import check_jobs
 from ncdfuzz.model.target import Target
 
 __all__ = ["Context", "Pool", "Start", "default_jobs", "open_pool", "safe_start"]
@@ -50,8 +50,7 @@ def open_pool(
             from ncdfuzz.executor.cluster import cluster_pool
         return cluster_pool(context, scheduler, root)
     jobs = default_jobs() if jobs is None else jobs
-    if jobs < 1:
-        raise BadInput(f"jobs is {jobs}, but counts processes. Give 1 or more.")
+    check_jobs(jobs)
     if start == "inline":
         return nullcontext(InlinePool(context))
     from ncdfuzz.executor.processes import forked_pool, fresh_pool

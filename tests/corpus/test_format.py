@@ -143,6 +143,10 @@ def test_an_editors_encoding_changes_nothing(tmp_path, encoding):
         assert load_case(path) == load_case(golden)
 
 
+def test_a_build_that_was_stored_as_a_number_opens():
+    assert decode_case(json.loads(GOLDEN[0].read_text()) | {"build": 1.5}).build == "1.5"
+
+
 def test_an_edited_recipe_is_noticed(save):
     path = save(inputs=((Segment(b"a", 4),), b"aaaa"))
     path.write_text(path.read_text().replace('"length": 4', '"length": 5'))
