@@ -66,7 +66,8 @@ class Climber:
     ceiling: float = math.inf
     """On the sizes. Without one, a climb drifts to incompressible inputs and their mild slope."""
     style: int = 0
-    first_style: int = 0
+    source: int = 0
+    """Which kind of start it comes from."""
     steps_left: int = 0
     steps_taken: int = 0
     tally: _Tally = field(default_factory=_Tally)

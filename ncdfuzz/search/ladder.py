@@ -98,7 +98,10 @@ class Ladder:
         self._smoothing, self._rng = smoothing, space.mutations.rng
         self._slope = Slope(probe, goal, space, budget)
         self._rungs = [_Rung(steps) for steps in _STEPS]
-        self._promotions = [1] * len(space.styles)
+        # Strangers seldom go below the lower bound, however well their sizes match.
+        self._likes_strangers = goal.arity == 2 and goal.name != "lower"
+        self._peer_starts = space.peer_starts if self._likes_strangers else ()
+        self._promotions = [1] * (len(space.styles) + len(self._peer_starts))
         self._sampling, self._entered = 0.0, 0
         self._champion: Climber | None = None
 
@@ -106,7 +109,7 @@ class Ladder:
         """Let someone else's find compete, from the given rung."""
         converted = self.space.convert(inputs)
         if converted is not None and not self.budget.spent():
-            self._enter(converted, 0, self._rungs[rung])
+            self._enter(converted, self._rungs[rung], 0, 0)
 
     def explore(self, until: float) -> None:
         now = self.budget.now
@@ -134,26 +137,28 @@ class Ladder:
 
     def _sample(self, until: float) -> None:
         space, now = self.space, self.budget.now
-        # Mostly the styles whose starts have been getting promoted.
+        # Mostly the kinds of start that have been getting promoted.
         even = _EVEN_SHARE * sum(self._promotions) / len(self._promotions)
         weights = [count + even for count in self._promotions]
-        for style in self._rng.choices(range(len(weights)), weights, k=_STARTS_AT_ONCE):
+        for source in self._rng.choices(range(len(weights)), weights, k=_STARTS_AT_ONCE):
             if now() >= until:
                 break
-            inputs = space.start(style)
-            climber = self._enter(inputs, style, self._rungs[0])
-            # Strangers seldom go below the lower bound, however well their sizes match.
-            if climber and len(inputs) == 2 and self.goal.name != "lower":
+            if (peer := source - len(space.styles)) < 0:
+                inputs, style = space.start(source), source
+            else:
+                inputs, style = space.fit(*self._peer_starts[peer]()), 0
+            climber = self._enter(inputs, self._rungs[0], style, source)
+            if climber and self._likes_strangers:
                 for pair in space.donors.matches(inputs, climber.sizes):
-                    if now() < until and (matched := self._enter(pair, 0, self._rungs[0])):
-                        matched.first_style = style
+                    if now() < until:
+                        self._enter(pair, self._rungs[0], 0, source)
 
     def _climber(self, inputs: Inputs, score: float, smoothing: Smoothing) -> Climber:
         """For the inputs that the probe has just scored."""
         cx, cy, _ = self.probe.sizes
         return Climber(inputs, smoothing.fitness(score, cx, cy), (cx, cy), smoothing)
 
-    def _enter(self, inputs: Inputs, style: int, rung: _Rung) -> Climber | None:
+    def _enter(self, inputs: Inputs, rung: _Rung, style: int, source: int) -> Climber | None:
         # Timing costs as much as a short evaluation, so it thins out once the pace is known.
         self._entered += 1
         if self._entered < 200 or self._entered % 7 == 0 or not isinstance(inputs[0], bytes):
@@ -165,7 +170,7 @@ class Ladder:
         if score > self.best[0]:
             self.best, self._champion = (score, inputs), None
         climber = self._climber(inputs, score, self._smoothing)
-        climber.style = climber.first_style = style
+        climber.style, climber.source = style, source
         if self._rng.random() < _CEILING_CHANCE:
             climber.ceiling = max(climber.sizes) * (1.1 + self._rng.random()) + 2
         self.space.donors.add(inputs, climber.sizes, climber.fitness)
@@ -176,7 +181,7 @@ class Ladder:
         height = self._rungs.index(rung)
         if (climber := rung.climbing) is None:
             climber = rung.take()
-            self._promotions[climber.first_style] += 1
+            self._promotions[climber.source] += 1
             # A style with structure has few moves, and is exhausted before a long climb is over.
             if height > 2 or (height and self._rng.random() < 0.35):
                 climber.style = 0

@@ -103,6 +103,9 @@ class ByteMutations:
             return self.scale(self.limit)
         return self.limit if kind < 0.8 else 1 + int(self.random() * self.limit)
 
+    def letters(self, count: int) -> bytes:
+        return self.rng.randbytes(count).translate(tile(_CYCLE[: self.values], 256))
+
     def alphabet(self) -> bytes:
         """A table that turns random bytes into a few or many symbols, evenly or not."""
         kind = self.random()
@@ -112,7 +115,7 @@ class ByteMutations:
         first = int(self.random() * (self.values - symbols + 1))
         letters = _CYCLE[first : first + symbols]
         if symbols < 64 and self.random() < 0.5:
-            letters = self.rng.randbytes(symbols).translate(tile(_CYCLE[: self.values], 256))
+            letters = self.letters(symbols)
         if self.random() < 0.25:
             letters += letters[:1] * self.scale(3 * symbols)
         return tile(letters, 256)

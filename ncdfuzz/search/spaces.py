@@ -56,6 +56,8 @@ class Space(ABC):
             for start, moves in (free, *more_styles)
         ]
         """The first has no structure to keep, and so suits any inputs."""
+        self.peer_starts: Sequence[Callable[[], Inputs]] = ()
+        """Of unrelated pairs with about equal sizes. They are for the first style."""
         pace.followers.append(self._follow_pace)
         self._follow_pace()
 
@@ -107,7 +109,9 @@ class ByteSpace(Space):
         """A limit on all the inputs together."""
         self._longest_adopted = 0
         self._needs_repair = domain.text or domain.min_size > 0
-        super().__init__(mutations, RepeatMutations(mutations).styles, arity, domain, pace)
+        repeats = RepeatMutations(mutations)
+        super().__init__(mutations, repeats.styles, arity, domain, pace)
+        self.peer_starts = repeats.peer_starts if arity == 2 else ()
 
     def restrict(self, total: int) -> None:
         self.total = total

@@ -69,7 +69,7 @@ def test_a_second_ctrl_c_cannot_stop_the_clearing_up(monkeypatch):
 
 
 def test_no_jobs_is_refused():
-    with pytest.raises(BadInput, match="1 or more"):
+    with pytest.raises(BadInput, match="Give 1 to"):
         pool_of(0)
 
 
