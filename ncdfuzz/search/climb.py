@@ -84,12 +84,15 @@ class Slope:
 
     def __init__(self, probe: Probe, goal: Goal, space: Space, budget: Budget) -> None:
         self.probe, self.goal, self.space, self.budget = probe, goal, space, budget
+        self._moves = [style.moves for style in space.styles]
+        if goal.name != "lower":  # there it is matches that pay
+            self._moves[0] = [*self._moves[0], *space.slow_moves]
         self._tallies: dict[tuple[int, bool], _Tally] = defaultdict(_Tally)
 
     def climb(self, climber: Climber, until: float) -> tuple[float, Inputs]:
         """Take some steps, and return the best score seen with its inputs."""
         probe, space, mutations = self.probe, self.space, self.space.mutations
-        moves, fitness_of = space.styles[climber.style].moves, climber.smoothing.fitness
+        moves, fitness_of = self._moves[climber.style], climber.smoothing.fitness
         score_of, fit, now, random = self.goal.score, space.fit, self.budget.now, mutations.random
         current, fitness, ceiling = climber.inputs, climber.fitness, climber.ceiling
         mutations.sizes = climber.sizes

@@ -81,7 +81,7 @@ class ByteMutations:
         ]
         self.edits = edits
         self.moves: list[Move] = [
-            *(self._by_size(edit, dearer) for edit in edits for dearer in (False, True)),
+            *(move for edit in edits for move in self.by_size(edit)),
             self.move_cut,
             self.swap_sides,
             self.mirror,
@@ -272,8 +272,11 @@ class ByteMutations:
         random = self.random
         return lambda x, y: (edit(x, y), y) if random() < 0.5 else (x, edit(y, x))
 
-    def _by_size(self, edit: Edit, dearer: bool) -> Move:
+    def by_size(self, edit: Edit) -> tuple[Move, Move]:
         """Growing the cheaper input and trimming the dearer pay differently from the reverse."""
+        return self._of_rank(edit, dearer=False), self._of_rank(edit, dearer=True)
+
+    def _of_rank(self, edit: Edit, *, dearer: bool) -> Move:
         random = self.random
 
         def move(x: bytes, y: bytes) -> Pair:

@@ -1,4 +1,4 @@
-"""Moves that keep a pair's structure: twins stay twins, and repeats stay repeats.
+"""Starts and moves with structure: twins stay twins, and repeats stay repeats, or stay out.
 
 Free edits lose such structure within a few steps and almost never find it again.
 """
@@ -8,6 +8,7 @@ from math import log2
 
 from ncdfuzz.search.mutations import ByteMutations, Edit, Move, Pair, Style, period_of, tile
 
+_FEW_SYMBOLS, _LONGEST_REDRAWN = 12, 128
 _PEER_BITS = ((12, 32), (32, 85), (85, 230))
 """Ranges apart, so that a search can learn which one pays."""
 
@@ -43,6 +44,7 @@ class RepeatMutations:
             ),
         ]
         self.peer_starts = [partial(self.peers, *bits) for bits in _PEER_BITS]
+        self.slow_moves = free.by_size(self.unrepeat)
         if free.words:
             moves = [
                 self.renew_word,
@@ -122,6 +124,25 @@ class RepeatMutations:
     def renew(self, data: bytes, other: bytes) -> bytes:
         alphabet = tile(bytes(dict.fromkeys(other[:32] + data[:32])), 256)
         return self.repeat(len(data) + 1, alphabet if self.random() < 0.5 else b"")
+
+    def unrepeat(self, data: bytes, other: bytes) -> bytes:
+        """Redraw a string of few symbols, or its end, so that a match finder gains little on it.
+
+        Its size then rests on entropy coding alone, which other symbols beside it spoil.
+        """
+        if len(data) > _LONGEST_REDRAWN or not 1 < len(values := set(data)) <= _FEW_SYMBOLS:
+            return data
+        random, symbols = self.random, [bytes([value]) for value in values]
+        context = 2 if random() < 0.7 else 3  # formats match from 3 or 4 bytes on
+        length = len(data) + int(random() * 7) - 3
+        drawn = data[: context + (int(random() * len(data)) if random() < 0.5 else 0)]
+        while len(drawn) < length:
+            tail, first = drawn[-context:], int(random() * len(symbols))
+            for symbol in symbols[first:] + symbols[:first]:
+                if tail + symbol not in drawn:
+                    break
+            drawn += symbol
+        return drawn
 
     def resize_cut(self, x: bytes, y: bytes) -> Pair:
         length = min(len(self.resize(x, y)), self.free.limit)

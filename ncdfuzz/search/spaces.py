@@ -56,6 +56,8 @@ class Space(ABC):
             for start, moves in (free, *more_styles)
         ]
         """The first has no structure to keep, and so suits any inputs."""
+        self.slow_moves: Sequence[Callable[..., Inputs]] = ()
+        """More for the first style. They suit only a search that learns whether they pay."""
         self.peer_starts: Sequence[Callable[[], Inputs]] = ()
         """Of unrelated pairs with about equal sizes. They are for the first style."""
         pace.followers.append(self._follow_pace)
@@ -111,7 +113,8 @@ class ByteSpace(Space):
         self._needs_repair = domain.text or domain.min_size > 0
         repeats = RepeatMutations(mutations)
         super().__init__(mutations, repeats.styles, arity, domain, pace)
-        self.peer_starts = repeats.peer_starts if arity == 2 else ()
+        if arity == 2:
+            self.slow_moves, self.peer_starts = repeats.slow_moves, repeats.peer_starts
 
     def restrict(self, total: int) -> None:
         self.total = total

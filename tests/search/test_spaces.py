@@ -1,4 +1,5 @@
 import zlib
+from itertools import product
 from random import Random
 
 from hypothesis import given
@@ -11,7 +12,9 @@ from ncdfuzz.model.domain import Domain
 from ncdfuzz.model.recipe import expand, length_of, split
 from ncdfuzz.model.settings import Limits
 from ncdfuzz.registry.targets import make_policy, make_target
+from ncdfuzz.search.mutations import ByteMutations
 from ncdfuzz.search.recipe_mutations import repeating, resize, tidy
+from ncdfuzz.search.repeat_mutations import RepeatMutations
 from ncdfuzz.search.spaces import Spaces
 from ncdfuzz.search.sweeps import byte_pairs, window_edges
 from ncdfuzz.strategies import strings
@@ -24,6 +27,28 @@ def spaces_of(seed, domain, hints=HINTS):
     spaces = Spaces(Random(seed), domain, hints, Limits())
     spaces.pace.reach, spaces.pace.easy = domain.max_size, domain.max_size or 1
     return spaces
+
+
+@given(seeds, st.integers(0, 256), st.booleans())
+def test_peers_and_redrawn_strings_stay_in_the_domain(seed, most, text):
+    domain = Domain(0, most, text)
+    space = spaces_of(seed, domain).of_bytes(2)
+    for start, move in product(space.peer_starts, space.slow_moves):
+        pair = space.fit(*start())
+        assert domain.admits(pair)
+        assert domain.admits(space.fit(*move(*pair)))
+
+
+def test_a_redrawn_string_keeps_its_symbols_and_loses_its_repeats():
+    unrepeat = RepeatMutations(ByteMutations(Random(1), [], text=False)).unrepeat
+    data = bytes(Random(1).choices(b"abcde", k=60))
+    drawn = [unrepeat(data, b"") for _ in range(30)]
+    assert all(set(each) <= set(data) and abs(len(each) - 60) <= 3 for each in drawn)
+    repeats = [
+        len(d) - 2 - len({d[at : at + 3] for at in range(len(d) - 2)}) for d in (data, *drawn)
+    ]
+    assert repeats[0] > 5
+    assert min(repeats) == 0
 
 
 @given(seeds, st.integers(0, 1500), st.integers(0, 3000), st.integers(1, 3), st.booleans())
