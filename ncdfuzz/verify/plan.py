@@ -118,7 +118,8 @@ def describe_job(context: Context, _: None) -> dict[str, Any]:
         "alphabet": domain.alphabet.hex(),
         "max_total": domain.max_total,
         "target": encode_target(target.spec),
-        "builds": builds(context),
+        # The release that defined the state's format, so that an upgrade can still resume.
+        "builds": builds(context) | {"ncdfuzz": "0.1.0"},
         "sample": sample.hexdigest(),
     }
 

@@ -162,6 +162,14 @@ def test_a_resumed_run_gives_the_same_result(run, tmp_path, request, target, ste
     assert not list(tmp_path.glob(".*"))
 
 
+def test_a_later_release_resumes(run, small_steps, monkeypatch):
+    target, domain = make_target(erratic), Domain(b"ab", 6)
+    with pytest.raises(KeyboardInterrupt):
+        run(target, domain, watch=stop_after(8))
+    monkeypatch.setattr("ncdfuzz.executor.portable.__version__", "99")
+    assert run(target, domain).resumed_pairs > 0
+
+
 def test_never_resumes_another_job(run, tmp_path, small_steps):
     def target(compress=erratic, build="1", **join):
         return make_target(Compressor(name="mine", compress=compress, build=build), **join)
