@@ -112,7 +112,9 @@ def target_options(function: Callable[..., Any]) -> Callable[..., Any]:
         repeatable("--compressor", "MODULE:FUNCTION", "Any bytes -> bytes function."),
         repeatable("--command", "'PROGRAM ARGS'", "Any program that compresses standard input."),
         repeatable("--distance", "MODULE:FUNCTION", "Any f(x, y) -> number."),
-        click.option("--text/--no-text", help="Inputs are Unicode text; a distance gets str."),
+        click.option(
+            "--text/--no-text", default=None, help="Inputs are Unicode text; a distance gets str."
+        ),
         click.option("--separator", default="", help=r"Put between x and y; \n, \t, \xNN work."),
         click.option(
             "--strip",

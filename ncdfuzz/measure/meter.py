@@ -113,7 +113,7 @@ class Meter:
         try:
             arguments = (x.decode(), y.decode()) if self.target.spec.text else (x, y)
         except UnicodeDecodeError as error:
-            raise BadInput(f"{show(error.object)} is not UTF-8 text. Leave out --text.") from None
+            raise BadInput(f"{show(error.object)} is not UTF-8 text. Use --no-text.") from None
         try:
             result: Any = self.target.distance(*arguments)
         except (MemoryError, SystemExit, TargetFault) as error:

@@ -19,18 +19,20 @@ class Selection:
     join: Join = Join()
     text: bool = False
     root: Path = Path()
+    by_annotation: bool = True
+    """Nothing was said about `text`, so a function's annotation decides."""
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any], root: Path) -> "Selection":
         separator = unescape_separator(as_bytes(settings.get("separator", "")))
         join = Join(separator, settings.get("strip", 0), settings.get("order", "xy"))
-        text = settings.get("text", False)
+        text, unsaid = bool(settings.get("text")), settings.get("text") is None
         specs = tuple(
             TargetSpec(kind, name, join, text and kind == "distance")
             for kind in get_args(Kind)
             for name in settings.get(kind, ())
         )
-        return cls(specs, settings.get("all", False), join, text, root)
+        return cls(specs, settings.get("all", False), join, text, root, unsaid)
 
     def __bool__(self) -> bool:
         return bool(self.specs) or self.everything
@@ -42,7 +44,8 @@ class Selection:
                 "No target was chosen. Give --plugin NAME (see `ncdfuzz plugins`), --all, "
                 "--compressor, --command or --distance."
             )
-        targets = [as_annotated(open_target(spec, self.root)) for spec in self.specs]
+        opened = (open_target(spec, self.root) for spec in self.specs)
+        targets = list(map(as_annotated, opened) if self.by_annotation else opened)
         left_out: dict[str, NcdfuzzError] = {}
         for name in catalog().compressors.factories if self.everything else ():
             try:

@@ -75,3 +75,10 @@ def test_a_reader_that_has_gone_does_not_change_the_status(program):
     done = subprocess.run([program, "plugins", "list"], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_no_text_overrides_an_annotation(cli, tmp_path):
+    (tmp_path / "kind.py").write_text("def f(x: str, y: str):\n    return isinstance(x, str) / 2\n")
+    flags = ["measure", "a", "b", "--distance", "kind.py:f", "--json"]
+    assert cli(*flags, status=0).json["values"]["raw"] == 0.5
+    assert cli(*flags, "--no-text", status=0).json["values"]["raw"] == 0
