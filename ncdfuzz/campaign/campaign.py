@@ -22,7 +22,7 @@ from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.results import CheckResult, Event, Found, Progress, Result
 from ncdfuzz.model.settings import Settings
 from ncdfuzz.model.target import Target
-from ncdfuzz.search.engines import check_engines
+from ncdfuzz.search.engines.search import check_engines
 
 _SHRINK_SHARE = 0.06
 _SHRINK_S = (0.15, 20.0)

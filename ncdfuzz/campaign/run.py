@@ -16,7 +16,7 @@ from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.results import Event, Finished, Result, Started
 from ncdfuzz.model.settings import Settings
 from ncdfuzz.model.target import Target
-from ncdfuzz.search.engines import check_engines
+from ncdfuzz.search.engines.search import check_engines
 
 
 def run_targets(

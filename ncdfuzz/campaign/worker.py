@@ -17,7 +17,7 @@ from ncdfuzz.model.target import Target
 from ncdfuzz.registry.catalog import catalog
 from ncdfuzz.registry.conformance import assert_conforms
 from ncdfuzz.search.budget import Budget
-from ncdfuzz.search.engines import Search
+from ncdfuzz.search.engines.search import Search
 
 _REPORT_EVERY_S = 0.1
 _REPLAY_SHARE = 0.3

@@ -12,11 +12,11 @@ from ncdfuzz.model.domain import Domain
 from ncdfuzz.model.recipe import expand, length_of, split
 from ncdfuzz.model.settings import Limits
 from ncdfuzz.registry.targets import make_policy, make_target
-from ncdfuzz.search.mutations import ByteMutations
-from ncdfuzz.search.recipe_mutations import repeating, resize, tidy
-from ncdfuzz.search.repeat_mutations import RepeatMutations
-from ncdfuzz.search.spaces import Spaces
-from ncdfuzz.search.sweeps import byte_pairs, window_edges
+from ncdfuzz.search.engines.anneal.sweeps import byte_pairs, window_edges
+from ncdfuzz.search.generate.mutations import ByteMutations
+from ncdfuzz.search.generate.recipe_mutations import repeating, resize, tidy
+from ncdfuzz.search.generate.repeat_mutations import RepeatMutations
+from ncdfuzz.search.generate.spaces import Spaces
 from ncdfuzz.strategies import strings
 
 seeds = st.integers(0, 2**32)

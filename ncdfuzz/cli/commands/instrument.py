@@ -15,7 +15,7 @@ def command(output: Output, name: str) -> int:
     It needs clang, and fetches the package's sdist with pip. The copy goes to your cache folder.
     """
     from ncdfuzz.registry.targets import make_target
-    from ncdfuzz.search.native import instrument
+    from ncdfuzz.search.engines.atheris.native import instrument
 
     target = make_target(name)
     output.warn(f"Instrumenting {target.spec.label}; a first build can take a minute or two.")

@@ -3,7 +3,7 @@
 from itertools import permutations
 
 from ncdfuzz.measure.order import READABLE
-from ncdfuzz.search.mutations import period_of, tile
+from ncdfuzz.search.generate.mutations import period_of, tile
 from ncdfuzz.search.shrink.problem import Problem, halvings
 
 _LONGEST_RETILED = 48

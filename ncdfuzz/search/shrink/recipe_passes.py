@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ncdfuzz.measure.order import READABLE
 from ncdfuzz.model.case import SMALL_SIZE
 from ncdfuzz.model.recipe import Input, Noise, Segment, as_recipe, expand, length_of
-from ncdfuzz.search.recipe_mutations import resize, tidy
+from ncdfuzz.search.generate.recipe_mutations import resize, tidy
 from ncdfuzz.search.shrink.problem import Problem, halvings
 
 

@@ -5,7 +5,7 @@ from random import Random
 from typing import TypeAlias
 
 from ncdfuzz.model.recipe import Noise, Recipe, Segment, expand, length_of, split
-from ncdfuzz.search.mutations import ByteMutations, period_of
+from ncdfuzz.search.generate.mutations import ByteMutations, period_of
 
 RecipePair: TypeAlias = tuple[Recipe, Recipe]
 _LONGEST_LITERAL = 96  # with the limit on segments, this keeps a case file to a few KiB

@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from ncdfuzz.measure.probe import REJECTED, Goal, Probe
 from ncdfuzz.model.recipe import Inputs
 from ncdfuzz.search.budget import Budget
-from ncdfuzz.search.climb import Climber, Slope, Smoothing
-from ncdfuzz.search.spaces import Space
+from ncdfuzz.search.engines.anneal.climb import Climber, Slope, Smoothing
+from ncdfuzz.search.generate.spaces import Space
 
 _STEPS = (50, 200, 800, 3200, 12_800, 51_200)
 """The length of a climb on each rung."""

@@ -12,7 +12,7 @@ from ncdfuzz.model.domain import Domain
 from ncdfuzz.model.errors import NcdfuzzError
 from ncdfuzz.model.recipe import Inputs, expand
 from ncdfuzz.search.budget import Budget
-from ncdfuzz.search.spaces import ByteSpace, RecipeSpace, Space, Spaces
+from ncdfuzz.search.generate.spaces import ByteSpace, RecipeSpace, Space, Spaces
 
 _EXAMPLES = 100
 _MUTANTS = 12
@@ -27,7 +27,7 @@ def _set_up() -> None:
     """For the whole worker, which inherits the caller's profile and any `@given` test under way."""
     import hypothesis
 
-    import_module("ncdfuzz.search.structured")
+    import_module("ncdfuzz.search.generate.structured")
     # Even without a database it keeps caches in the working folder. It does without them here.
     hypothesis.configuration.set_hypothesis_home_dir(os.devnull)
     hypothesis.settings.register_profile(
@@ -107,7 +107,7 @@ class HypothesisEngine:
     def _fresh(self, space: Space) -> Any:
         from hypothesis import strategies as st
 
-        from ncdfuzz.search.structured import recipe_pairs
+        from ncdfuzz.search.generate.structured import recipe_pairs
 
         domain = self.probe.domain
         reach = Domain(domain.min_size, min(space.mutations.limit, domain.max_size), domain.text)

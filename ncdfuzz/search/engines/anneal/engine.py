@@ -8,11 +8,16 @@ from ncdfuzz.measure.order import total_length
 from ncdfuzz.measure.probe import Goal, Probe
 from ncdfuzz.model.recipe import Inputs
 from ncdfuzz.search.budget import Budget
-from ncdfuzz.search.climb import Smoothing
-from ncdfuzz.search.ladder import Ladder
-from ncdfuzz.search.shares import Arm, take_turn
-from ncdfuzz.search.spaces import Spaces
-from ncdfuzz.search.sweeps import binary_pairs, byte_pairs, plain_inputs, window_edges
+from ncdfuzz.search.engines.anneal.climb import Smoothing
+from ncdfuzz.search.engines.anneal.ladder import Ladder
+from ncdfuzz.search.engines.anneal.sweeps import (
+    binary_pairs,
+    byte_pairs,
+    plain_inputs,
+    window_edges,
+)
+from ncdfuzz.search.engines.shares import Arm, take_turn
+from ncdfuzz.search.generate.spaces import Spaces
 
 # To fall below the lower bound, each input must cost more alone than both do together. One ladder
 # credits either input for doing so. The other credits only x, for which it is far rarer, since a

@@ -12,14 +12,14 @@ from ncdfuzz.model.errors import Unavailable
 from ncdfuzz.model.recipe import Inputs
 from ncdfuzz.model.settings import Settings
 from ncdfuzz.model.target import Target
-from ncdfuzz.search.anneal import Anneal
-from ncdfuzz.search.atheris_engine import AtherisEngine
 from ncdfuzz.search.budget import Budget
-from ncdfuzz.search.hypothesis_engine import HypothesisEngine
-from ncdfuzz.search.native import instrumented_folder
-from ncdfuzz.search.python_code import PythonCode
-from ncdfuzz.search.shares import Arm, take_turn
-from ncdfuzz.search.spaces import Spaces
+from ncdfuzz.search.engines.anneal.engine import Anneal
+from ncdfuzz.search.engines.atheris.engine import AtherisEngine
+from ncdfuzz.search.engines.atheris.native import instrumented_folder
+from ncdfuzz.search.engines.hypothesis import HypothesisEngine
+from ncdfuzz.search.engines.shares import Arm, take_turn
+from ncdfuzz.search.generate.python_code import PythonCode
+from ncdfuzz.search.generate.spaces import Spaces
 
 _NO_ATHERIS = "atheris is not installed (it has wheels for Linux on x86_64 only)"
 _TURN_S = 0.05

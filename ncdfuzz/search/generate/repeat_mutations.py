@@ -6,7 +6,15 @@ Free edits lose such structure within a few steps and almost never find it again
 from functools import partial
 from math import log2
 
-from ncdfuzz.search.mutations import ByteMutations, Edit, Move, Pair, Style, period_of, tile
+from ncdfuzz.search.generate.mutations import (
+    ByteMutations,
+    Edit,
+    Move,
+    Pair,
+    Style,
+    period_of,
+    tile,
+)
 
 _FEW_SYMBOLS, _LONGEST_REDRAWN = 12, 128
 _PEER_BITS = ((12, 32), (32, 85), (85, 230))

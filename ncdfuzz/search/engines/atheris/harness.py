@@ -15,9 +15,9 @@ from ncdfuzz.model.errors import NcdfuzzError
 from ncdfuzz.model.recipe import Inputs, length_of
 from ncdfuzz.model.target import Target
 from ncdfuzz.search.budget import Budget
-from ncdfuzz.search.native import load_instrumented
-from ncdfuzz.search.python_code import PythonCode
-from ncdfuzz.search.spaces import ByteSpace, RecipeSpace, Space, Spaces
+from ncdfuzz.search.engines.atheris.native import load_instrumented
+from ncdfuzz.search.generate.python_code import PythonCode
+from ncdfuzz.search.generate.spaces import ByteSpace, RecipeSpace, Space, Spaces
 
 _MAX_LEN = 1 << 15
 _COUNTERS = 4096

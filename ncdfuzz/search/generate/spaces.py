@@ -11,11 +11,11 @@ from ncdfuzz.model.compressor import Hints
 from ncdfuzz.model.domain import Domain
 from ncdfuzz.model.recipe import Input, Inputs, expand, length_of
 from ncdfuzz.model.settings import Limits
-from ncdfuzz.search.donors import Donors
-from ncdfuzz.search.mutations import ByteMutations, Style, tile
-from ncdfuzz.search.pace import Pace
-from ncdfuzz.search.recipe_mutations import RecipeMutations, repeating
-from ncdfuzz.search.repeat_mutations import RepeatMutations
+from ncdfuzz.search.engines.anneal.donors import Donors
+from ncdfuzz.search.generate.mutations import ByteMutations, Style, tile
+from ncdfuzz.search.generate.pace import Pace
+from ncdfuzz.search.generate.recipe_mutations import RecipeMutations, repeating
+from ncdfuzz.search.generate.repeat_mutations import RepeatMutations
 
 LONGEST_BYTES = 1024
 """Byte strings this long are searched only when the domain has no small ones."""

@@ -13,10 +13,10 @@ from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import NcdfuzzError
 from ncdfuzz.model.recipe import Inputs
 from ncdfuzz.model.target import Target
-from ncdfuzz.search.atheris_harness import Harness, Turn, TurnOver, as_failure
 from ncdfuzz.search.budget import Budget
-from ncdfuzz.search.python_code import PythonCode
-from ncdfuzz.search.spaces import Spaces
+from ncdfuzz.search.engines.atheris.harness import Harness, Turn, TurnOver, as_failure
+from ncdfuzz.search.generate.python_code import PythonCode
+from ncdfuzz.search.generate.spaces import Spaces
 
 _LOG_TAIL = 4096
 

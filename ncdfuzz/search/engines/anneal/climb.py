@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ncdfuzz.measure.probe import REJECTED, Goal, Probe
 from ncdfuzz.model.recipe import Inputs
 from ncdfuzz.search.budget import Budget
-from ncdfuzz.search.spaces import Space
+from ncdfuzz.search.generate.spaces import Space
 
 _STEPS_AT_ONCE = 200
 _COLDEST, _WARMEST = 0.06, 0.22

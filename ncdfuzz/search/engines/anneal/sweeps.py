@@ -10,8 +10,8 @@ from ncdfuzz.measure.order import READABLE
 from ncdfuzz.measure.probe import Goal, Probe
 from ncdfuzz.model.recipe import Noise, Segment
 from ncdfuzz.search.budget import Budget
-from ncdfuzz.search.mutations import tile
-from ncdfuzz.search.spaces import RecipeSpace, Space
+from ncdfuzz.search.generate.mutations import tile
+from ncdfuzz.search.generate.spaces import RecipeSpace, Space
 
 _LONGEST_SWEPT = 32
 _LONGEST_BINARY = 7

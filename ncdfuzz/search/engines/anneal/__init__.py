@@ -1,0 +1,1 @@
+"""Annealing: local search for depth."""

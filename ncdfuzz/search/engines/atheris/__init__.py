@@ -1,0 +1,1 @@
+"""libFuzzer, through atheris: coverage and comparisons."""

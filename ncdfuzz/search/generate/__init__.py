@@ -1,0 +1,1 @@
+"""Kinds of input, and their mutations."""
