@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
@@ -12,6 +13,7 @@ from ncdfuzz.model.domain import Domain
 from ncdfuzz.model.errors import NcdfuzzError
 from ncdfuzz.model.recipe import Inputs, expand
 from ncdfuzz.search.budget import Budget
+from ncdfuzz.search.engines.protocol import Engine, Lead
 from ncdfuzz.search.generate.spaces import ByteSpace, RecipeSpace, Space, Spaces
 
 _EXAMPLES = 100
@@ -44,21 +46,29 @@ def _set_up() -> None:
     hypothesis.settings.load_profile("ncdfuzz")
 
 
-class HypothesisEngine:
+class HypothesisEngine(Engine):
+    name, weight, wait = "hypothesis", 0.01, 0.4
+
     def __init__(self, probe: Probe, spaces: Spaces, budget: Budget) -> None:
         self.probe, self.budget, self.rng, self.words = probe, budget, spaces.rng, spaces.words
         self._lanes = [(goal, space) for goal in probe.goals for space in spaces.all(goal.arity)]
         self._spent = [0.0] * len(self._lanes)
         self._best: list[tuple[float, Inputs]] = [(REJECTED, ())] * len(self._lanes)
 
-    def run(self, until: float) -> None:
-        _set_up()  # slow, so not before this engine has a turn
+    def start(self) -> None:
+        _set_up()
+
+    def adopt(self, lead: Lead) -> None:
+        pass  # each round starts from the probe's records
+
+    def run(self, until: float) -> Sequence[Lead]:
         while (began := self.budget.now()) < until:
             lane = self._spent.index(min(self._spent))
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 self._round(lane, until)
             self._spent[lane] += self.budget.now() - began
+        return ()
 
     def _round(self, lane: int, until: float) -> None:
         import hypothesis

@@ -1,8 +1,8 @@
 """One worker's search: the engines that were asked for, taking turns and sharing their finds."""
 
-import math
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from importlib.util import find_spec
 from random import Random
 
@@ -17,13 +17,17 @@ from ncdfuzz.search.engines.anneal.engine import Anneal
 from ncdfuzz.search.engines.atheris.engine import AtherisEngine
 from ncdfuzz.search.engines.atheris.native import instrumented_folder
 from ncdfuzz.search.engines.hypothesis import HypothesisEngine
+from ncdfuzz.search.engines.protocol import Engine, Lead
 from ncdfuzz.search.engines.shares import Arm, take_turn
 from ncdfuzz.search.generate.python_code import PythonCode
 from ncdfuzz.search.generate.spaces import Spaces
 
 _NO_ATHERIS = "atheris is not installed (it has wheels for Linux on x86_64 only)"
 _TURN_S = 0.05
+_LONGEST_WAIT_S = 20
+_MOST_LEADS = 256
 _SEED_SHARE = 0.1
+_BEST_SEEDS = 8
 _SPOT_CHECK_SHARE = 0.01
 
 
@@ -36,6 +40,20 @@ def check_engines(target: Target, settings: Settings) -> list[str]:
     if settings.engine == "atheris" or settings.native:
         raise Unavailable(f"{_NO_ATHERIS}. Use --engine auto without --native.")
     return [f"{_NO_ATHERIS}, so the other engines ran without it."]
+
+
+class _Annealing(Engine):
+    name, weight, wait = "anneal", 1.0, 0.0
+
+    def __init__(self, probe: Probe, spaces: Spaces, budget: Budget) -> None:
+        self._anneal = Anneal(probe, spaces, budget)
+
+    def adopt(self, lead: Lead) -> None:
+        self._anneal.adopt(*lead, rung=2 if lead.check else 0)
+
+    def run(self, until: float) -> Sequence[Lead]:
+        self._anneal.run(until)
+        return ()
 
 
 class Search:
@@ -60,86 +78,90 @@ class Search:
         spaces = Spaces(rng, probe.domain, hints, settings.limits)
         # With a pace of its own that never learns, so its inputs stay short.
         self._sample_space = Spaces(rng, probe.domain, hints, settings.limits).of_bytes(3)
-        self._anneal = Anneal(probe, spaces, budget)
-        self._atheris: AtherisEngine | None = None
-        hypothesis = HypothesisEngine(probe, spaces, budget)
-        self._alone = settings.engine != "auto"
-        # Coverage pays only where there is code to see; otherwise annealing is far ahead. The two
-        # others wait a while before their first turn, since each takes time to start.
-        arms = {
-            "anneal": self._arm("anneal", self._anneal.run, 1.0, wait=0),
-            "hypothesis": self._arm("hypothesis", hypothesis.run, 0.01, wait=0.4),
+        makers: dict[str, Callable[[], Engine]] = {
+            "anneal": lambda: _Annealing(probe, spaces, budget),
+            "hypothesis": lambda: HypothesisEngine(probe, spaces, budget),
         }
-        if settings.engine in ("auto", "atheris") and find_spec("atheris"):
+        if find_spec("atheris"):
             native = target if settings.native else None
-            self._atheris = AtherisEngine(probe, spaces, budget, code, native)
-            share = (0.35, 0.02) if code.has_branches or native else (0.03, 0.2)
-            arms["atheris"] = self._arm("atheris", self._atheris.run, *share)
-        self._arms = [arms[settings.engine]] if self._alone else list(arms.values())
+            makers["atheris"] = lambda: AtherisEngine(probe, spaces, budget, code, native)
+        self._engines = [
+            make() for name, make in makers.items() if settings.engine in (name, "auto")
+        ]
+        self._leads = {each.name: deque[Lead](maxlen=_MOST_LEADS) for each in self._engines}
+        self._arms = [self._arm(engine) for engine in self._engines]
         self._seeds = self._seed_inputs(settings.seeds)
-        self._adopted: list[tuple[Inputs, str | None]] = []
         self._spot_check_due = 0.0
 
     def __enter__(self) -> "Search":
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._atheris:
-            self._atheris.close()
+        for engine in self._engines:
+            engine.close()
 
     @property
     def edges(self) -> int | None:
-        return self._atheris.edges if self._atheris else None
+        return max((each.edges for each in self._engines if each.edges is not None), default=None)
 
     def adopt(self, inputs: Inputs, check: str | None) -> None:
         """Start from a saved case or from another worker's record."""
-        self._adopted.append((inputs, check))
+        self._share([Lead(inputs, check)])
 
     def run(self, until: float) -> None:
         self._try_seeds(until)
         while self.budget.now() < until:
+            for arm, engine in zip(self._arms, self._engines, strict=True):
+                arm.weight = engine.weight
             take_turn(self._arms, self.budget, until)
         self._spot_check()
 
-    def _arm(self, name: str, run: Callable[[float], object], weight: float, wait: float) -> Arm:
-        probe = self.probe
-
-        def turn(until: float) -> bool:
-            probe.found["by"] = name
-            evaluations, edges = probe.evaluations, self.edges
-            before = self._holders()
-            while name == "anneal" and self._adopted and self.budget.now() < until:
-                self._anneal.adopt(*self._adopted.pop())
-            if name != "anneal" and self._alone:
-                self._adopted.clear()  # these engines start from the probe's records
-            if name != "anneal" and name not in self.evaluations:
-                # Starting up can take longer than a turn, and must not use up the first.
-                length = until - self.budget.now()
-                run(-math.inf)
-                until = self.budget.after(length)
-            run(until)
-            self.evaluations[name] += probe.evaluations - evaluations
-            new = [find for find in self._holders() if find not in before]
-            if name != "anneal":
-                novel = self._atheris.take_novel() if self._atheris else []
-                self._adopted += [*new, *((inputs, None) for inputs in novel)]
-            return bool(new) or self.edges != edges
-
+    def _arm(self, engine: Engine) -> Arm:
         turn_s = min(_TURN_S, self.budget.length / 20)
-        return Arm(turn, weight, turn_s, debt=wait * min(self.budget.length, 20))
+        debt = engine.wait * min(self.budget.length, _LONGEST_WAIT_S)
+        return Arm(partial(self._turn, engine), engine.weight, turn_s, debt=debt)
 
-    def _holders(self) -> list[tuple[Inputs, str | None]]:
-        records = self.probe.records.values()
-        return [(case.inputs, case.check) for each in records for case in each.holders().values()]
+    def _turn(self, engine: Engine, until: float) -> bool:
+        """Says whether the engine set a record or reached new code."""
+        probe, budget, leads = self.probe, self.budget, self._leads[engine.name]
+        probe.found["by"] = engine.name
+        evaluations, edges, before = probe.evaluations, engine.edges, self._holders()
+        if engine.name not in self.evaluations:
+            # Starting up can take longer than a turn, and must not use up the first.
+            length = until - budget.now()
+            engine.start()
+            until = budget.after(length)
+        while leads and budget.now() < until:
+            engine.adopt(leads.pop())
+        offered = engine.run(until)
+        self.evaluations[engine.name] += probe.evaluations - evaluations
+        records = [lead for lead in self._holders() if lead not in before]
+        self._share([*offered, *records], source=engine)
+        return bool(records) or engine.edges != edges
+
+    def _share(self, leads: Sequence[Lead], source: Engine | None = None) -> None:
+        for engine in self._engines:
+            if engine is not source:
+                self._leads[engine.name] += leads
+
+    def _holders(self) -> list[Lead]:
+        holders = (each.holders().values() for each in self.probe.records.values())
+        return [Lead(case.inputs, case.check) for cases in holders for case in cases]
 
     def _try_seeds(self, until: float) -> None:
-        """Measure the user's own data; annealing goes on from the best of it."""
-        self.probe.found["by"] = "seeds"
-        before = self.probe.evaluations
+        """Measure the user's own data; the engines go on from the best of it."""
+        probe = self.probe
+        probe.found["by"] = "seeds"
+        before, scored = probe.evaluations, []
         while self.budget.now() < until and (inputs := next(self._seeds, None)):
-            self._anneal.adopt(inputs, None, rung=0)
-        if self.probe.evaluations > before:
-            self.evaluations["seeds"] += self.probe.evaluations - before
+            for goal in probe.goals:
+                if goal.arity == len(inputs) and not self.budget.spent():
+                    scored.append((goal.score(inputs), goal.name, inputs))
+        for goal in probe.goals:
+            best = sorted(each for each in scored if each[1] == goal.name)[-_BEST_SEEDS:]
+            self._share([Lead(inputs) for *_, inputs in best])
+        if probe.evaluations > before:
+            self.evaluations["seeds"] += probe.evaluations - before
 
     def _seed_inputs(self, seeds: Sequence[bytes]) -> Iterator[Inputs]:
         """Each item against itself, then items against each other, for a share of the budget."""

@@ -11,6 +11,7 @@ from ncdfuzz.model.target import Target
 
 _MOST_OBJECTS = 3000
 _LONGEST_CONSTANT = 64
+_NOT_THE_USERS = ("ncdfuzz", "ncdfuzz_plugins", "numpy")
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def _closure(function: FunctionType) -> Iterator[object]:
 
 def _is_users(item: FunctionType | type) -> bool:
     package = str(getattr(item, "__module__", None) or "builtins").partition(".")[0]
-    return package not in sys.stdlib_module_names and package not in ("ncdfuzz", "numpy")
+    return package not in sys.stdlib_module_names and package not in _NOT_THE_USERS
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

@@ -1,9 +1,11 @@
 """atheris, in a process of its own: `Fuzz()` never returns, and takes over signals and exit."""
 
+import math
 import os
 import re
 import signal
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import IO, NoReturn
@@ -11,31 +13,39 @@ from typing import IO, NoReturn
 from ncdfuzz.measure.probe import Probe
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import NcdfuzzError
-from ncdfuzz.model.recipe import Inputs
 from ncdfuzz.model.target import Target
 from ncdfuzz.search.budget import Budget
 from ncdfuzz.search.engines.atheris.harness import Harness, Turn, TurnOver, as_failure
+from ncdfuzz.search.engines.protocol import Engine, Lead
 from ncdfuzz.search.generate.python_code import PythonCode
 from ncdfuzz.search.generate.spaces import Spaces
 
 _LOG_TAIL = 4096
 
 
-class AtherisEngine:
+class AtherisEngine(Engine):
     """The child runs only while this process waits for it, so the two count as one job.
 
     Make it before the target's first call: a fork would leave behind any threads that it starts.
     """
 
+    name = "atheris"
+
     def __init__(
         self, probe: Probe, spaces: Spaces, budget: Budget, code: PythonCode, native: Target | None
     ) -> None:
         self.probe = probe
-        self.edges: int | None = None
-        self._novel: list[Inputs] = []
+        # Coverage pays only where there is code to see; otherwise annealing is far ahead.
+        self.weight, self.wait = (0.35, 0.02) if code.has_branches or native else (0.03, 0.2)
         self._child = _start(Harness(probe, spaces, budget, code, native))
 
-    def run(self, until: float) -> None:
+    def start(self) -> None:
+        self.run(-math.inf)
+
+    def adopt(self, lead: Lead) -> None:
+        pass  # each turn starts from the probe's records
+
+    def run(self, until: float) -> Sequence[Lead]:
         probe = self.probe
         pid, connection, log = self._child
         records = [case for each in probe.records.values() for case in each.holders().values()]
@@ -55,12 +65,7 @@ class AtherisEngine:
         if coverage := re.findall(r" cov: (\d+) ", _drain(log)):
             edges = int(coverage[-1]) - message.feedback_edges
             self.edges = max(edges, self.edges or 0)
-        self._novel += message.kept
-
-    def take_novel(self) -> list[Inputs]:
-        """Inputs that reached new code, for the other engines to go on from."""
-        novel, self._novel = self._novel, []
-        return novel
+        return [Lead(inputs) for inputs in message.kept]
 
     def close(self) -> None:
         pid, connection, log = self._child
