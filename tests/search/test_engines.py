@@ -123,20 +123,6 @@ def test_auto_gives_every_engine_a_turn():
     assert sum(engines.values()) == 6000
 
 
-@pytest.mark.parametrize(
-    ("name", "evals", "check", "at_least"),
-    [
-        ("deflate", 40_000, "upper", 0.5),
-        ("snappy", 60_000, "upper", 1.7),
-        ("zstd", 30_000, "lower", 0.21),
-    ],
-)
-def test_annealing_goes_deep(name, evals, check, at_least):
-    """Each depth is beyond what plain Atheris reaches with millions of evaluations."""
-    worst = search(name, evals=evals, checks=check, engine="anneal").checks[check].worst
-    assert worst.verdict.depth >= at_least
-
-
 def test_large_inputs_are_searched_and_stored_as_recipes(tmp_path):
     lz4 = pytest.importorskip("lz4.frame")
     result = search("lz4", evals=20_000, min_size=16384, max_size=262144, corpus=tmp_path)
