@@ -12,7 +12,7 @@ from ncdfuzz.model.case import Case, Verdict
 from ncdfuzz.model.errors import BadInput, unknown_name
 from ncdfuzz.model.policy import Policy, Sizes, raw_ratio
 from ncdfuzz.model.recipe import Inputs, expand
-from ncdfuzz.model.target import Target
+from ncdfuzz.model.target import Kind, Target
 
 BOUNDS = ("lower", "upper", "defined")
 """The default checks. One reading of a pair decides all three."""
@@ -133,6 +133,16 @@ CHECKS = {
         ),
     )
 }
+
+
+def checks_to_hold(check: str, kind: Kind) -> tuple[str, ...]:
+    """What a case's inputs must pass before it counts as fixed.
+
+    Moving a value past the other bound, or raising, is no cure. A compressor's axioms are
+    about its sizes, and hold or not whatever the bounds.
+    """
+    bounds = ("defined", "lower", "upper") if check in BOUNDS or kind == "distance" else ()
+    return tuple(dict.fromkeys((check, *bounds)))
 
 
 def find_checks(names: Iterable[str], target: Target) -> Sequence[Check]:

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ncdfuzz import load_case
-from ncdfuzz.measure.checks import CHECKS, judge_case
+from ncdfuzz.measure.checks import BOUNDS, CHECKS, judge_case
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.recipe import Noise, Segment, expand
 from ncdfuzz.model.target import Join
@@ -99,7 +99,15 @@ def test_exported_assertions_agree_with_the_checks(check, policy, inputs, tolera
     meter = Meter(make_target("deflate", **join), policy)
     case = judge_case(meter, check, tuple(inputs[: CHECKS[check].arity]), tolerance)
     if case.value is not None or check == "defined":
-        assert list(verdicts_of_export([case])) == [case.verdict.violated]
+        assert list(verdicts_of_export([case])) == [is_broken(case, meter)]
+
+
+def is_broken(case, meter=None):
+    """The case of one bound holds its inputs to all three."""
+    if case.check not in BOUNDS:
+        return case.verdict.violated
+    policy = meter.policy if meter else make_policy("raw")
+    return policy.broken_by(policy.value(case.sizes)) is not None
 
 
 def edge_cases(target):
@@ -115,7 +123,7 @@ def edge_cases(target):
 
 def test_each_check_is_exported_with_its_tolerance():
     cases = list(dict.fromkeys(edge_cases(make_target("deflate"))))
-    assert list(verdicts_of_export(cases)) == [case.verdict.violated for case in cases]
+    assert list(verdicts_of_export(cases)) == list(map(is_broken, cases))
 
 
 @needs_node
@@ -124,7 +132,7 @@ def test_node_assertions_agree_with_the_checks(tmp_path):
     cases = list(dict.fromkeys([*edge_cases(make_target("node-gzip")), *edge_cases(joined)]))
     source = export_source(cases, Selection(), None, None).source
     (tmp_path / "all.mjs").write_text(source)
-    assert node_test(tmp_path, "all.mjs") == [case.verdict.violated for case in cases]
+    assert node_test(tmp_path, "all.mjs") == list(map(is_broken, cases))
 
     expression = re.search(r"const x = (concat\(repeat.*);", source)[1]
     helpers = source[: source.index("test(")]

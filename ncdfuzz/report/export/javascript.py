@@ -106,8 +106,10 @@ def _tests(group: Group, suffix: str) -> Iterator[str]:
         lines = [f'test("{name}", async () => {{']
         for variable, source in zip("xyz", case.inputs, strict=False):
             lines.append(f"const {variable} = concat({', '.join(pieces(source, _literal))});")
+        lines += ["const y = x;"] * (len(case.inputs) == 1)
         lines.append(f"const saved = {json.dumps(describe_case(case))};")
-        lines.append(f"assert.ok({group.assertion(case, 'await {}' + suffix)}, saved);")
+        for assertion in group.assertions(case, "await {}" + suffix):
+            lines.append(f"assert.ok({assertion}, saved);")
         yield "\n  ".join(lines) + "\n});"
 
 

@@ -12,7 +12,7 @@ from typing import Literal
 
 from ncdfuzz.corpus.format import case_name
 from ncdfuzz.corpus.resolve import chosen_name, policy_for, target_for
-from ncdfuzz.measure.checks import CHECKS
+from ncdfuzz.measure.checks import CHECKS, checks_to_hold
 from ncdfuzz.measure.meter import ROUNDING
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.compressor import Source
@@ -72,10 +72,14 @@ class Group:
         is_file = place.endswith(".py") or is_javascript(self.name)
         return str(self.selection.root / place) if is_file else place, function
 
-    def assertion(self, case: Case, call: str) -> str:
+    def assertions(self, case: Case, call: str) -> list[str]:
         """`call` spells a helper in the file's language, as `await {}2`."""
+        checks = checks_to_hold(case.check, self.spec.kind)
+        return [self._assertion(check, case, call) for check in checks]
+
+    def _assertion(self, check: str, case: Case, call: str) -> str:
         rounds = self.spec.kind == "distance"
-        return _ASSERTIONS[case.check].format(
+        return _ASSERTIONS[check].format(
             d=call.format("distance"),
             C=call.format("size"),
             J=call.format("joined"),

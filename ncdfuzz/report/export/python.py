@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from types import BuiltinFunctionType, FunctionType, ModuleType
 
+from ncdfuzz.measure.checks import checks_to_hold
 from ncdfuzz.model.errors import Unavailable
 from ncdfuzz.model.policy import Policy, raw_ratio
 from ncdfuzz.report.export.plan import (
@@ -86,7 +87,7 @@ def _imports(group: Group) -> Iterator[str]:
         yield group.source.imports
     if group.spec.kind == "command":
         yield "import subprocess"
-    if any(case.check == "defined" for case in group.cases.values()):
+    if any("defined" in checks_to_hold(c.check, group.spec.kind) for c in group.cases.values()):
         yield "import math"
 
 
@@ -133,8 +134,10 @@ def _tests(group: Group, suffix: str) -> Iterator[str]:
             parts = pieces(source, repr)
             value = parts[0] if len(parts) == 1 else f"b''.join([{', '.join(parts)}])"
             lines.append(f"{variable} = {value}")
-        assertion = group.assertion(case, "{}" + suffix).replace("isFinite", "math.isfinite")
-        lines += [f"saved = {describe_case(case)!a}", f"assert {assertion}, saved"]
+        lines += ["y = x"] * (len(case.inputs) == 1)
+        lines.append(f"saved = {describe_case(case)!a}")
+        for assertion in group.assertions(case, "{}" + suffix):
+            lines.append(f"assert {assertion.replace('isFinite', 'math.isfinite')}, saved")
         yield "\n    ".join(lines)
 
 
