@@ -94,7 +94,7 @@ class Replayer:
         if unkept:
             return Outcome.FAILED, " ".join(unkept)
         compressor = self._target(saved).compressor
-        varies = compressor is not None and compressor.varies_by_process
+        varies = compressor is not None and bool(compressor.varies_by_process)
         outcome, message = _carry_over(now) if self.against else _compare(saved, now, varies)
         if self.expect_fixed and now.verdict.violated and outcome is not Outcome.FAILED:
             return Outcome.FAILED, f"Expected to be fixed, but it {_state(now)}."

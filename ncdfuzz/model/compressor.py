@@ -29,10 +29,14 @@ class Compressor:
     """The sizes of several inputs at once, where each call has a high fixed cost."""
     primed: Callable[[bytes], Callable[[bytes], int]] | None = None
     """`primed(prefix)(rest)` is the size of `prefix + rest`, with the prefix worked on once."""
+    exact: bool | None = None
+    """Whether those three always agree with `compress`. Only with True do counts and matrices use
+    them. With False a search expects a stray size, and otherwise that is a fault."""
     format: str | None = None
     """The stream format, which selects hints and dissectors: `zlib`, `gzip`, `deflate`, …"""
-    varies_by_process: bool = False
-    """One build may give other sizes in another process, so replay reports those as drift."""
+    varies_by_process: bool | str = False
+    """One build may give other sizes in another process. Replay reports those as drift, and counts
+    and matrices refuse the compressor. A string says what to use instead."""
     package: str | None = None
     """The distribution that holds its C code, which `ncdfuzz instrument` rebuilds."""
     window: int | None = None

@@ -46,7 +46,9 @@ class Function:
         )
 
     def as_compressor(self, **fields: Any) -> Compressor:
-        return Compressor(compress=self.transform, size=self.size, sizes=self.sizes, **fields)
+        return Compressor(
+            compress=self.transform, size=self.size, sizes=self.sizes, exact=True, **fields
+        )
 
     def _ask(self, operation: str, *inputs: bytes) -> bytes:
         return ask(self.module, self._headers[operation], inputs)

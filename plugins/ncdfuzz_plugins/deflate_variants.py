@@ -5,7 +5,7 @@ from functools import partial
 
 from ncdfuzz import Compressor, Factory, Parameter, Source, hookimpl
 
-_zlib_stream = partial(Compressor, name="", decompress=zlib.decompress, format="zlib")
+_zlib_stream = partial(Compressor, name="", decompress=zlib.decompress, format="zlib", exact=True)
 
 
 def _libdeflate(level: int) -> Compressor:
@@ -42,7 +42,8 @@ def _isal(level: int) -> Compressor:
         compress=lambda data: isal_zlib.compress(data, level),
         size=lambda data: len(isal_zlib.compress(data, level)),
         source=Source("python", "from isal import isal_zlib", f"isal_zlib.compress(data, {level})"),
-        varies_by_process=True,
+        # At these levels isa-l's assembly hashes a stack address.
+        varies_by_process=level in (1, 2) and "Use isal:level=0 or isal:level=3, which are steady.",
         build=f"isa-l {isal.ISAL_VERSION} {platform.machine()}",
     )
 

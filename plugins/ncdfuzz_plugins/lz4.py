@@ -12,6 +12,7 @@ def _make(level: int) -> Compressor:
         compress=lambda data: compress(data, level),
         decompress=lz4.frame.decompress,
         size=lambda data: len(compress(data, level)),
+        exact=True,
         build=f"lz4 {lz4.library_version_string()}",
         format="lz4",
         package="lz4",

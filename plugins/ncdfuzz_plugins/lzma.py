@@ -15,8 +15,8 @@ def _make(preset: int) -> Compressor:
         return lzma.compress(data, preset=preset)
 
     def size(data: bytes) -> int:
-        # Clearing the full dictionary's tables takes most of a short call. Presets below 4 follow
-        # short hash chains, on which the size of those tables can change the result.
+        # Clearing the full dictionary's tables takes most of a short call. Smaller tables have
+        # more collisions, which change the result seldom, but often below preset 4.
         if preset < 4 or len(data) > _SHORT:
             return len(compress(data))
         return len(lzma.compress(data, filters=small_dictionary))
@@ -26,6 +26,7 @@ def _make(preset: int) -> Compressor:
         compress=compress,
         decompress=lzma.decompress,
         size=size,
+        exact=False,
         build=linked_version("liblzma", "_lzma", "lzma_version_string"),
         format="xz",
         source=Source("python", "import lzma", f"lzma.compress(data, preset={preset})"),

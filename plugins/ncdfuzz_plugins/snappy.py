@@ -16,6 +16,7 @@ def _make(framed: bool) -> Compressor:
         compress=lambda data: bytes(compress(data)),
         decompress=lambda data: bytes(decompress(data)),
         size=lambda data: len(compress(data)),
+        exact=True,
         build=f"cramjam {cramjam.__version__}",
         format="snappy",
         source=Source("python", "import cramjam", f"cramjam.snappy.{compress.__name__}(data)"),

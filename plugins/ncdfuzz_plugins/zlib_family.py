@@ -15,6 +15,7 @@ _STRATEGIES = {
 }
 _WRAPPER_BYTES = {"zlib": 6, "deflate": 0, "gzip": 18}
 _WORTH_PRIMING = 800  # bytes; a shorter prefix compresses faster than zlib's state is copied
+_LOOKAHEAD = 262  # zlib's MIN_LOOKAHEAD
 _ZLIB_NG = getattr(zlib, "ZLIBNG_VERSION", None)
 _BUILD = f"zlib-ng {_ZLIB_NG}" if _ZLIB_NG else f"zlib {zlib.ZLIB_RUNTIME_VERSION}"
 
@@ -38,7 +39,12 @@ def _make(format: str, level: int, wbits: int, memlevel: int, strategy: str) -> 
         stream = zlib.compressobj(level, zlib.DEFLATED, -wbits)
         written = len(stream.compress(prefix)) + _WRAPPER_BYTES[format]
 
+        # From here zlib slides its window, at a point that depends on how the input was cut.
+        room = (2 << wbits) - _LOOKAHEAD - len(prefix)
+
         def size(rest: bytes) -> int:
+            if len(rest) >= room:
+                return len(zlib.compress(prefix + rest, level, window))
             copy = stream.copy()
             return written + len(copy.compress(rest)) + len(copy.flush())
 
@@ -58,6 +64,7 @@ def _make(format: str, level: int, wbits: int, memlevel: int, strategy: str) -> 
         decompress=partial(zlib.decompress, wbits=window),
         size=size if one_shot else None,
         primed=primed if can_prime else None,
+        exact=True,
         build=_BUILD,
         format=format,
         window=1 << wbits,

@@ -12,6 +12,7 @@ def _make(level: int) -> Compressor:
         compress=lambda data: zstandard.compress(data, level),
         decompress=zstandard.decompress,
         size=lambda data: len(reused(data)),
+        exact=True,
         build="zstd {}.{}.{}".format(*zstandard.ZSTD_VERSION),
         format="zstd",
         package="zstandard",
