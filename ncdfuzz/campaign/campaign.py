@@ -140,8 +140,9 @@ class Campaign:
         settings, domain = self.settings, self.settings.domain
         tasks: list[ShrinkTask] = []
         for records in self._records.values():
-            if (case := records.smallest) and not is_filed(case):
-                tasks.append(ShrinkTask(case, "violation", domain))
+            for case in (records.smallest, *records.other_errors):
+                if case and not is_filed(case):
+                    tasks.append(ShrinkTask(case, "violation", domain))
             if (case := records.worst_small) and not is_filed(case):
                 small = replace(domain, max_size=min(domain.max_size, SMALL_SIZE))
                 tasks.append(ShrinkTask(case, "depth", small))
@@ -206,6 +207,7 @@ class Campaign:
                 smallest=records.smallest,
                 worst=records.worst,
                 worst_small=records.worst_small,
+                other_errors=records.other_errors,
                 first_found_s=self._first_found.get(check),
             )
             for check, records in self._records.items()

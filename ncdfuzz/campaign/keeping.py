@@ -63,6 +63,7 @@ class Keeper:
             try:
                 for title, case in cases.items():
                     cases[title] = self._keep_case(case)
+                cases["other_errors"] = tuple(map(self._keep_case, check.other_errors))
             except BadInput as failure:
                 unwritable = unwritable or failure
             had_case = any(self._is_ours(case, name) for case in self._saved)

@@ -6,7 +6,7 @@ from fractions import Fraction
 from numbers import Number
 from typing import Any, NamedTuple
 
-from ncdfuzz.model.errors import BadInput, NcdfuzzError, TargetFault, describe
+from ncdfuzz.model.errors import BadInput, NcdfuzzError, TargetFault
 from ncdfuzz.model.policy import Policy, Sizes
 from ncdfuzz.model.target import Order, Target
 from ncdfuzz.model.text import show
@@ -14,6 +14,7 @@ from ncdfuzz.registry.importing import locate
 
 ROUNDING = 1e-9
 """A distance function's result may pass a bound by this much: that is float rounding."""
+_LONGEST_MESSAGE = 250
 
 
 class Reading(NamedTuple):
@@ -119,7 +120,7 @@ class Meter:
         except (MemoryError, SystemExit, TargetFault) as error:
             raise self._fault(error, x, y) from error
         except Exception as error:
-            return f"raised {describe(error)}"[:200]
+            return f"raised {locate(error, _LONGEST_MESSAGE)}"
         if isinstance(result, bool | complex) or not isinstance(result, Number):
             problem = f"returned {type(result).__name__}, not a number"
             raise TargetFault(f"{self.target.spec.label} {problem}", (x, y))

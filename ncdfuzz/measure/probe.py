@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 from ncdfuzz.measure.checks import BOUNDS, CHECKS, Check, judge_case
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.measure.records import Records
-from ncdfuzz.model.case import SMALL_SIZE, Case, Verdict
+from ncdfuzz.model.case import SMALL_SIZE, Case, Verdict, origin_of
 from ncdfuzz.model.domain import Domain
 from ncdfuzz.model.errors import TargetFault
 from ncdfuzz.model.policy import Policy, equal_sizes, raw_ratio
@@ -76,6 +76,7 @@ class Probe:
         self._policy = policy
         self._plain = Meter(target, policy)
         self._fast = _CachingMeter(target, policy)
+        self._approximate = target.compressor is not None and target.compressor.exact is False
         self._depths = _depths_under(policy)
         # For each check, what a violation must beat: length, depth, and depth among small inputs.
         # Nothing beats the bars of a bound that was not asked for.
@@ -100,6 +101,8 @@ class Probe:
     def confirm(self, check: str, inputs: Inputs) -> Case:
         """Judge with the plain call, and insist that the search saw the same."""
         case = judge_case(self._plain, check, inputs, self.tolerance, **self.found)
+        if self._approximate:
+            return case
         seen = CHECKS[check].judge(self._fast, self.tolerance, *case.data)
         if self._differ(seen.value, case.value) or seen.sizes != case.sizes:
             again = CHECKS[check].judge(self._plain, self.tolerance, *case.data)
@@ -119,7 +122,11 @@ class Probe:
     def record(self, check: str, inputs: Inputs, depth: float | None = None) -> None:
         """Confirm a violation, which was seen at `depth`, and announce it if it sets a record."""
         case = self.confirm(check, tuple(map(_compact, inputs)))
-        if depth is not None and self._differ(depth, max(case.verdict.depth, -1.0)):
+        if (
+            depth is not None
+            and not self._approximate
+            and self._differ(depth, max(case.verdict.depth, -1.0))
+        ):
             problem = f"changed its answer, to {case.verdict.working}"
             raise TargetFault(f"{self.target.spec.label} {problem}", case.data)
         if case.verdict.violated and self.offer(case):
@@ -218,6 +225,7 @@ class Probe:
             top, bottom = self._policy.ratio(sizes)
         elif isinstance(result := self._fast.call_distance(*data), str):
             raw = top = bottom = 0
+            self._consider_error(result, inputs)
         else:
             raw, (top, bottom) = result, self._policy.ratio(equal_sizes(result))
         if not bottom:
@@ -243,6 +251,12 @@ class Probe:
         if verdict.violated:
             self._consider(check.name, verdict.depth, inputs)
         return REJECTED if max(self.sizes[:2]) > ceiling else verdict.depth
+
+    def _consider_error(self, problem: str, inputs: Inputs) -> None:
+        if records := self.records.get("defined"):
+            holder = records.by_origin.get(origin_of(problem))
+            if holder is None or sum(map(length_of, inputs)) < sum(holder.lengths):
+                self.record("defined", inputs, 0.0)
 
     def _consider(self, check: str, depth: float, inputs: Inputs) -> None:
         length_bar, depth_bar, small_bar = self._bars[check]

@@ -1,6 +1,6 @@
 """The record holders of one target, policy and check."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ncdfuzz.measure.order import total_length
 from ncdfuzz.model.case import SMALL_SIZE, Case
@@ -14,12 +14,16 @@ class Records:
     worst: Case | None = None
     worst_small: Case | None = None
     """The worst among inputs of at most `SMALL_SIZE` bytes each."""
+    by_origin: dict[str, Case] = field(default_factory=dict)
+    """The smallest for each way in which a distance function gives no number."""
 
     def offer(self, case: Case) -> bool:
         """Keep a violating case wherever it sets a record, and say whether it set one."""
         before = self.holders()
-        if self.smallest is None or total_length(case.inputs) < total_length(self.smallest.inputs):
+        if _shorter(case, self.smallest):
             self.smallest = case
+        if (origin := case.verdict.origin) and _shorter(case, self.by_origin.get(origin)):
+            self.by_origin[origin] = case
         if _worse(case, self.worst):
             self.worst = case
         if max(case.lengths) <= SMALL_SIZE and _worse(case, self.worst_small):
@@ -28,7 +32,18 @@ class Records:
 
     def holders(self) -> dict[str, Case]:
         """By title. One case may hold several."""
-        return {title: case for title, case in vars(self).items() if case is not None}
+        named = {"smallest": self.smallest, "worst": self.worst, "worst_small": self.worst_small}
+        return {title: case for title, case in named.items() if case} | self.by_origin
+
+    @property
+    def other_errors(self) -> tuple[Case, ...]:
+        """The holders whose origin is not that of the smallest case."""
+        shown = self.smallest and self.smallest.verdict.origin
+        return tuple(case for origin, case in sorted(self.by_origin.items()) if origin != shown)
+
+
+def _shorter(case: Case, holder: Case | None) -> bool:
+    return holder is None or total_length(case.inputs) < total_length(holder.inputs)
 
 
 def _worse(case: Case, holder: Case | None) -> bool:

@@ -1,5 +1,6 @@
 """A counterexample, from the verdict on it to its place in a corpus."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +13,7 @@ from ncdfuzz.model.target import TargetSpec
 
 SMALL_SIZE = 256
 """Inputs up to this many bytes each have a record of their own, beside the overall worst."""
+_RAISED = re.compile(r"raised (?:JavaScriptError: )?(\w*).*?( \([^()]*, line \d+\))?", re.DOTALL)
 
 
 class Verdict(NamedTuple):
@@ -26,6 +28,17 @@ class Verdict(NamedTuple):
     """Those of the first pair that the check reads; None for a distance function."""
     working: str
     """The arithmetic, for people."""
+
+    @property
+    def origin(self) -> str | None:
+        """What tells one way of giving no number from another. None where there is a number."""
+        return origin_of(self.working) if self.value is None and not self.sizes else None
+
+
+def origin_of(problem: str) -> str:
+    """An exception's type and place without its message, which may hold the input."""
+    raised = _RAISED.fullmatch(problem)
+    return "".join(raised.groups("")) if raised else problem
 
 
 @dataclass(frozen=True, kw_only=True)

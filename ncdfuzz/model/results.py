@@ -19,6 +19,8 @@ class CheckResult:
     worst: Case | None = None
     worst_small: Case | None = None
     """The worst among inputs of at most 256 bytes each."""
+    other_errors: tuple[Case, ...] = ()
+    """The smallest case of each further exception of a distance function, by type and place."""
     first_found_s: float | None = None
     had_case: bool = False
     """The corpus held a case for this check before the run."""

@@ -86,6 +86,19 @@ const operations = {
   text: async (call, _, inputs) => number(await call(...inputs.map(String))),
 };
 
+// With its last line in the user's file, as Python's errors are given.
+function describe(error) {
+  if (!(error instanceof Error)) return require("node:util").inspect(error);
+  const file = decodeURIComponent(specifier.split("?")[0].split("/").pop());
+  for (const frame of String(error.stack).split("\n    at ").slice(1)) {
+    const [, name, line] = frame.match(/([^/]+?)(?:\?\w+)?:(\d+):\d+\)?$/) ?? [];
+    if ([file, encodeURI(file)].includes(name)) {
+      return `${String(error).slice(0, 160)} (${file}, line ${line})`;
+    }
+  }
+  return String(error);
+}
+
 function load() {
   if (specifier.startsWith("node:")) return require(specifier);
   // A thread of its own sees the parent die even while the user's code is stuck in a loop.
@@ -106,7 +119,7 @@ async function serve() {
       reply(RESULT, await operations[operation](find(module, name), module, inputs, extra));
     } catch (error) {
       if (error instanceof Fault) reply(FAULT, error.message);
-      else reply(THROWN, error instanceof Error ? String(error) : require("node:util").inspect(error));
+      else reply(THROWN, describe(error));
     }
     // zlib frees its streams from the event loop, which blocking reads would never let run.
     await new Promise(setImmediate);

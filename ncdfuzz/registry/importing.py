@@ -33,19 +33,18 @@ def split_reference(reference: str) -> tuple[str, str]:
     return place, attribute
 
 
-def locate(error: BaseException) -> str:
+def locate(error: BaseException, longest: int | None = None) -> str:
     """The error with its last line in the first file that it passed: the user's, not a library."""
-    from traceback import walk_tb
-
-    places = [
-        (frame.f_code.co_filename, line)
-        for frame, line in walk_tb(error.__traceback__)
-        if frame.f_globals.get("__name__", "").partition(".")[0] not in _CALLERS
-    ]
-    if not places or isinstance(error, SyntaxError):  # which names its own line
-        return describe(error)
-    file = places[0][0]
-    return f"{describe(error)} ({Path(file).name}, line {dict(places)[file]})"
+    file, line, step = None, 0, error.__traceback__
+    while step:
+        frame = step.tb_frame
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in _CALLERS:
+            file = file or frame.f_code.co_filename
+            line = step.tb_lineno if frame.f_code.co_filename == file else line
+        step = step.tb_next
+    return describe(error)[:longest] + (
+        f" ({file.rpartition('/')[2]}, line {line})" if file else ""
+    )
 
 
 @cache

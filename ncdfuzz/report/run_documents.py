@@ -35,6 +35,7 @@ def result_document(result: Result) -> dict[str, Any]:
                 "smallest": case_document(check.smallest),
                 "worst": case_document(check.worst),
                 "worst_small": case_document(check.worst_small),
+                "other_errors": list(map(case_document, check.other_errors)),
             }
             for name, check in result.checks.items()
         },

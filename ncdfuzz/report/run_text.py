@@ -89,7 +89,8 @@ def titled_cases(check: CheckResult) -> list[tuple[str, Case]]:
     for title, case in check.cases.items():
         if title != "worst_small" or case != check.worst:
             titles.setdefault(case, []).append(_TITLES[title])
-    return [(" and ".join(names), case) for case, names in titles.items()]
+    titled = [(" and ".join(names), case) for case, names in titles.items()]
+    return titled + [("another error", case) for case in check.other_errors if case not in titles]
 
 
 def searched(result: Result) -> str:

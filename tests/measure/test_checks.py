@@ -66,7 +66,7 @@ def test_an_undefined_distance_breaks_only_defined():
     assert judge(empty, "defined") == (True, 0, None, (0, 0, 3), "(3 - 0) / 0 is undefined")
     assert judge(empty, "upper")[:2] == (False, -math.inf)
     assert broken(empty, "clamp") == []
-    assert judge(spaced(), "defined").working == "raised KeyError: 'xy'"
+    assert judge(spaced(), "defined").working.startswith("raised KeyError: 'xy' (test_checks.py, l")
 
 
 @pytest.mark.parametrize(

@@ -117,11 +117,15 @@ def test_only_single_precision_is_rounded():
     [
         (lambda x, y: float("nan"), "returned nan"),
         (lambda x, y: 10**400, "returned inf"),
-        (raising(ValueError("v" * 999)), "raised ValueError: ".ljust(200, "v")),
+        (
+            raising(ValueError("v" * 999)),
+            "raised ValueError: ".ljust(257, "v") + " (test_meter.py)",
+        ),
     ],
 )
 def test_no_finite_result_is_undefined(function, problem):
-    assert reading_of(function) == (None, None, problem)
+    value, sizes, told = reading_of(function)
+    assert (value, sizes, re.sub(r", line \d+", "", told)) == (None, None, problem)
 
 
 @pytest.mark.parametrize(

@@ -146,7 +146,10 @@ def test_text_arrives_as_strings_and_otherwise_as_bytes(meter):
     [
         (b"0 / 0", f"returned {math.nan}"),
         (b"-1 / 0", f"returned {-math.inf}"),
-        (b"throw new RangeError('no')", "raised JavaScriptError: RangeError: no"),
+        (
+            b"throw new RangeError('no')",
+            "raised JavaScriptError: RangeError: no (target.mjs, line 7)",
+        ),
         (b"Promise.reject(7n)", "raised JavaScriptError: 7n"),
     ],
 )

@@ -24,7 +24,9 @@ def shrink(
     def report_best() -> None:
         nonlocal reported, reported_at
         if problem.best != reported:
-            report(probe.confirm(case.check, problem.best))
+            confirmed = probe.confirm(case.check, problem.best)
+            if confirmed.verdict.violated and confirmed.verdict.depth >= depth:
+                report(confirmed)  # a shortcut that is not exact may have misled the passes
             reported, reported_at = problem.best, monotonic()
 
     def bad_enough(inputs: Inputs) -> bool:
@@ -32,7 +34,9 @@ def shrink(
         if monotonic() - reported_at > _REPORT_EVERY_S:
             report_best()
         verdict = probe.judge(case.check, inputs)
-        return verdict is not None and verdict.violated and verdict.depth >= depth
+        if verdict is None or verdict.origin != case.verdict.origin:
+            return False
+        return verdict.violated and verdict.depth >= depth
 
     problem = Problem(case.inputs, bad_enough, budget, case.target.join.separator)
     before = None
