@@ -9,7 +9,9 @@ import os
 import sys
 from pathlib import Path
 from random import Random
-from time import monotonic
+from time import process_time
+
+from sampler import structured
 
 from ncdfuzz.measure.allocator import tune_allocator
 from ncdfuzz.model.results import Found
@@ -34,11 +36,11 @@ class Referee:
         self.trace, self.low, self.high = [], 0.0, 1.0
 
     def measure(self, x, y):
-        self.began = self.began or monotonic()
+        self.began = self.began or process_time()
         compress = self.compress
         cx, cy, cxy = len(compress(x)), len(compress(y)), len(compress(x + y))
         value = (cxy - min(cx, cy)) / (max(cx, cy) or 1)
-        elapsed = monotonic() - self.began
+        elapsed = process_time() - self.began
         self.evaluations += 1
         if not self.low <= value <= self.high:
             self.low, self.high = min(self.low, value), max(self.high, value)
@@ -104,7 +106,12 @@ def plain_atheris(referee, low, high, seed):
     atheris.Fuzz()
 
 
-BASELINES = {"blind": blind, "plain Hypothesis": plain_hypothesis, "plain Atheris": plain_atheris}
+BASELINES = {
+    "blind": blind,
+    "structured": structured,
+    "plain Hypothesis": plain_hypothesis,
+    "plain Atheris": plain_atheris,
+}
 
 
 def with_ncdfuzz(name, plugin, low, high, seconds, seed):

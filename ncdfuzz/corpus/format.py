@@ -13,12 +13,26 @@ from ncdfuzz.measure.checks import CHECKS
 from ncdfuzz.model.case import Case, Verdict
 from ncdfuzz.model.errors import BadInput, unknown_name
 from ncdfuzz.model.policy import Sizes
-from ncdfuzz.model.recipe import MAX_INPUT_SIZE, Input, Noise, Segment, expand, length_of
+from ncdfuzz.model.recipe import (
+    MAX_INPUT_SIZE,
+    MAX_START,
+    MAX_WORK,
+    Input,
+    Segment,
+    affordable,
+    as_recipe,
+    expand,
+    length_of,
+)
 from ncdfuzz.model.target import Join, Kind, TargetSpec
 from ncdfuzz.model.text import is_utf8
+from ncdfuzz.model.units import Column, Lookup, Noise, Notation, Numbers, Table, Unit, Words
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""The newest that is read. A case without generators is still written as version 1."""
 MAX_SEGMENTS = 1024
+MAX_NESTING = 8
+MAX_WIDTH = 64
 MAX_FILE_SIZE = 7 * MAX_INPUT_SIZE  # three inputs of the largest size, in hex
 MAX_VALUES = 100_000  # three recipes of the most segments have a third of this
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.?)*+"?')
@@ -68,8 +82,9 @@ def case_name(case: Case) -> str:
 
 
 def encode_case(case: Case) -> dict[str, Any]:
+    generated = any(segment.generated for source in case.inputs for segment in as_recipe(source))
     return {
-        "ncdfuzz_case": FORMAT_VERSION,
+        "ncdfuzz_case": 2 if generated else 1,
         "target": encode_target(case.target),
         "build": case.build,
         "policy": case.policy,
@@ -100,14 +115,25 @@ def encode_input(source: Input) -> dict[str, Any]:
         readable = is_utf8(source) and "".join(source.decode().split()).isprintable()
         return {"text": source.decode()} if readable else {"hex": source.hex()}
     segments = [
-        {
-            "unit": encode_input(unit) if isinstance(unit, bytes) else {"noise": unit._asdict()},
-            "length": length,
-            "start": start,
-        }
+        {"unit": _encode_unit(unit), "length": length, "start": start}
         for unit, length, start in source
     ]
     return {"sha256": sha256(expand(source)).hexdigest(), "recipe": segments}
+
+
+def _encode_unit(unit: Unit) -> dict[str, Any]:
+    if isinstance(unit, bytes):
+        return encode_input(unit)
+    if isinstance(unit, Noise):
+        return {"noise": unit._asdict()}
+    if isinstance(unit, Words):
+        return {"words": [encode_input(word) for word in unit.words]}
+    if isinstance(unit, Numbers):
+        fields = unit._asdict() | {"jumps": _encode_unit(unit.jumps) if unit.gain else None}
+        return {"numbers": fields}
+    if isinstance(unit, Table):
+        return {"table": [{"take": take, "of": _encode_unit(part)} for part, take in unit.columns]}
+    return {"lookup": {"keys": _encode_unit(unit.keys), "values": _encode_unit(unit.values)}}
 
 
 def decode_case(document: object, path: Path | None = None) -> Case:
@@ -120,7 +146,8 @@ def decode_case(document: object, path: Path | None = None) -> Case:
     check = _field(document, "check", str)
     if check not in CHECKS:
         raise unknown_name("check", check, CHECKS)
-    inputs = tuple(decode_input(_field(document, n, dict)) for n in "xyz"[: CHECKS[check].arity])
+    names = "xyz"[: CHECKS[check].arity]
+    inputs = tuple(decode_input(_field(document, name, dict), version) for name in names)
     target = _decode_target(_field(document, "target", dict))
     if target.text and not all(is_utf8(expand(source)) for source in inputs):
         raise BadInput("its target takes text, but an input is not UTF-8")
@@ -143,16 +170,26 @@ def decode_case(document: object, path: Path | None = None) -> Case:
     )
 
 
-def decode_input(document: dict[str, Any]) -> Input:
+def decode_input(document: dict[str, Any], version: int = FORMAT_VERSION) -> Input:
+    source = decode_unchecked(document, version)
+    if "recipe" in document:
+        checksum = _field(document, "sha256", str)
+        if sha256(expand(source)).hexdigest() != checksum:
+            raise BadInput("a recipe does not expand to its sha256 checksum")
+    return source
+
+
+def decode_unchecked(document: dict[str, Any], version: int = FORMAT_VERSION) -> Input:
+    """Within the limits, but neither expanded nor compared with its checksum."""
     if "recipe" not in document:
         return _literal(document)
     segments = _field(document, "recipe", list)
     if len(segments) > MAX_SEGMENTS:
         raise BadInput(f"a recipe has more than {MAX_SEGMENTS} segments")
-    recipe = tuple(map(_segment, segments))
+    recipe = tuple(_segment(segment, version) for segment in segments)
     _check_length(length_of(recipe))
-    if sha256(expand(recipe)).hexdigest() != _field(document, "sha256", str):
-        raise BadInput("a recipe does not expand to its sha256 checksum")
+    if not affordable(recipe):
+        raise BadInput(f"a recipe's generators are over the limit of {MAX_WORK:,} bytes of work")
     return recipe
 
 
@@ -185,25 +222,77 @@ def _decode_target(document: dict[str, Any]) -> TargetSpec:
     return TargetSpec(kind, name, join, _field(document, "text", bool))
 
 
-def _segment(document: object) -> Segment:
+def _segment(document: object, version: int) -> Segment:
     described = _field(document, "unit", dict)
-    unit: bytes | Noise
-    if "noise" in described:
-        noise = described["noise"]
-        unit = Noise(
-            seed=_integer(noise, "seed", 0, 2**64),
-            period=_integer(noise, "period", 1, 2 * MAX_INPUT_SIZE),
-            symbols=_integer(noise, "symbols", 1, 256),
-            first=_integer(noise, "first", 0, 255),
-        )
-    elif not (unit := _literal(described)):
-        raise BadInput("a recipe has an empty unit")
+    # To version 1 a generator's name is an unknown field, and so is ignored.
+    unit = _repeating_unit(described) if version == 1 else _unit(described, 0)
     length = _integer(document, "length", 1, math.inf)
-    return Segment(unit, length, _integer(document, "start", 0, 2 * MAX_INPUT_SIZE))
+    return Segment(unit, length, _integer(document, "start", 0, MAX_START))
 
 
-def _literal(document: dict[str, Any]) -> bytes:
-    if "hex" in document:
+def _unit(described: dict[str, Any], nesting: int) -> Unit:
+    def part(document: object, key: str) -> Unit:
+        if nesting == MAX_NESTING:
+            raise BadInput(f"generators are nested more than {MAX_NESTING} deep")
+        return _unit(_field(document, key, dict), nesting + 1)
+
+    if "words" in described:
+        return Words(tuple(map(_word, _filled_list(described, "words"))))
+    if "numbers" in described:
+        numbers = _numbers(described["numbers"])
+        return (
+            numbers._replace(jumps=part(described["numbers"], "jumps")) if numbers.gain else numbers
+        )
+    if "table" in described:
+        return Table(
+            tuple(
+                Column(part(column, "of"), _integer(column, "take", 1, MAX_INPUT_SIZE))
+                for column in _filled_list(described, "table")
+            )
+        )
+    if "lookup" in described:
+        return Lookup(part(described["lookup"], "keys"), part(described["lookup"], "values"))
+    return _repeating_unit(described)
+
+
+def _repeating_unit(described: dict[str, Any]) -> bytes | Noise:
+    if "noise" not in described:
+        return _word(described)
+    noise = described["noise"]
+    return Noise(
+        seed=_integer(noise, "seed", 0, 2**64),
+        period=_integer(noise, "period", 1, MAX_START),
+        symbols=_integer(noise, "symbols", 1, 256),
+        first=_integer(noise, "first", 0, 255),
+    )
+
+
+def _numbers(document: object) -> Numbers:
+    notation: Any = _field(document, "notation", str)
+    if notation not in get_args(Notation):
+        raise unknown_name("notation", notation, get_args(Notation))
+    width = _integer(document, "width", 1, MAX_WIDTH)
+    if notation == "float" and width not in (4, 8):
+        raise BadInput(f"a float has a width of {width}, not 4 or 8")
+    first, step, gain = (_integer(document, k, -(2**64), 2**64) for k in ("first", "step", "gain"))
+    modulus, restart = (_integer(document, k, 0, 2**64 - 1) for k in ("modulus", "restart"))
+    return Numbers(notation, width, first, step, gain, modulus=modulus, restart=restart)
+
+
+def _filled_list(document: object, key: str) -> list[Any]:
+    if not (listed := _field(document, key, list)):
+        raise BadInput(f"{key!r} is empty")
+    return listed
+
+
+def _word(document: object) -> bytes:
+    if not (word := _literal(document)):
+        raise BadInput("a recipe has an empty unit")
+    return word
+
+
+def _literal(document: object) -> bytes:
+    if isinstance(document, dict) and "hex" in document:
         data = bytes.fromhex(_field(document, "hex", str))
     else:
         data = _field(document, "text", str).encode()

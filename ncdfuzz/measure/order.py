@@ -3,7 +3,8 @@
 import string
 from typing import TypeAlias
 
-from ncdfuzz.model.recipe import Input, Inputs, Noise, length_of
+from ncdfuzz.model.recipe import Input, Inputs, length_of
+from ncdfuzz.model.units import Lookup, Noise, Numbers, Table, Unit, Words, walk
 
 _PLAIN = (string.ascii_lowercase + string.ascii_uppercase + string.digits).encode()
 _MARKS = (string.punctuation + " ").encode()
@@ -37,7 +38,24 @@ def _shape(source: Input) -> tuple[int, list[tuple[object, ...]]]:
     return length_of(source), [(s.period, _unit(s.unit), s.start, s.length) for s in source]
 
 
-def _unit(unit: bytes | Noise) -> tuple[int, bytes, int]:
-    if isinstance(unit, bytes):
-        return 0, unit.translate(_RANKS), 0
-    return unit.symbols, bytes([_RANKS[unit.first]]), unit.seed
+def _unit(unit: Unit) -> tuple[object, ...]:
+    """Fewer parts, then plainer ones."""
+    parts = [_part(part) for _, part in walk(unit)]
+    return len(parts), parts
+
+
+def _part(unit: Unit) -> tuple[object, ...]:
+    match unit:
+        case bytes():
+            return 0, len(unit), unit.translate(_RANKS)
+        case Noise():
+            return 1, unit.period, unit.symbols, _RANKS[unit.first], unit.seed
+        case Words():
+            return 2, len(unit.words), list(map(_part, unit.words))
+        case Numbers():
+            integers = (unit.modulus, unit.restart, unit.gain, unit.step, unit.first)
+            return 3, unit.width, [(abs(number), number < 0) for number in integers]
+        case Table():
+            return 4, [column.take for column in unit.columns]
+        case Lookup():
+            return (5,)

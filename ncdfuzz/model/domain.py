@@ -27,6 +27,11 @@ class Domain:
                 "Raise --max-size or lower --min-size."
             )
 
+    @property
+    def symbols(self) -> bytes:
+        """The byte values that are valid anywhere in an input. Generators keep to them."""
+        return bytes(range(128 if self.text else 256))
+
     def admits(self, inputs: Inputs) -> bool:
         return all(
             self.min_size <= length_of(source) <= self.max_size

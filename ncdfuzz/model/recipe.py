@@ -3,33 +3,34 @@
 Saved cases hold recipes, so what `expand` returns must never change.
 """
 
-from functools import lru_cache
-from hashlib import shake_128
 from typing import NamedTuple, TypeAlias
 
+from ncdfuzz.model.units import Noise as Noise
+from ncdfuzz.model.units import Unit, item_lengths, repeated, work_of
+
 MAX_INPUT_SIZE = 16 * 1024 * 1024
-_NOISE_BLOCK = 4096
-
-
-class Noise(NamedTuple):
-    """`period` pseudo-random bytes over the `symbols` byte values that start at `first`."""
-
-    seed: int
-    period: int
-    symbols: int
-    first: int
+MAX_START = 2 * MAX_INPUT_SIZE
+MAX_WORK = 1 << 27
+"""Bytes that the generators of one recipe may write on the way to its own."""
+_ENDLESS = 1 << 62
 
 
 class Segment(NamedTuple):
-    """`length` bytes of `unit` repeated, beginning `start` bytes into the unit."""
+    """`length` bytes of `unit`, beginning `start` bytes into it."""
 
-    unit: bytes | Noise
+    unit: Unit
     length: int
     start: int = 0
 
     @property
     def period(self) -> int:
-        return len(self.unit) if isinstance(self.unit, bytes) else self.unit.period
+        if isinstance(self.unit, bytes):
+            return len(self.unit)
+        return self.unit.period if isinstance(self.unit, Noise) else _ENDLESS
+
+    @property
+    def generated(self) -> bool:
+        return not isinstance(self.unit, (bytes, Noise))
 
 
 Recipe: TypeAlias = tuple[Segment, ...]
@@ -65,35 +66,22 @@ def split(recipe: Recipe, position: int) -> tuple[Recipe, Recipe]:
     return recipe, ()
 
 
+def affordable(source: Input) -> bool:
+    """Whether a case file may hold it. Nothing is expanded to tell."""
+    work = 0
+    for segment in () if isinstance(source, bytes) else source:
+        if segment.generated:
+            unit, length, start = segment
+            if start > MAX_START:
+                return False
+            work += work_of(unit, -(-(start + length) // item_lengths(unit)[0]))
+    return work <= MAX_WORK
+
+
 def _segment(segment: Segment) -> bytes:
     unit, length, start = segment
-    period = segment.period
-    start %= period
-    once = min(length, period)
-    turn = _slice(unit, start, min(period, start + once))
-    if len(turn) < once:
-        turn += _slice(unit, 0, once - len(turn))
-    return turn * (length // period) + turn[: length % period]
+    if isinstance(unit, (bytes, Noise)):
+        return repeated(unit, start, length)
+    from ncdfuzz.model.generating import generated
 
-
-def _slice(unit: bytes | Noise, start: int, stop: int) -> bytes:
-    if isinstance(unit, bytes):
-        return unit[start:stop]
-    first_block, skip = divmod(start, _NOISE_BLOCK)
-    blocks = range(first_block, -(-stop // _NOISE_BLOCK))
-    raw = b"".join([_noise_block(unit.seed, block) for block in blocks])[skip : skip + stop - start]
-    if (unit.symbols, unit.first) == (256, 0):
-        return raw
-    return raw.translate(_alphabet(unit.symbols, unit.first))
-
-
-@lru_cache(maxsize=4096)
-def _noise_block(seed: int, index: int) -> bytes:
-    # SHAKE is a fixed standard; `random` promises no stable bytes between Python versions.
-    return shake_128(b"%d:%d" % (seed, index)).digest(_NOISE_BLOCK)
-
-
-@lru_cache(maxsize=4096)
-def _alphabet(symbols: int, first: int) -> bytes:
-    letters = (bytes(range(256)) * 2)[first : first + symbols]
-    return (letters * (256 // symbols + 1))[:256]
+    return generated(unit, start, length)

@@ -41,6 +41,60 @@ function noise(seed, length, symbols, first) {
   return Buffer.concat(blocks, length).map((byte) => first + (byte % symbols));
 }""",
     ),
+    "take": (
+        [],
+        """\
+function* cycle(items) {
+  for (;;) yield* items;
+}
+
+const letters = (data) => cycle(Array.from(data, (byte) => [byte]));
+const some = (items, count) => Array.from({ length: count }, () => items.next().value);
+
+function take(items, length, from) {
+  const data = Buffer.alloc(from + length);
+  for (let at = 0; at < data.length; ) for (const byte of items.next().value) data[at++] = byte;
+  return data.subarray(from);
+}""",
+    ),
+    "numbers": (
+        [],
+        """\
+function* numbers(notation, width, integers, jumps, restart) {
+  const [first, step, gain, modulus] = integers.map(BigInt);
+  const written = (n) => {
+    if (notation === "decimal" || notation === "hex")
+      return Buffer.from(n.toString(notation === "hex" ? 16 : 10).padStart(width, "0"));
+    if (notation === "float")
+      return Buffer.from((width === 4 ? Float32Array : Float64Array).of(Number(n) / 1000).buffer);
+    const bytes = Array.from({ length: width }, (_, at) => Number((n >> BigInt(8 * at)) & 255n));
+    return notation === "big" ? bytes.reverse() : bytes;
+  };
+  const items = [];
+  for (let total = 0n; !restart || items.length < restart; ) {
+    const item = written(BigInt.asUintN(64, first + (total % modulus)));
+    if (restart) items.push(item);
+    yield item;
+    total = BigInt.asUintN(64, total + step + gain * BigInt(jumps.next().value[0]));
+  }
+  yield* cycle(items);
+}""",
+    ),
+    "table": (
+        [],
+        """\
+function* table(...columns) {
+  for (;;) yield columns.flatMap(([items, count]) => some(items, count).flatMap((i) => [...i]));
+}""",
+    ),
+    "lookup": (
+        [],
+        """\
+function* lookup(keys, values) {
+  const listed = some(values, 256);
+  for (const key of keys) yield listed[key[0]];
+}""",
+    ),
     "load": (
         ['import { pathToFileURL } from "node:url";'],
         """\

@@ -20,6 +20,7 @@ from ncdfuzz.model.errors import BadInput, Unavailable
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.recipe import Input, Segment
 from ncdfuzz.model.target import TargetSpec
+from ncdfuzz.model.units import Lookup, Noise, Numbers, Table, Unit, Words, walk
 from ncdfuzz.registry.importing import is_javascript, split_reference
 from ncdfuzz.registry.selection import Selection
 
@@ -129,27 +130,58 @@ def pieces(source: Input, literal: Callable[[bytes], str]) -> list[str]:
 
 
 def helpers_needed(groups: Iterable[Group]) -> list[str]:
-    units = [
-        segment.unit
+    segments = [
+        segment
         for group in groups
         for case in group.cases.values()
         for source in case.inputs
         if not isinstance(source, bytes)
         for segment in source
     ]
-    noisy = any(not isinstance(unit, bytes) for unit in units)
-    return ["repeat", "noise"] if noisy else ["repeat"] if units else []
+    kinds = {type(part) for segment in segments for _, part in walk(segment.unit)}
+    needed = {
+        "repeat": not all(segment.generated for segment in segments),
+        "noise": Noise in kinds,
+        "take": any(segment.generated for segment in segments),
+        "numbers": Numbers in kinds,
+        "table": Table in kinds,
+        "lookup": Lookup in kinds,
+    }
+    return [name for name, used in needed.items() if used]
 
 
 def _piece(segment: Segment, literal: Callable[[bytes], str]) -> str:
     unit, length, start = segment.unit, segment.length, segment.start % segment.period
     if isinstance(unit, bytes):
-        written = literal(unit)
-    else:
-        # The seed is a string, since JavaScript's numbers cannot hold every seed.
-        used = min(unit.period, start + length)
-        written = f'noise("{unit.seed}", {used}, {unit.symbols}, {unit.first})'
-    return f"repeat({written}, {length}, {start})"
+        return f"repeat({literal(unit)}, {length}, {start})"
+    if isinstance(unit, Noise):
+        return f"repeat({_noise(unit, min(unit.period, start + length))}, {length}, {start})"
+    return f"take({_items(unit, literal)}, {length}, {start})"
+
+
+def _noise(unit: Noise, length: int) -> str:
+    # The seed is a string, since JavaScript's numbers cannot hold every seed.
+    return f'noise("{unit.seed}", {length}, {unit.symbols}, {unit.first})'
+
+
+def _items(unit: Unit, literal: Callable[[bytes], str]) -> str:
+    """An endless iterator over the unit's items."""
+    if isinstance(unit, bytes):
+        return f"letters({literal(unit)})"
+    if isinstance(unit, Noise):
+        return f"letters({_noise(unit, unit.period)})"
+    if isinstance(unit, Words):
+        return f"cycle([{', '.join(map(literal, unit.words))}])"
+    if isinstance(unit, Table):
+        columns = (f"[{_items(part, literal)}, {take}]" for part, take in unit.columns)
+        return f"table({', '.join(columns)})"
+    if isinstance(unit, Lookup):
+        return f"lookup({_items(unit.keys, literal)}, {_items(unit.values, literal)})"
+    large = (unit.first, unit.step, unit.gain, unit.modulus or 2**64)
+    jumps = _items(unit.jumps if unit.gain else b"\0", literal)
+    integers = ", ".join(f'"{number}"' for number in large)
+    restart = unit.restart if unit.restart < 2**53 else 0
+    return f'numbers("{unit.notation}", {unit.width}, [{integers}], {jumps}, {restart})'
 
 
 def _group(case: Case, selection: Selection) -> Group:

@@ -42,6 +42,49 @@ def noise(seed, length, symbols, first):
     stream = b"".join(hashlib.shake_128(block).digest(4096) for block in blocks)
     return stream[:length].translate(bytes((first + b % symbols) % 256 for b in range(256)))""",
     ),
+    "take": (
+        ["from itertools import chain, cycle, islice"],
+        """\
+def letters(data):
+    return cycle(bytes([byte]) for byte in data)
+
+
+def take(items, length, start):
+    return bytes(islice(chain.from_iterable(items), start, start + length))""",
+    ),
+    "numbers": (
+        ["import struct"],
+        """\
+def numbers(notation, width, integers, jumps, restart):
+    def written(n):
+        if notation in ("decimal", "hex"):
+            return (b"%0*d" if notation == "decimal" else b"%0*x") % (width, n)
+        if notation == "float":
+            return struct.pack("<f" if width == 4 else "<d", float(n) / 1000)
+        return (n % 256**width).to_bytes(width, notation)
+
+    def items(first, step, gain, modulus, total=0):
+        for jump in jumps:
+            yield written((first + total % modulus) % 2**64)
+            total = (total + step + gain * jump[0]) % 2**64
+
+    endless = items(*map(int, integers))
+    return cycle(islice(endless, restart)) if restart else endless""",
+    ),
+    "table": (
+        [],
+        """\
+def table(*columns):
+    while True:
+        yield b"".join(next(items) for items, count in columns for _ in range(count))""",
+    ),
+    "lookup": (
+        [],
+        """\
+def lookup(keys, values):
+    listed = list(islice(values, 256))
+    return (listed[key[0]] for key in keys)""",
+    ),
     "load": (
         ["import importlib.util", "import operator", "import pathlib", "import sys"],
         """\

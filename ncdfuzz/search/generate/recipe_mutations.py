@@ -1,15 +1,18 @@
 """Starting points and mutations for recipes, which stand for inputs too long to edit bytewise."""
 
 from collections.abc import Callable
-from random import Random
+from functools import partial
 from typing import TypeAlias
 
-from ncdfuzz.model.recipe import Noise, Recipe, Segment, expand, length_of, split
-from ncdfuzz.search.generate.mutations import ByteMutations, period_of
+from ncdfuzz.model.recipe import Recipe, Segment, affordable, as_recipe, expand, length_of, split
+from ncdfuzz.model.units import Noise, Unit
+from ncdfuzz.search.generate.mutations import Style, period_of
+from ncdfuzz.search.generate.unit_mutations import LONGEST_LITERAL, UnitMutations
 
 RecipePair: TypeAlias = tuple[Recipe, Recipe]
-_LONGEST_LITERAL = 96  # with the limit on segments, this keeps a case file to a few KiB
 _MOST_SEGMENTS = 10
+_LONGEST_SPELT = 1024
+"""A recipe of up to this many bytes may be spelt out whole, to be edited as bytes."""
 
 
 def repeating(data: bytes) -> Recipe:
@@ -17,8 +20,8 @@ def repeating(data: bytes) -> Recipe:
     for head in (0, 1, 2, 4, 8, 16, 32, 64, 128):
         tail = data[head:]
         if (period := period_of(tail)) < len(tail):
-            return (*_literal(data[:head]), Segment(tail[:period], len(tail)))
-    return _literal(data)
+            return (*as_recipe(data[:head]), Segment(tail[:period], len(tail)))
+    return as_recipe(data)
 
 
 def resize(recipe: Recipe, length: int) -> Recipe:
@@ -28,6 +31,10 @@ def resize(recipe: Recipe, length: int) -> Recipe:
         return split(recipe, length)[0]
     unit, old, start = recipe[-1] if recipe else Segment(b"a", 0)
     return (*recipe[:-1], Segment(unit, old + missing, start))
+
+
+def with_unit(segment: Segment, unit: Unit) -> Segment:
+    return Segment(unit, segment.length, segment.start % Segment(unit, 0).period)
 
 
 def tidy(recipe: Recipe) -> Recipe:
@@ -43,15 +50,12 @@ def tidy(recipe: Recipe) -> Recipe:
     return tuple(merged)
 
 
-def _literal(data: bytes) -> Recipe:
-    return (Segment(data, len(data)),) if data else ()
-
-
 class RecipeMutations:
     """Lengths lie from `shortest` to `limit`, and favour `edges` and the powers of two."""
 
-    def __init__(self, rng: Random, short: ByteMutations, edges: list[int]) -> None:
-        self.rng, self.random, self.short = rng, rng.random, short
+    def __init__(self, units: UnitMutations, edges: list[int]) -> None:
+        self.units, self.short = units, units.short
+        self.rng, self.random = units.rng, units.random
         self.edges = edges
         self.shortest = 0
         self.limit = 1
@@ -64,6 +68,8 @@ class RecipeMutations:
             *(self._one_unit(change) for change in (*changes[:3], self.edit_unit)),
             *map(self._one_side, (self.stretch, self.insert, self.drop, self.borrow, self.renew)),
             self._one_side(self.edit_end),
+            self._one_side(self.edit_bytes),
+            self._one_segment(self.rebuild),
             self.move_cut,
             self.scale_both,
             self.balance,
@@ -71,13 +77,23 @@ class RecipeMutations:
             lambda x, y: (y, x),
             lambda x, y: (x, x) if self.random() < 0.5 else (y, y),
         ]
+        of_generators = [
+            *[self._one_segment(self.tune)] * 4,
+            self._one_segment(self.rebuild),
+            self._one_side(self.resemble),
+            self._one_segment(self.new_length),
+            self.scale_both,
+            self.balance,
+            lambda x, y: (y, x),
+        ]
+        self.styles = [Style(partial(self.generated, kind), of_generators) for kind in units.kinds]
 
     def fit(self, recipe: Recipe) -> Recipe:
         recipe = tidy(recipe)[:_MOST_SEGMENTS]
         length = length_of(recipe)
-        if self.shortest <= length <= self.limit:
-            return recipe
-        return resize(recipe, min(max(length, self.shortest), self.limit))
+        if not self.shortest <= length <= self.limit:
+            recipe = resize(recipe, length := min(max(length, self.shortest), self.limit))
+        return recipe if affordable(recipe) else (Segment(self.unit(length), length),)
 
     # Starting points
 
@@ -87,7 +103,7 @@ class RecipeMutations:
             edge = self.rng.choice(edges)
         else:
             edge = 1 << max(0, most.bit_length() - self.short.scale(6))
-        return max(1, self._nudged(edge, 300) if self.random() < 0.7 else edge)
+        return max(1, self.units.nudged(edge, 300) if self.random() < 0.7 else edge)
 
     def length(self) -> int:
         """Past `easy`, each doubling of length gets the same time rather than as many draws."""
@@ -106,19 +122,19 @@ class RecipeMutations:
     def unit(self, length: int) -> bytes | Noise:
         kind = self.random()
         if kind < 0.25:
-            return self.short.string(self.short.scale(_LONGEST_LITERAL))[:_LONGEST_LITERAL]
+            return self.units.literal()
         period = length if kind < 0.45 else self.short.scale(length)
         if kind > 0.9:
             period = self.near_edge(length)
-        return self._with_alphabet(Noise(self.rng.getrandbits(16), max(period, 1), 1, 0))
+        return self.units.noise(period)
 
     def start(self) -> RecipePair:
         kind, length = self.random(), self.length()
         other = length if self.random() < 0.4 else self.length()
         if kind < 0.15:
             x, y = self.short.start()
-            return resize(repeating(x[:_LONGEST_LITERAL]), length), resize(
-                repeating(y[:_LONGEST_LITERAL]), other
+            return resize(repeating(x[:LONGEST_LITERAL]), length), resize(
+                repeating(y[:LONGEST_LITERAL]), other
             )
         if kind < 0.35:
             unit = self.unit(length)
@@ -127,24 +143,20 @@ class RecipeMutations:
             return split((Segment(self.unit(length + other), length + other),), length)
         return (Segment(self.unit(length), length),), (Segment(self.unit(other), other),)
 
-    def _nudged(self, value: int, most: int) -> int:
-        step = self.short.scale(most)
-        return value + step if self.random() < 0.5 else value - step
+    def generated(self, kind: Callable[[int], Unit]) -> RecipePair:
+        """Two of a kind, one and its variant, one cut in two, or one and anything else."""
+        relation, length = self.random(), self.length()
+        other = length if self.random() < 0.6 else self.length()
+        x: Recipe = (Segment(kind(length), length),)
+        if relation < 0.1:
+            return split(resize(x, length + other), length)
+        if relation < 0.5:
+            return x, self.resemble(resize(x, other), x)
+        y = (Segment((kind if relation < 0.85 else self.unit)(other), other),)
+        return (x, y) if self.random() < 0.5 else (y, x)
 
     def _changed(self, value: int) -> int:
-        kind = self.random()
-        if kind < 0.55:
-            return max(1, self._nudged(value, value // 2 + 1))
-        return (
-            max(1, int(value * 4 ** (2 * self.random() - 1)))
-            if kind < 0.85
-            else self.near_edge(self.limit)
-        )
-
-    def _with_alphabet(self, noise: Noise) -> Noise:
-        values = self.short.values
-        symbols = min(1 + self.short.scale(values + 128), values)
-        return noise._replace(symbols=symbols, first=int(self.random() * (values - symbols + 1)))
+        return self.units.changed(value) if self.random() < 0.85 else self.near_edge(self.limit)
 
     # Changes of one segment
 
@@ -152,34 +164,36 @@ class RecipeMutations:
         return segment._replace(length=self._changed(segment.length))
 
     def new_phase(self, segment: Segment) -> Segment:
-        return segment._replace(start=self._nudged(segment.start, segment.period) % segment.period)
+        most = segment.length if segment.generated else segment.period
+        return segment._replace(start=self.units.nudged(segment.start, most) % most)
 
     def new_unit(self, segment: Segment) -> Segment:
         return Segment(self.unit(segment.length), segment.length)
 
     def new_period(self, segment: Segment) -> Segment:
-        if isinstance(segment.unit, bytes):
-            return self.edit_unit(segment)
+        if not isinstance(segment.unit, Noise):
+            return self.tune(segment)
         period = min(self._changed(segment.period), 2 * self.limit)
-        return Segment(segment.unit._replace(period=period), segment.length, segment.start % period)
+        return with_unit(segment, segment.unit._replace(period=period))
 
     def new_alphabet(self, segment: Segment) -> Segment:
         unit = segment.unit
         if isinstance(unit, bytes):
-            return segment._replace(unit=self.short.rename(unit, b"")[:_LONGEST_LITERAL])
-        if self.random() < 0.5:
-            return segment._replace(unit=self._with_alphabet(unit))
-        symbols = min(max(1, self._nudged(unit.symbols, unit.symbols)), self.short.values)
-        first = min(unit.first, self.short.values - symbols)
-        return segment._replace(unit=unit._replace(symbols=symbols, first=first))
+            return with_unit(segment, self.short.rename(unit, b"")[:LONGEST_LITERAL])
+        if isinstance(unit, Noise):
+            return with_unit(segment, self.units.new_alphabet(unit))
+        return self.tune(segment)
 
     def edit_unit(self, segment: Segment) -> Segment:
-        unit = segment.unit
-        if isinstance(unit, Noise) and (unit.period > _LONGEST_LITERAL or self.random() < 0.5):
-            return segment._replace(unit=unit._replace(seed=self.rng.getrandbits(16)))
-        data = expand((Segment(unit, min(segment.period, _LONGEST_LITERAL)),))
-        edited = self.rng.choice(self.short.unit_edits)(data, data)[:_LONGEST_LITERAL] or data
-        return Segment(edited, segment.length, segment.start % len(edited))
+        if isinstance(segment.unit, Noise):
+            return with_unit(segment, self.units.edit_unit(segment.unit))
+        return self.tune(segment)
+
+    def tune(self, segment: Segment) -> Segment:
+        return with_unit(segment, self.units.tune(segment.unit, segment.length))
+
+    def rebuild(self, segment: Segment) -> Segment:
+        return with_unit(segment, self.units.rebuild(segment.unit, segment.unit, segment.length))
 
     # Edits of one recipe
 
@@ -215,10 +229,30 @@ class RecipeMutations:
 
     def edit_end(self, recipe: Recipe, other: Recipe) -> Recipe:
         """Change a few bytes at either end, where the two inputs meet."""
-        piece = _literal(self.short.string(self.short.scale(12))[:_LONGEST_LITERAL])
+        piece = as_recipe(self.short.string(self.short.scale(12))[:LONGEST_LITERAL])
         if self.random() < 0.5:
             return piece + split(recipe, length_of(piece))[1]
         return split(recipe, length_of(recipe) - length_of(piece))[0] + piece
+
+    def edit_bytes(self, recipe: Recipe, other: Recipe) -> Recipe:
+        """Any edit of byte strings: on the whole if that is short, else on a stretch of it."""
+        head, middle, tail = recipe[:0], recipe, recipe[:0]
+        if length_of(recipe) > _LONGEST_SPELT:
+            head, tail = split(recipe, self._position(recipe))
+            middle, tail = split(tail, self.short.scale(LONGEST_LITERAL))
+        borrowed = expand(split(other, self.short.limit)[0])
+        edited = self.units.pick(self.short.edits)(expand(middle), borrowed)
+        longest = LONGEST_LITERAL if head or tail else _LONGEST_SPELT
+        return head + as_recipe(edited[:longest]) + tail
+
+    def resemble(self, recipe: Recipe, other: Recipe) -> Recipe:
+        """The other's first unit with a few parameters changed."""
+        if not other:
+            return recipe
+        segment = Segment(other[0].unit, length_of(recipe) or 1)
+        for _ in range(self.short.scale(4)):
+            segment = self.tune(segment)
+        return (segment,)
 
     # Moves of both recipes
 
@@ -275,7 +309,7 @@ class RecipeMutations:
     def _scaled(self, recipe: Recipe, factor: float) -> Recipe:
         def scaled(segment: Segment) -> Segment:
             unit, length, start = segment
-            if isinstance(unit, bytes):
+            if not isinstance(unit, Noise):
                 return Segment(unit, int(length * factor), start)
             period = min(max(1, int(min(unit.period, start + length) * factor)), 2 * self.limit)
             repeats = length > unit.period and self.random() < 0.7

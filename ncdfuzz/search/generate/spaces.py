@@ -16,6 +16,7 @@ from ncdfuzz.search.generate.mutations import ByteMutations, Style, tile
 from ncdfuzz.search.generate.pace import Pace
 from ncdfuzz.search.generate.recipe_mutations import RecipeMutations, repeating
 from ncdfuzz.search.generate.repeat_mutations import RepeatMutations
+from ncdfuzz.search.generate.unit_mutations import UnitMutations
 
 LONGEST_BYTES = 1024
 """Byte strings this long are searched only when the domain has no small ones."""
@@ -188,8 +189,8 @@ class Spaces:
     def of_recipes(self, arity: int) -> RecipeSpace | None:
         if self.domain.max_size <= _byte_limit(self.domain):
             return None
-        mutations = RecipeMutations(self.rng, self._byte_mutations(), self.edges)
-        return RecipeSpace(mutations, (), arity, self.domain, self.pace)
+        mutations = RecipeMutations(UnitMutations(self._byte_mutations(), self.domain), self.edges)
+        return RecipeSpace(mutations, mutations.styles, arity, self.domain, self.pace)
 
     def all(self, arity: int) -> list[Space]:
         return [space for space in (self.of_bytes(arity), self.of_recipes(arity)) if space]

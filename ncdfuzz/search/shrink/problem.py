@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ncdfuzz.measure.order import simplicity
-from ncdfuzz.model.recipe import Input, Inputs
+from ncdfuzz.model.recipe import Input, Inputs, affordable
 from ncdfuzz.search.budget import Budget
 
 
@@ -32,7 +32,7 @@ class Problem:
             raise OutOfBudget
         inputs = tuple(source or b"" for source in inputs)  # an empty recipe reads worse
         key = simplicity(inputs)
-        if key >= self._key or hash(inputs) in self._tried:
+        if key >= self._key or hash(inputs) in self._tried or not all(map(affordable, inputs)):
             return False
         self._tried.add(hash(inputs))
         if not self._predicate(inputs):

@@ -1,0 +1,281 @@
+"""Draws and changes the units of recipes: literals, noise, and the generators built from them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from ncdfuzz.model.domain import Domain
+from ncdfuzz.model.units import (
+    TEXT_NOTATIONS,
+    Column,
+    Lookup,
+    Noise,
+    Notation,
+    Numbers,
+    Table,
+    Unit,
+    Words,
+    parts_of,
+    repeated,
+    replaced,
+    walk,
+)
+from ncdfuzz.search.generate.mutations import ByteMutations
+
+T = TypeVar("T")
+LONGEST_LITERAL = 96  # with the limits on parts and segments, this keeps a case file small
+_MOST_PARTS, _MOST_NESTING, _MOST_WORDS = 20, 5, 12
+_WIDTHS = (1, 1, 2, 2, 2, 3, 4, 4, 4, 5, 6, 8, 8, 16)
+_BINARY_NOTATIONS: tuple[Notation, ...] = ("little", "big", "little", "big", "float")
+_DIGITS = frozenset(b"0123456789abcdef")
+_DELIMITERS = b"\n\n\n,,  \t;:\0"
+
+
+class UnitMutations:
+    """`length` is always about how many bytes of the unit will be used."""
+
+    def __init__(self, short: ByteMutations, domain: Domain) -> None:
+        self.short, self.rng, self.random, self.scale = short, short.rng, short.random, short.scale
+        symbols = set(domain.symbols)
+        self._delimiters = [bytes([mark]) for mark in _DELIMITERS if mark in symbols]
+        self._notations = [
+            *(_BINARY_NOTATIONS if len(symbols) == 256 else ()),
+            *(TEXT_NOTATIONS if symbols >= _DIGITS else ()),
+        ]
+        self.kinds: list[Callable[[int], Unit]] = [
+            self.columns,
+            self.records,
+            self.lookup,
+            *((self.counter, self.series) if self._notations else ()),
+        ]
+
+    def pick(self, options: Sequence[T]) -> T:
+        return options[int(self.random() * len(options))]
+
+    def nudged(self, value: int, most: int) -> int:
+        step = self.scale(most)
+        return value + step if self.random() < 0.5 else value - step
+
+    def changed(self, value: int) -> int:
+        if self.random() < 0.65:
+            return max(1, self.nudged(value, value // 2 + 1))
+        return max(1, int(value * 4 ** (2 * self.random() - 1)))
+
+    # New units
+
+    def literal(self, most: int = LONGEST_LITERAL) -> bytes:
+        return self.short.string(self.scale(most))[:LONGEST_LITERAL] or self.short.letters(1)
+
+    def noise(self, period: int, symbols: int = 0) -> Noise:
+        values = self.short.values
+        symbols = min(symbols or 1 + self.scale(values + 128), values)
+        first = int(self.random() * (values - symbols + 1))
+        return Noise(self.rng.getrandbits(16), max(period, 1), symbols, first)
+
+    def counter(self, length: int) -> Unit:
+        """Indexes, offsets, addresses and numbered lines."""
+        return self._as_lines(self._counter(length))
+
+    def series(self, length: int) -> Unit:
+        """Timestamps, sorted keys, sensor readings and curves: counters with uneven steps."""
+        return self._as_lines(self._with_jumps(self._counter(length), length))
+
+    def columns(self, length: int) -> Unit:
+        """Channels and bit planes: repeats of different periods, interleaved."""
+        count, longest = 1 + self.scale(7), self.scale(length // 8 + 1) + 2
+        shared = self.noise(1)
+        symbols = self.pick((shared.symbols, 0))
+        units = [self.noise(1 + int(self.random() * longest), symbols) for _ in range(count)]
+        if symbols and self.random() < 0.7:
+            units = [unit._replace(first=shared.first) for unit in units]
+        return Table(tuple(map(Column, units)))
+
+    def records(self, length: int) -> Unit:
+        """Structs, CSV, logs, and anything else that repeats with a change."""
+        count = 1 + self.scale(3)
+        columns = [self._column(length // (2 * count) + 1) for _ in range(count)]
+        if self._delimiters and self.random() < 0.25:
+            mark = Column(self.pick(self._delimiters))
+            columns = [each for column in columns for each in (column, mark)]
+        return Table(tuple(columns))
+
+    def lookup(self, length: int) -> Unit:
+        """Palettes, prose, sparse data and runs. With a walk for its keys, a Markov source."""
+        return Lookup(self._keys(length), self._values())
+
+    def _counter(self, length: int) -> Numbers:
+        notation = self.pick(self._notations)
+        numbers = Numbers(notation, self._width(notation), self._first(), self._step())
+        if self.random() < 0.25:
+            return numbers._replace(restart=1 + self.scale(length // numbers.width + 1))
+        return numbers._replace(modulus=1 + self.scale(length)) if self.random() < 0.1 else numbers
+
+    def _as_lines(self, numbers: Numbers) -> Unit:
+        if numbers.notation not in TEXT_NOTATIONS or self.random() < 0.2:
+            return numbers
+        text = self.literal(24) if self.random() < 0.5 else b""
+        return Table((Column(numbers), Column(Words((self.pick(self._delimiters) + text,)))))
+
+    def _width(self, notation: Notation) -> int:
+        return self.pick((4, 8) if notation == "float" else _WIDTHS)
+
+    def _first(self) -> int:
+        return self.pick(
+            (0, self.scale(1 << 32), self.rng.getrandbits(8 * self.pick(_WIDTHS) % 64))
+        )
+
+    def _step(self) -> int:
+        step = self.pick((1, 1, self.scale(16), self.scale(1 << 16), self.scale(1 << 40)))
+        return step if self.random() < 0.7 else -step
+
+    def _with_jumps(self, numbers: Numbers, length: int) -> Numbers:
+        kind = self.random()
+        if kind < 0.35:  # holds each value for a while
+            rarely = b"\1" + bytes(self.scale(LONGEST_LITERAL - 1))
+            jumps = rarely if self.random() < 0.5 else Lookup(self._choices(length, 256), rarely)
+            return numbers._replace(step=0, gain=numbers.step or 1, jumps=jumps)
+        if kind < 0.5:
+            return numbers._replace(gain=self._step(), jumps=Numbers("little", 1))
+        choices = self._choices(length, 1 + self.scale(16))
+        step = self.pick((0, numbers.step, -(choices.symbols // 2)))
+        return numbers._replace(step=step, gain=1, jumps=choices)
+
+    def _choices(self, length: int, count: int) -> Noise:
+        period = length if self.random() < 0.5 else 1 + self.scale(length)
+        return self.noise(period, count)._replace(first=0)
+
+    def _keys(self, length: int) -> Unit:
+        kind, states = self.random(), 1 + self.scale(255)
+        if kind < 0.3:
+            return self._choices(length, states)
+        keys = Numbers("little", 1, step=self.scale(states), modulus=self.pick((0, states)))
+        return keys if kind < 0.45 else self._with_jumps(keys, length)
+
+    def _values(self) -> Unit:
+        kind = self.random()
+        if kind < 0.3:
+            return self.noise(256)
+        if kind < 0.45:  # one symbol is far commoner than the rest
+            return self.short.letters(1) * self.scale(64) + self.literal(16)
+        if kind < 0.65:
+            return Words(tuple(self.literal(16) for _ in range(1 + self.scale(_MOST_WORDS - 1))))
+        if kind < 0.85 or not self._notations:
+            return Table((Column(self.noise(1 << 14), 1 + self.scale(63)),))
+        return self.counter(256)
+
+    def _column(self, length: int) -> Column:
+        kind = self.random()
+        if kind < 0.2:
+            return Column(Words((self.literal(32),)))
+        if kind < 0.35:
+            return Column(self.noise(take := self.scale(min(length, 1024))), take)
+        if kind < 0.55 or not self._notations:
+            period = self.pick((length, self.scale(length)))
+            return Column(self.noise(period), self.pick((1, self.scale(16))))
+        if kind < 0.9:
+            numbers = self._counter(length)
+            return Column(numbers if kind < 0.8 else self._with_jumps(numbers, length))
+        return Column(self.lookup(length))
+
+    # Changes
+
+    def tune(self, unit: Unit, length: int) -> Unit:
+        """Change one parameter, anywhere in the unit."""
+        places = list(walk(unit))
+        places += [place for place in places if isinstance(place[1], Numbers)] * 2
+        path, part = self.pick(places)
+        return self._checked(replaced(unit, path, self._tuned(part, length)), unit)
+
+    def rebuild(self, unit: Unit, other: Unit, length: int) -> Unit:
+        """Change what the unit is made of, perhaps with a part of `other`."""
+        path, part = self.pick(list(walk(unit)))
+        kind, parts = self.random(), parts_of(part)
+        borrowed = self.pick(list(walk(other)))[1]
+        column = Column(borrowed) if self.random() < 0.3 else self._column(length)
+        new: Unit
+        if kind < 0.15 and parts:
+            new = self.pick(parts)
+        elif kind < 0.3:
+            new = column.unit
+        elif kind < 0.4:
+            new = Lookup(part, self._values())
+        else:
+            columns = list(part.columns) if isinstance(part, Table) else [Column(part)]
+            at = int(self.random() * len(columns))
+            if kind < 0.6 and len(columns) > 1:
+                column = columns.pop(at)
+            if not kind < 0.55 or len(columns) == 1:
+                columns.insert(int(self.random() * (len(columns) + 1)), column)
+            new = Table(tuple(columns))
+        return self._checked(replaced(unit, path, new), unit)
+
+    def _tuned(self, unit: Unit, length: int) -> Unit:
+        if isinstance(unit, bytes):
+            return self.edit_literal(unit)
+        if isinstance(unit, Noise):
+            return self.pick((self.new_period, self.new_alphabet, self.edit_unit))(unit)
+        if isinstance(unit, Numbers):
+            return self._tuned_numbers(unit, length)
+        if isinstance(unit, Words):
+            at, words = int(self.random() * len(unit.words)), unit.words
+            edited = self.edit_literal(words[at])
+            middle = self.pick(((edited,), (edited,), (words[at], edited), ()))
+            return Words((words[:at] + middle + words[at + 1 :])[:_MOST_WORDS] or words)
+        if isinstance(unit, Lookup):
+            return unit._replace(values=self._values())
+        at, columns = int(self.random() * len(unit.columns)), list(unit.columns)
+        columns[at] = Column(columns[at].unit, min(self.changed(columns[at].take), length + 1))
+        return Table(tuple(columns))
+
+    def _tuned_numbers(self, unit: Numbers, length: int) -> Numbers:
+        field = self.pick(("first", "first", "step", "step", "width", "notation", "end", "gain"))
+        near = self.random() < 0.5
+        value: Any
+        if field == "gain" and not unit.gain:
+            return self._with_jumps(unit, length)
+        if field == "notation":
+            notation = self.pick(self._notations or [unit.notation])
+            width = self._width(notation) if notation == "float" else unit.width
+            return unit._replace(notation=notation, width=width)
+        if field == "width":
+            value = self._width(unit.notation)
+        elif field == "end":
+            field = self.pick(("restart", "modulus"))
+            old = getattr(unit, field)
+            value = self.changed(old) if near and old else self.pick((0, 1 + self.scale(length)))
+        elif near:
+            value = self.nudged(old := getattr(unit, field), abs(old) + 256 * (field == "first"))
+        else:
+            value = self._first() if field == "first" else self._step()
+        return unit._replace(**{field: value}) if abs(value) < 1 << 63 else unit
+
+    def edit_literal(self, data: bytes) -> bytes:
+        longest = max(len(data), LONGEST_LITERAL)
+        return self.pick(self.short.unit_edits)(data, data)[:longest] or data
+
+    def new_period(self, unit: Noise) -> Unit:
+        return unit._replace(period=min(self.changed(unit.period), 1 << 25))
+
+    def new_alphabet(self, unit: Noise) -> Unit:
+        if self.random() < 0.5:
+            return self.noise(unit.period)._replace(seed=unit.seed)
+        symbols = min(max(1, self.nudged(unit.symbols, unit.symbols)), self.short.values)
+        return unit._replace(symbols=symbols, first=min(unit.first, self.short.values - symbols))
+
+    def edit_unit(self, unit: Noise) -> Unit:
+        if unit.period > LONGEST_LITERAL or self.random() < 0.5:
+            return unit._replace(seed=self.rng.getrandbits(16))
+        return self.edit_literal(repeated(unit, 0, unit.period))
+
+    def _checked(self, new: Unit, old: Unit) -> Unit:
+        paths = [path for path, _ in walk(new)]
+        few = len(paths) <= _MOST_PARTS or len(paths) <= len(list(walk(old)))
+        return (
+            new if few and max(map(len, paths)) <= _MOST_NESTING and self._in_domain(new) else old
+        )
+
+    def _in_domain(self, unit: Unit) -> bool:
+        """Keys and jumps are never written out, so they may be binary in any domain."""
+        if isinstance(unit, Numbers):
+            return unit.notation in self._notations
+        written = (unit.values,) if isinstance(unit, Lookup) else parts_of(unit)
+        return all(map(self._in_domain, written))
