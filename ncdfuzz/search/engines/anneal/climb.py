@@ -18,6 +18,7 @@ _COLDEST, _WARMEST = 0.06, 0.22
 _SETTLED = 50
 """After this many steps, a leap in size is no longer worth compressing xy for."""
 _PATIENCE = 5000
+_FRESH = 200
 _LARGEST_GAIN = 4
 _EVEN_SHARE = 0.2
 _ROOT_HALF = math.sqrt(0.5)
@@ -102,7 +103,7 @@ class Slope:
         warmth = _COLDEST * (_WARMEST / _COLDEST) ** random() * (1 + max(fitness, 0))
         own = climber.tally.sized(len(moves))
         # What pays on a fresh start differs from what pays near a peak.
-        shared = self._tallies[climber.style, climber.steps_taken < _STEPS_AT_ONCE].sized(
+        shared = self._tallies[climber.style, climber.steps_taken < _FRESH].sized(
             len(moves)
         )
         chosen = _choose(mutations.rng, own, shared, min(_STEPS_AT_ONCE, climber.steps_left))

@@ -12,6 +12,7 @@ from random import Random
 from ncdfuzz.model.recipe import Input, Inputs
 
 _KEPT_PER_CLASS = 12
+_RENEWAL_CHANCE = 0.03
 _CLASSES_PER_E_FOLD = 10
 
 
@@ -28,7 +29,7 @@ class Donors:
         for source, size in zip(inputs, sizes, strict=False):
             size_class = _class_of(size)
             # Now and then the oldest makes way even for a weaker one, so that no class freezes.
-            renews = self.rng.random() < 0.03
+            renews = self.rng.random() < _RENEWAL_CHANCE
             if fitness <= self._floors.get(size_class, -inf) and not renews:
                 continue
             members = self._classes[size_class]

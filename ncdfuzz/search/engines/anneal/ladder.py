@@ -7,17 +7,20 @@ about the same time, so it serves both without knowing which the compressor has.
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ncdfuzz.measure.probe import REJECTED, Goal, Probe
 from ncdfuzz.model.recipe import Inputs
 from ncdfuzz.search.budget import Budget
 from ncdfuzz.search.engines.anneal.climb import Climber, Slope, Smoothing
-from ncdfuzz.search.generate.spaces import Space
+from ncdfuzz.search.generate.spaces import RecipeSpace, Space
 
 _STEPS = (50, 200, 800, 3200, 12_800, 51_200)
 """The length of a climb on each rung."""
+_STEPS_OF_RECIPES = (12, 50, 200, 800, 3200, 12_800)
 _CHOICE = 2
+_PREEMPTED = 800
 _FIRST_LONG_CLIMB = 7
 """A rung's first climb gets this many shares, so that a slow target sees one long climb too."""
 _STARTS_AT_ONCE = 16
@@ -30,6 +33,7 @@ _CEILING_CHANCE = 0.7
 _HEADROOM = 10
 """Bytes that a climb may still gain. They are worth more to a small size."""
 _GREED = 1.5
+_KEEP_STYLE = True
 
 
 @dataclass(eq=False)
@@ -56,7 +60,7 @@ class _Rung:
     def offer(self, climber: Climber) -> None:
         self._offered += 1
         # A long climb that began when there was little choice must not keep out a better one.
-        if self.climbing and self.steps > _STEPS[2] and _promise(climber) > _promise(self.climbing):
+        if self.climbing and self.steps > _PREEMPTED and _promise(climber) > _promise(self.climbing):
             self._taken -= 1
             self.climbing = None
         size_class = int(_CLASSES_PER_E_FOLD * math.log(max(climber.sizes) + 1))
@@ -97,13 +101,14 @@ class Ladder:
         self.best: tuple[float, Inputs] = REJECTED, ()
         self._smoothing, self._rng = smoothing, space.mutations.rng
         self._slope = Slope(probe, goal, space, budget)
-        self._rungs = [_Rung(steps) for steps in _STEPS]
+        self._rungs = [_Rung(steps) for steps in (_STEPS_OF_RECIPES if isinstance(space, RecipeSpace) else _STEPS)]
         # Strangers seldom go below the lower bound, however well their sizes match.
         self._likes_strangers = goal.arity == 2 and goal.name != "lower"
         self._peer_starts = space.peer_starts if self._likes_strangers else ()
         self._promotions = [1] * (len(space.styles) + len(self._peer_starts))
         self._sampling, self._entered = 0.0, 0
         self._champion: Climber | None = None
+        self._starts = self._endless_starts()
 
     def adopt(self, inputs: Inputs, rung: int) -> None:
         """Let someone else's find compete, from the given rung."""
@@ -136,22 +141,26 @@ class Ladder:
                 self._champion.steps_left = _POLISH_STEPS
 
     def _sample(self, until: float) -> None:
-        space, now = self.space, self.budget.now
-        # Mostly the kinds of start that have been getting promoted.
-        even = _EVEN_SHARE * sum(self._promotions) / len(self._promotions)
-        weights = [count + even for count in self._promotions]
-        for source in self._rng.choices(range(len(weights)), weights, k=_STARTS_AT_ONCE):
-            if now() >= until:
-                break
-            if (peer := source - len(space.styles)) < 0:
-                inputs, style = space.start(source), source
-            else:
-                inputs, style = space.fit(*self._peer_starts[peer]()), 0
-            climber = self._enter(inputs, self._rungs[0], style, source)
-            if climber and self._likes_strangers:
-                for pair in space.donors.matches(inputs, climber.sizes):
-                    if now() < until:
-                        self._enter(pair, self._rungs[0], 0, source)
+        for _ in range(_STARTS_AT_ONCE):
+            if self.budget.now() < until:
+                next(self._starts)
+
+    def _endless_starts(self) -> Iterator[object]:
+        """Pauses after each evaluation, since one may take a whole turn."""
+        space, first = self.space, self._rungs[0]
+        while True:
+            # Mostly the kinds of start that have been getting promoted.
+            even = _EVEN_SHARE * sum(self._promotions) / len(self._promotions)
+            weights = [count + even for count in self._promotions]
+            for source in self._rng.choices(range(len(weights)), weights, k=_STARTS_AT_ONCE):
+                if (peer := source - len(space.styles)) < 0:
+                    inputs, style = space.start(source), source
+                else:
+                    inputs, style = space.fit(*self._peer_starts[peer]()), 0
+                yield (climber := self._enter(inputs, first, style, source))
+                if climber and self._likes_strangers:
+                    for pair in space.donors.matches(inputs, climber.sizes):
+                        yield self._enter(pair, first, style if _KEEP_STYLE and isinstance(space, RecipeSpace) else 0, source)
 
     def _climber(self, inputs: Inputs, score: float, smoothing: Smoothing) -> Climber:
         """For the inputs that the probe has just scored."""
