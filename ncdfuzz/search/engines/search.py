@@ -1,7 +1,7 @@
 """One worker's search: the engines that were asked for, taking turns and sharing their finds."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from importlib.util import find_spec
 from random import Random
@@ -42,20 +42,6 @@ def check_engines(target: Target, settings: Settings) -> list[str]:
     return [f"{_NO_ATHERIS}, so the other engines ran without it."]
 
 
-class _Annealing(Engine):
-    name, weight, wait = "anneal", 1.0, 0.0
-
-    def __init__(self, probe: Probe, spaces: Spaces, budget: Budget) -> None:
-        self._anneal = Anneal(probe, spaces, budget)
-
-    def adopt(self, lead: Lead) -> None:
-        self._anneal.adopt(*lead, rung=2 if lead.check else 0)
-
-    def run(self, until: float) -> Sequence[Lead]:
-        self._anneal.run(until)
-        return ()
-
-
 class Search:
     """`target` is the probe's, before any wrapping, so that its code can be read.
 
@@ -70,6 +56,7 @@ class Search:
         hints: Sequence[Hints],
         budget: Budget,
         rng: Random,
+        starts: Iterable[tuple[Inputs, str]] = (),
     ) -> None:
         self.probe, self.budget, self.rng = probe, budget, rng
         self.evaluations: Counter[str] = Counter()
@@ -79,7 +66,7 @@ class Search:
         # With a pace of its own that never learns, so its inputs stay short.
         self._sample_space = Spaces(rng, probe.domain, hints, settings.limits).of_bytes(3)
         makers: dict[str, Callable[[], Engine]] = {
-            "anneal": lambda: _Annealing(probe, spaces, budget),
+            "anneal": lambda: Anneal(probe, spaces, budget, map(Lead._make, starts)),
             "hypothesis": lambda: HypothesisEngine(probe, spaces, budget),
         }
         if find_spec("atheris"):

@@ -103,9 +103,7 @@ class Slope:
         warmth = _COLDEST * (_WARMEST / _COLDEST) ** random() * (1 + max(fitness, 0))
         own = climber.tally.sized(len(moves))
         # What pays on a fresh start differs from what pays near a peak.
-        shared = self._tallies[climber.style, climber.steps_taken < _FRESH].sized(
-            len(moves)
-        )
+        shared = self._tallies[climber.style, climber.steps_taken < _FRESH].sized(len(moves))
         chosen = _choose(mutations.rng, own, shared, min(_STEPS_AT_ONCE, climber.steps_left))
         best, best_inputs, steps = REJECTED, current, 0
         for index in chosen:

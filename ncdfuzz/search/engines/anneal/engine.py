@@ -1,12 +1,12 @@
 """The local search: ladders for each goal and space, and time for those that pay."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 
 from ncdfuzz.measure.order import total_length
 from ncdfuzz.measure.probe import Goal, Probe
-from ncdfuzz.model.recipe import Inputs
+from ncdfuzz.model.recipe import length_of
 from ncdfuzz.search.budget import Budget
 from ncdfuzz.search.engines.anneal.climb import Smoothing
 from ncdfuzz.search.engines.anneal.ladder import Ladder
@@ -15,7 +15,9 @@ from ncdfuzz.search.engines.anneal.sweeps import (
     byte_pairs,
     plain_inputs,
     window_edges,
+    word_twins,
 )
+from ncdfuzz.search.engines.protocol import Engine, Lead
 from ncdfuzz.search.engines.shares import Arm, take_turn
 from ncdfuzz.search.generate.spaces import Spaces
 
@@ -25,6 +27,7 @@ from ncdfuzz.search.generate.spaces import Spaces
 _APPROACHES = {"lower": ((Smoothing(0.5, 0.5), 0.28), (Smoothing(0.9, 0.0), 0.32))}
 _USUAL_APPROACH = ((Smoothing(), 1.0),)
 _POLISH_WEIGHT = 0.08
+_LEADER_FACTOR = 3
 _UNDERCUT_WEIGHT = 0.04
 _SWEEP_WEIGHT = 0.06
 _SWEEP_DELAY_S = 0.02
@@ -33,8 +36,14 @@ _SHORT = 24
 """Until there is a violation to undercut, that search keeps to this many bytes in all."""
 
 
-class Anneal:
-    def __init__(self, probe: Probe, spaces: Spaces, budget: Budget) -> None:
+class Anneal(Engine):
+    """`starts` are other searches' records, to be tried as far as the pace and the time allow."""
+
+    name, weight, wait = "anneal", 1.0, 0.0
+
+    def __init__(
+        self, probe: Probe, spaces: Spaces, budget: Budget, starts: Iterable[Lead] = ()
+    ) -> None:
         self.probe, self.spaces, self.budget = probe, spaces, budget
         self._ladders: list[Ladder] = []
         self._arms: list[Arm] = []
@@ -46,7 +55,9 @@ class Anneal:
         # Both bounds are judged on every pair, so one sweep serves the two.
         swept = list({g.name.replace("upper", "lower"): g for g in probe.goals}.values())
         self._opening = chain.from_iterable(
-            plain_inputs(g, short, budget) for g in swept if (short := spaces.of_bytes(g.arity))
+            chain(plain_inputs(goal, short, budget), word_twins(goal, short, spaces.words))
+            for goal in swept
+            if (short := spaces.of_bytes(goal.arity))
         )
         self._opening_left = max(budget.length * _OPENING_SHARE, _SWEEP_DELAY_S)
         self._add_sweep(self._opening, 1.0)  # a slow target gets the rest of it by turns
@@ -56,36 +67,60 @@ class Anneal:
             self._add_sweep(byte_pairs(probe, on_pairs), _SWEEP_WEIGHT)
         if large := spaces.of_recipes(1):
             self._add_sweep(window_edges(probe, large), _SWEEP_WEIGHT)
+        self._add_sweep(self._try_starts(starts), 1.0, finder="shipped")
 
-    def adopt(self, inputs: Inputs, check: str | None, rung: int = 2) -> None:
-        for ladder in self._ladders:
-            if check in (None, ladder.goal.name) and len(inputs) == ladder.goal.arity:
-                ladder.adopt(inputs, rung)
+    def adopt(self, lead: Lead) -> None:
+        self._offer(lead, rung=2 if lead.check else 0)
 
-    def run(self, until: float) -> None:
+    def run(self, until: float) -> Sequence[Lead]:
         began = self.budget.now()
-        self._follow(self._opening, min(until, began + self._opening_left))
+        self._follow(self._opening, "sweep", min(until, began + self._opening_left))
         self._opening_left -= self.budget.now() - began
         while self.budget.now() < until:
             take_turn(self._arms, self.budget, until)
+        return ()
 
-    def _follow(self, sweep: Iterator[object], until: float) -> bool:
+    def _offer(self, lead: Lead, rung: int) -> None:
+        for ladder in self._ladders:
+            if lead.check in (None, ladder.goal.name) and len(lead.inputs) == ladder.goal.arity:
+                ladder.adopt(lead.inputs, rung)
+
+    def _try_starts(self, starts: Iterable[Lead]) -> Iterator[object]:
+        """In their order, but a long one waits until the target has proved quick enough."""
+        waiting = {lead: max(map(length_of, lead.inputs)) for lead in starts}
+        while waiting:
+            lead = next((each for each, n in waiting.items() if n <= self.spaces.pace.reach), None)
+            if lead:
+                del waiting[lead]
+                self._offer(lead if lead.check in self.probe.records else Lead(lead.inputs), rung=1)
+            yield lead
+
+    def _follow(self, sweep: Iterator[object], finder: str, until: float) -> bool:
         """Step until the time is up, or the sweep ends or pauses with None."""
+        self.probe.found["by"] = finder
         while self.budget.now() < until and next(sweep, None) is not None:
             pass
+        self.probe.found["by"] = self.name
         return False
 
-    def _add_sweep(self, sweep: Iterator[object], weight: float) -> None:
-        self._arms.append(Arm(partial(self._follow, sweep), weight, debt=_SWEEP_DELAY_S))
+    def _add_sweep(self, sweep: Iterator[object], weight: float, finder: str = "sweep") -> None:
+        self._arms.append(Arm(partial(self._follow, sweep, finder), weight, debt=_SWEEP_DELAY_S))
 
     def _add_ladder(self, ladder: Ladder, weight: float) -> None:
         def turn(search: Callable[[float], None], until: float) -> bool:
             before = ladder.best[0]
             search(until)
+            rivals = [
+                each.best[0]
+                for each in self._ladders
+                if each.goal is ladder.goal and each is not ladder
+            ]
+            leads = rivals and ladder.best[0] > 1.2 * max(0, *rivals)
+            arm.weight = weight * (_LEADER_FACTOR if leads else 1)
             return ladder.best[0] > max(before, 0)
 
         self._ladders.append(ladder)
-        self._arms.append(Arm(partial(turn, ladder.explore), weight))
+        self._arms.append(arm := Arm(partial(turn, ladder.explore), weight))
         self._arms.append(Arm(partial(turn, ladder.polish), weight * _POLISH_WEIGHT, debt=0.01))
 
     def _undercutting(self, goal: Goal) -> Arm:

@@ -60,7 +60,11 @@ class _Rung:
     def offer(self, climber: Climber) -> None:
         self._offered += 1
         # A long climb that began when there was little choice must not keep out a better one.
-        if self.climbing and self.steps > _PREEMPTED and _promise(climber) > _promise(self.climbing):
+        if (
+            self.climbing
+            and self.steps > _PREEMPTED
+            and _promise(climber) > _promise(self.climbing)
+        ):
             self._taken -= 1
             self.climbing = None
         size_class = int(_CLASSES_PER_E_FOLD * math.log(max(climber.sizes) + 1))
@@ -101,7 +105,10 @@ class Ladder:
         self.best: tuple[float, Inputs] = REJECTED, ()
         self._smoothing, self._rng = smoothing, space.mutations.rng
         self._slope = Slope(probe, goal, space, budget)
-        self._rungs = [_Rung(steps) for steps in (_STEPS_OF_RECIPES if isinstance(space, RecipeSpace) else _STEPS)]
+        self._rungs = [
+            _Rung(steps)
+            for steps in (_STEPS_OF_RECIPES if isinstance(space, RecipeSpace) else _STEPS)
+        ]
         # Strangers seldom go below the lower bound, however well their sizes match.
         self._likes_strangers = goal.arity == 2 and goal.name != "lower"
         self._peer_starts = space.peer_starts if self._likes_strangers else ()
@@ -160,7 +167,12 @@ class Ladder:
                 yield (climber := self._enter(inputs, first, style, source))
                 if climber and self._likes_strangers:
                     for pair in space.donors.matches(inputs, climber.sizes):
-                        yield self._enter(pair, first, style if _KEEP_STYLE and isinstance(space, RecipeSpace) else 0, source)
+                        yield self._enter(
+                            pair,
+                            first,
+                            style if _KEEP_STYLE and isinstance(space, RecipeSpace) else 0,
+                            source,
+                        )
 
     def _climber(self, inputs: Inputs, score: float, smoothing: Smoothing) -> Climber:
         """For the inputs that the probe has just scored."""

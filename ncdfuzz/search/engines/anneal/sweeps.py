@@ -3,7 +3,7 @@
 Each is a generator that makes one evaluation a step, so that it can be paused at any time.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 
 from ncdfuzz.measure.order import READABLE
@@ -15,6 +15,7 @@ from ncdfuzz.search.generate.spaces import RecipeSpace, Space
 
 _LONGEST_SWEPT = 32
 _LONGEST_BINARY = 7
+_SWEPT_WORDS, _LONGEST_LIST, _LONGEST_OF_WORDS = 16, 256, 12
 _CLIFF = 0.4
 """A rise in self-distance, between one length and its double, that marks the end of a window."""
 
@@ -29,6 +30,15 @@ def plain_inputs(goal: Goal, space: Space, budget: Budget) -> Iterator[object]:
         yield space.pace.score(goal, space.start(0), budget)
 
 
+def word_twins(goal: Goal, space: Space, lists: Sequence[Sequence[bytes]]) -> Iterator[object]:
+    """Twins that repeat a very short word. Only repeats of a separator run on across the join."""
+    few = (word for words in reversed(lists) if len(words) <= _LONGEST_LIST for word in words)
+    for word in [word for word in dict.fromkeys(few) if 0 < len(word) <= 2][:_SWEPT_WORDS]:
+        for length in range(1, _LONGEST_OF_WORDS + 1):
+            for unit in (word, READABLE[:1] + word):
+                yield goal.score(space.fit(*[tile(unit, length)] * goal.arity))
+
+
 def binary_pairs(goal: Goal) -> Iterator[object]:
     """Every pair over two letters, the shortest first."""
     for total in range(_LONGEST_BINARY + 1):
@@ -39,9 +49,8 @@ def binary_pairs(goal: Goal) -> Iterator[object]:
 
 def byte_pairs(probe: Probe, goal: Goal) -> Iterator[object]:
     """Every pair of single bytes, those that cost most alone first."""
-    values = range(128 if probe.domain.text else 256)
     costs = {}
-    for single in (bytes([value]) for value in values):
+    for single in (bytes([value]) for value in probe.domain.symbols):
         yield goal.score((single, single))
         costs[single] = probe.sizes[0]
     singles = sorted(costs, key=costs.__getitem__, reverse=True)
