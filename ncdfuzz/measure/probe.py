@@ -20,6 +20,7 @@ from ncdfuzz.model.text import is_utf8
 REJECTED = -math.inf
 """The score of inputs outside the domain, or on which the distance is undefined."""
 _CACHED_LENGTH = 4096
+_CACHED_SIZES = 4096
 _BLACK_BOX_GRAIN = 0.02
 
 
@@ -41,13 +42,22 @@ class _CachingMeter(Meter):
         super().__init__(target, policy, fast=True)
         direct = None if self.join.strip else self._shortcut
         self.short = lru_cache(maxsize=2048)(direct or super().size)
-        self.long = lru_cache(maxsize=6)(super().size)
+        self._long_sizes: dict[tuple[int, int], int] = {}
 
     def size(self, data: bytes) -> int:
         try:
-            return self.short(data) if len(data) <= _CACHED_LENGTH else self.long(data)
+            return self.short(data) if len(data) <= _CACHED_LENGTH else self._long(data)
         except Exception:
             return super().size(data)  # raises the fault with its name and input
+
+    def _long(self, data: bytes) -> int:
+        """Kept by hash, so that thousands of long inputs cost no memory."""
+        key, known = (len(data), hash(data)), self._long_sizes
+        if key not in known:
+            if len(known) >= _CACHED_SIZES:
+                del known[next(iter(known))]
+            known[key] = super().size(data)
+        return known[key]
 
 
 class Probe:
@@ -155,13 +165,14 @@ class Probe:
         side = BOUNDS.index(check.name)
         general = partial(self._score_pair, side)
         compressor, join = self.target.compressor, self._fast.join
-        if compressor is None or compressor.sizes or join.order != "xy" or self.domain.text:
+        if compressor is None or compressor.sizes or join.order != "xy":
             return general
         if check.name == "defined":
             return general
         size, separator, formula = self._fast.short, join.separator, self._policy.formula
         least, most = self.domain.min_size, min(self.domain.max_size, _CACHED_LENGTH // 2)
         bars, depths, steers = self._bars, self._depths, formula is not raw_ratio
+        text = self.domain.text
 
         # `_score_pair` for short byte strings, with every avoidable call taken out.
         def score(inputs: Any, ceiling: float = math.inf) -> float:
@@ -172,6 +183,8 @@ class Probe:
             if shorter > longer:
                 shorter, longer = longer, shorter
             if shorter < least or longer > most or longer > self.longest:
+                return general(inputs, ceiling)
+            if text and not (x.isascii() and y.isascii()):
                 return general(inputs, ceiling)
             try:
                 cx, cy = size(x), size(y)

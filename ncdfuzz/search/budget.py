@@ -19,6 +19,8 @@ class Budget:
     """Seconds, real or nominal. Infinite once the evaluations are used up."""
     end: float
     length: float
+    counted: tuple[int, float] | None = None
+    """What `counting` was given, so that another process can count alike."""
 
     @classmethod
     def until(cls, deadline: float, now: Callable[[], float] = monotonic) -> "Budget":
@@ -34,7 +36,7 @@ class Budget:
             work = probe.long_bytes * _SECONDS_PER_LONG_BYTE
             return work + probe.evaluations * _SECONDS_PER_EVALUATION
 
-        return cls(now, math.inf, evaluations * _SECONDS_PER_EVALUATION)
+        return cls(now, math.inf, evaluations * _SECONDS_PER_EVALUATION, (evaluations, deadline))
 
     @classmethod
     def working(cls, probe: Probe, evaluations: int, deadline: float = math.inf) -> "Budget":

@@ -3,7 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+from ncdfuzz.measure.probe import Probe
+from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.recipe import Inputs
+from ncdfuzz.model.settings import Settings
+from ncdfuzz.model.target import Target
+from ncdfuzz.search.budget import Budget
+from ncdfuzz.search.generate.clues import Clues
+from ncdfuzz.search.generate.spaces import Spaces
 
 
 class Lead(NamedTuple):
@@ -12,6 +19,28 @@ class Lead(NamedTuple):
     inputs: Inputs
     check: str | None = None
     """The check whose record they hold, if any."""
+
+
+class Context(Protocol):
+    @property
+    def target(self) -> Target: ...
+    @property
+    def unwatched(self) -> Target: ...
+    @property
+    def policy(self) -> Policy: ...
+
+
+class Ground(NamedTuple):
+    """What the engines of one search share, and are made from."""
+
+    context: Context
+    settings: Settings
+    probe: Probe
+    spaces: Spaces
+    budget: Budget
+    clues: Clues
+    starts: Sequence[Lead]
+    """Records of other searches, which may be far too long for this target."""
 
 
 class Engine(Protocol):
@@ -24,10 +53,6 @@ class Engine(Protocol):
     """The share of the budget that others get before its first turn."""
     edges: int | None = None
     """Of the target's code, where it follows them."""
-
-    def start(self) -> None:
-        """Do any slow setting up. Called once, before the first turn."""
-        return
 
     def adopt(self, lead: Lead) -> None:
         """Take a lead from elsewhere. Called in the engine's own turn, so it may evaluate."""

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from importlib.util import find_spec
 from random import Random
+from typing import NamedTuple
 
 from ncdfuzz.measure.probe import Probe
 from ncdfuzz.model.compressor import Hints
 from ncdfuzz.model.errors import Unavailable
+from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.recipe import Inputs
 from ncdfuzz.model.settings import Settings
 from ncdfuzz.model.target import Target
@@ -16,10 +18,10 @@ from ncdfuzz.search.budget import Budget
 from ncdfuzz.search.engines.anneal.engine import Anneal
 from ncdfuzz.search.engines.atheris.engine import AtherisEngine
 from ncdfuzz.search.engines.atheris.native import instrumented_folder
-from ncdfuzz.search.engines.hypothesis import HypothesisEngine
-from ncdfuzz.search.engines.protocol import Engine, Lead
+from ncdfuzz.search.engines.hypothesis.engine import HypothesisEngine
+from ncdfuzz.search.engines.protocol import Engine, Ground, Lead
 from ncdfuzz.search.engines.shares import Arm, take_turn
-from ncdfuzz.search.generate.python_code import PythonCode
+from ncdfuzz.search.generate.clues import Clues
 from ncdfuzz.search.generate.spaces import Spaces
 
 _NO_ATHERIS = "atheris is not installed (it has wheels for Linux on x86_64 only)"
@@ -42,6 +44,19 @@ def check_engines(target: Target, settings: Settings) -> list[str]:
     return [f"{_NO_ATHERIS}, so the other engines ran without it."]
 
 
+class _Context(NamedTuple):
+    target: Target
+    unwatched: Target
+    policy: Policy
+
+
+ENGINES: dict[str, Callable[[Ground], Engine]] = {
+    "anneal": lambda ground: Anneal(ground.probe, ground.spaces, ground.budget, ground.starts),
+    "hypothesis": HypothesisEngine,
+    **({"atheris": AtherisEngine} if find_spec("atheris") else {}),
+}
+
+
 class Search:
     """`target` is the probe's, before any wrapping, so that its code can be read.
 
@@ -60,20 +75,15 @@ class Search:
     ) -> None:
         self.probe, self.budget, self.rng = probe, budget, rng
         self.evaluations: Counter[str] = Counter()
-        code = PythonCode.of(target)
-        hints = [*hints, Hints(words=code.constants)]
+        clues = Clues.of(target)
+        hints = [*hints, clues.hints]
         spaces = Spaces(rng, probe.domain, hints, settings.limits)
         # With a pace of its own that never learns, so its inputs stay short.
         self._sample_space = Spaces(rng, probe.domain, hints, settings.limits).of_bytes(3)
-        makers: dict[str, Callable[[], Engine]] = {
-            "anneal": lambda: Anneal(probe, spaces, budget, map(Lead._make, starts)),
-            "hypothesis": lambda: HypothesisEngine(probe, spaces, budget),
-        }
-        if find_spec("atheris"):
-            native = target if settings.native else None
-            makers["atheris"] = lambda: AtherisEngine(probe, spaces, budget, code, native)
+        context = _Context(probe.target, target, probe._policy)
+        ground = Ground(context, settings, probe, spaces, budget, clues, [*map(Lead._make, starts)])
         self._engines = [
-            make() for name, make in makers.items() if settings.engine in (name, "auto")
+            make(ground) for name, make in ENGINES.items() if settings.engine in (name, "auto")
         ]
         self._leads = {each.name: deque[Lead](maxlen=_MOST_LEADS) for each in self._engines}
         self._arms = [self._arm(engine) for engine in self._engines]
@@ -113,11 +123,6 @@ class Search:
         probe, budget, leads = self.probe, self.budget, self._leads[engine.name]
         probe.found["by"] = engine.name
         evaluations, edges, before = probe.evaluations, engine.edges, self._holders()
-        if engine.name not in self.evaluations:
-            # Starting up can take longer than a turn, and must not use up the first.
-            length = until - budget.now()
-            engine.start()
-            until = budget.after(length)
         while leads and budget.now() < until:
             engine.adopt(leads.pop())
         offered = engine.run(until)

@@ -1,59 +1,75 @@
-"""The Python code behind a target: what atheris instruments, and the constants it compares with."""
+"""The Python code behind a target: what atheris instruments, and the values that it holds."""
 
 import dis
+import re
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
+import warnings
+from collections.abc import Collection, Iterator
 from functools import partial
-from types import CodeType, FunctionType, MethodType, ModuleType
+from itertools import islice
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
+from typing import Any, AnyStr, NamedTuple
 
 from ncdfuzz.model.target import Target
 
 _MOST_OBJECTS = 3000
-_LONGEST_CONSTANT = 64
+_MOST_MEMBERS = 64
 _NOT_THE_USERS = ("ncdfuzz", "ncdfuzz_plugins", "numpy")
 
 
-@dataclass(frozen=True)
-class PythonCode:
+class Name(NamedTuple):
+    """An identifier in code, as against a string."""
+
+    text: str
+
+
+class PythonCode(NamedTuple):
     functions: list[FunctionType]
-    constants: list[bytes]
-    """Coverage cannot see into `in` or `startswith`, but their arguments make good words."""
-    byte_values: list[int]
-    """Its integer constants that could be compared with one byte."""
+    values: list[Any]
+    """Its constants, the objects that it can get to, and the `Name`s that it uses."""
     has_branches: bool
 
-    @classmethod
-    def of(cls, target: Target) -> "PythonCode":
-        compressor = target.compressor
-        root = (compressor.size or compressor.compress) if compressor else target.distance
-        reached = list(_reachable(root))
-        functions = [item for item in reached if isinstance(item, FunctionType)]
-        codes = [code for function in functions for code in _nested(function.__code__)]
-        docs = {function.__doc__ for function in functions}
-        values = [*reached, *(value for code in codes for value in _flat(code.co_consts))]
-        words = [value for value in values if isinstance(value, bytes)]
-        if target.spec.text:
-            texts = (value for value in values if isinstance(value, str) and value not in docs)
-            words += [text.encode(errors="ignore") for text in texts]
-        jumps = {*dis.hasjrel, *dis.hasjabs}
-        return cls(
-            functions,
-            sorted({word for word in words if 0 < len(word) <= _LONGEST_CONSTANT}),
-            sorted({value for value in values if type(value) is int and 0 <= value < 256}),
-            any(jumps.intersection(code.co_code[::2]) for code in codes),
-        )
+
+def read_python(target: Target) -> PythonCode:
+    compressor = target.compressor
+    root = (compressor.size or compressor.compress) if compressor else target.distance
+    functions: list[FunctionType] = []
+    values: list[object] = []
+    jumps, has_branches = {*dis.hasjrel, *dis.hasjabs}, False
+    for item in _reachable(root):
+        if isinstance(item, FunctionType) and _is_users(item):
+            functions.append(item)
+            for code in _nested(item.__code__):
+                values += (each for each in _flat(code.co_consts) if each is not item.__doc__)
+                values += map(Name, code.co_names)
+                has_branches |= not jumps.isdisjoint(code.co_code[::2])
+        elif isinstance(item, ModuleType):
+            values += map(Name, getattr(item, "__name__", "").split("."))
+        elif isinstance(item, FunctionType | BuiltinFunctionType | type):
+            # A library's function may have been imported under any name.
+            values += map(Name, f"{getattr(item, '__module__', '')}.{item.__name__}".split("."))
+        else:
+            values.append(item)
+    return PythonCode(functions, values, has_branches)
+
+
+def compile_pattern(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr] | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return re.compile(pattern, flags)
+    except (re.error, OverflowError, RecursionError, ValueError):
+        return None
 
 
 def _reachable(root: object) -> Iterator[object]:
-    """What the target's code can get to by name, outside the standard library and ncdfuzz."""
+    """What the target's code can get to by name. It does not look into the standard library."""
     seen: dict[int, object] = {}
     queue = [root]
     for item in queue:
         if id(item) not in seen and len(seen) < _MOST_OBJECTS:
             seen[id(item)] = item
+            yield item
             if not isinstance(item, FunctionType | type) or _is_users(item):
-                yield item
                 queue += _neighbours(item)
             elif hasattr(item, "__wrapped__"):
                 queue.append(item.__wrapped__)
@@ -77,8 +93,12 @@ def _neighbours(item: object) -> list[object]:
             *(v for k, v in vars(item).items() if k != "__doc__" and k != "__module__"),
             *item.__bases__,
         ]
-    if isinstance(item, tuple | list | dict):
-        return list(item)[:_LONGEST_CONSTANT]
+    if isinstance(item, dict):
+        return [each for entry in islice(item.items(), _MOST_MEMBERS) for each in entry]
+    if isinstance(item, tuple | list | set | frozenset):
+        return _members(item)
+    if isinstance(item, BuiltinFunctionType):  # such as a pattern's `match`
+        return [item.__self__]
     if _is_users(type(item)):
         return [type(item), *getattr(item, "__dict__", {}).values()]
     return [item.__wrapped__] if callable(item) and hasattr(item, "__wrapped__") else []
@@ -106,4 +126,11 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
 
 def _flat(constants: tuple[object, ...]) -> Iterator[object]:
     for constant in constants:
-        yield from constant if isinstance(constant, tuple | frozenset) else (constant,)
+        yield from _members(constant) if isinstance(constant, tuple | frozenset) else (constant,)
+
+
+def _members(items: Collection[object]) -> list[object]:
+    """The order of a set changes from one process to the next, and a search must not."""
+    if isinstance(items, set | frozenset):
+        items = sorted((each for each in items if type(each) in (str, bytes, int)), key=repr)
+    return list(islice(items, _MOST_MEMBERS))

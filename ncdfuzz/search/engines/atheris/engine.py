@@ -1,24 +1,28 @@
 """atheris, in a process of its own: `Fuzz()` never returns, and takes over signals and exit."""
 
-import math
 import os
 import re
 import signal
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection, Pipe
+from multiprocessing.reduction import send_handle
 from typing import IO, NoReturn
 
-from ncdfuzz.measure.probe import Probe
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import NcdfuzzError
-from ncdfuzz.model.target import Target
-from ncdfuzz.search.budget import Budget
-from ncdfuzz.search.engines.atheris.harness import Harness, Turn, TurnOver, as_failure
-from ncdfuzz.search.engines.protocol import Engine, Lead
-from ncdfuzz.search.generate.python_code import PythonCode
-from ncdfuzz.search.generate.spaces import Spaces
+from ncdfuzz.model.recipe import Inputs, length_of
+from ncdfuzz.search.engines.atheris.harness import (
+    LONGEST_INPUT,
+    Plan,
+    Turn,
+    TurnOver,
+    as_failure,
+    serve,
+)
+from ncdfuzz.search.engines.protocol import Context, Engine, Ground, Lead
 
 _LOG_TAIL = 4096
 
@@ -31,63 +35,64 @@ class AtherisEngine(Engine):
 
     name = "atheris"
 
-    def __init__(
-        self, probe: Probe, spaces: Spaces, budget: Budget, code: PythonCode, native: Target | None
-    ) -> None:
-        self.probe = probe
+    def __init__(self, ground: Ground) -> None:
+        self.probe, self.budget = ground.probe, ground.budget
         # Coverage pays only where there is code to see; otherwise annealing is far ahead.
-        self.weight, self.wait = (0.35, 0.02) if code.has_branches or native else (0.03, 0.2)
-        self._child = _start(Harness(probe, spaces, budget, code, native))
-
-    def start(self) -> None:
-        self.run(-math.inf)
+        sees_code = ground.clues.has_branches or ground.settings.native
+        self.weight, self.wait = (0.7, 0.03) if sees_code else (0.01, 0.2)
+        self._leads: list[Inputs] = []
+        self._started = False
+        self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (see `close`)
+        settings, seed = replace(ground.settings, seeds=()), ground.spaces.rng.getrandbits(64)
+        plan = Plan(settings, seed, self.budget.length, self.budget.counted)
+        self._pid, self._connection = _start(ground.context, plan)
 
     def adopt(self, lead: Lead) -> None:
-        pass  # each turn starts from the probe's records
+        if max(map(length_of, lead.inputs)) <= LONGEST_INPUT:
+            self._leads.append(lead.inputs)
 
     def run(self, until: float) -> Sequence[Lead]:
-        probe = self.probe
-        pid, connection, log = self._child
+        probe, connection = self.probe, self._connection
         records = [case for each in probe.records.values() for case in each.holders().values()]
+        seconds, leads, self._leads = until - self.budget.now(), self._leads, []
         try:
-            connection.send(Turn(until, probe.evaluations, probe.long_bytes, records))
+            if not self._started:
+                self._started = True
+                send_handle(connection, self._log.fileno(), self._pid)
+            connection.send(Turn(seconds, probe.evaluations, probe.long_bytes, records, leads))
             while isinstance(message := connection.recv(), Case):
                 # The child's copy of the target is instrumented, so its word is not enough.
                 probe.record(message.check, message.inputs)
                 connection.send(None)
         except (EOFError, ConnectionError):
-            _share_fate(pid, _drain(log))
+            _share_fate(self._pid, _drain(self._log))
         if not isinstance(message, TurnOver):
             raise message
         probe.evaluations, probe.long_bytes = message.evaluations, message.long_bytes
         probe.longest = max(probe.longest, message.longest)
         # libFuzzer tells its coverage nowhere but in its log, and counts our feedback in with it.
-        if coverage := re.findall(r" cov: (\d+) ", _drain(log)):
+        if coverage := re.findall(r" cov: (\d+) ", _drain(self._log)):
             edges = int(coverage[-1]) - message.feedback_edges
             self.edges = max(edges, self.edges or 0)
-        return [Lead(inputs) for inputs in message.kept]
+        return [Lead(inputs) for inputs in message.covering]
 
     def close(self) -> None:
-        pid, connection, log = self._child
         with suppress(OSError):
-            os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
-        connection.close()
-        log.close()
+            os.kill(self._pid, signal.SIGKILL)
+            os.waitpid(self._pid, 0)
+        self._connection.close()
+        self._log.close()
 
 
-def _start(harness: Harness) -> tuple[int, Connection, IO[bytes]]:
+def _start(context: Context, plan: Plan) -> tuple[int, Connection]:
     ours, theirs = Pipe()
-    log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (closed in `close`)
     if pid := os.fork():
         theirs.close()
-        return pid, ours, log
+        return pid, ours
     try:
         ours.close()
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        os.dup2(log.fileno(), 2)
         theirs.poll(None)  # setting up costs time, so it waits for the first turn
-        harness.fuzz(theirs)
+        serve(context, theirs, plan)
     except BaseException as error:
         theirs.send(as_failure(error))
     finally:

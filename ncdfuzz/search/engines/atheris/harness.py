@@ -1,30 +1,42 @@
-"""What runs under libFuzzer: a mutator that knows the structure, and feedback from the sizes."""
+"""What runs under libFuzzer, in a process of its own."""
 
 import os
 import pickle
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from math import log
+from dataclasses import replace
+from math import inf, log
 from multiprocessing.connection import Connection
+from multiprocessing.reduction import recv_handle
+from random import Random
+from time import monotonic
 from typing import Any, NamedTuple
 
+from ncdfuzz.measure.checks import CHECKS
 from ncdfuzz.measure.probe import REJECTED, Probe
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import NcdfuzzError
-from ncdfuzz.model.recipe import Inputs, length_of
-from ncdfuzz.model.target import Target
+from ncdfuzz.model.recipe import Inputs, expand
+from ncdfuzz.model.settings import Settings
+from ncdfuzz.registry.catalog import catalog
 from ncdfuzz.search.budget import Budget
+from ncdfuzz.search.engines.atheris.mutator import CodeMutator, Strings
 from ncdfuzz.search.engines.atheris.native import load_instrumented
-from ncdfuzz.search.generate.python_code import PythonCode
-from ncdfuzz.search.generate.spaces import ByteSpace, RecipeSpace, Space, Spaces
+from ncdfuzz.search.engines.atheris.operands import StringHook, hook_patterns
+from ncdfuzz.search.engines.protocol import Context
+from ncdfuzz.search.generate.clues import Clues
+from ncdfuzz.search.generate.python_code import read_python
+from ncdfuzz.search.generate.spaces import Spaces
+from ncdfuzz.search.generate.text import into_domain
 
-_MAX_LEN = 1 << 15
+LONGEST_INPUT = 1024
+"""Longer ones are repeats of these, where the domain asks for them."""
 _COUNTERS = 4096
 _MOST_SHARED = 8
 _HIT_CLASSES = (1, 2, 3, 4, 8, 16, 32, 128)  # libFuzzer tells these counts of one edge apart
 _FLAGS = (
-    f"-max_len={_MAX_LEN}",
+    f"-max_len={4 * LONGEST_INPUT}",
     "-len_control=0",
     "-entropic=0",  # its classic schedule prefers recent inputs, which here are the deepest
     "-mutate_depth=1",  # so that the mutator is only ever handed members of the corpus
@@ -37,11 +49,21 @@ _FLAGS = (
 )
 
 
+class Plan(NamedTuple):
+    settings: Settings
+    seed: int
+    seconds: float
+    """The length of the whole budget."""
+    counted: tuple[int, float] | None
+    """Its evaluations and deadline, if it is counted in evaluations."""
+
+
 class Turn(NamedTuple):
-    until: float
+    seconds: float
     evaluations: int
     long_bytes: int
     records: list[Case]
+    leads: list[Inputs]
 
 
 class TurnOver(NamedTuple):
@@ -49,7 +71,14 @@ class TurnOver(NamedTuple):
     long_bytes: int
     longest: int
     feedback_edges: int
-    kept: list[Inputs]
+    covering: list[Inputs]
+
+
+def serve(context: Context, connection: Connection, plan: Plan) -> None:
+    """Take turns until this process is ended. The first message is a file for libFuzzer's log."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    os.dup2(recv_handle(connection), 2)
+    Harness(context, connection, plan).fuzz()
 
 
 def as_failure(error: BaseException) -> NcdfuzzError:
@@ -61,36 +90,51 @@ def as_failure(error: BaseException) -> NcdfuzzError:
 class Harness:
     """A libFuzzer input is a pickle of a goal's index and its inputs. Only we write them."""
 
-    def __init__(
-        self, probe: Probe, spaces: Spaces, budget: Budget, code: PythonCode, native: Target | None
-    ) -> None:
-        self.probe, self.budget, self.code, self.native = probe, budget, code, native
-        self.rng = spaces.rng
-        self._spaces = [spaces.all(goal.arity) for goal in probe.goals]
-        self._coverage_share = 0.4 if code.has_branches else 0.2 if native else 0.0
+    def __init__(self, context: Context, connection: Connection, plan: Plan) -> None:
+        settings, target = plan.settings, context.unwatched
+        self._connection, self._native, self._target = connection, settings.native, target
+        checks = [CHECKS[name] for name in settings.checks]
+        self.probe = probe = Probe(
+            context.target,
+            context.policy,
+            checks,
+            settings.domain,
+            settings.tolerance,
+            on_record=self._submit,
+        )
+        if self._native:
+            probe.reroute(load_instrumented(target))
+        import atheris
+
+        self._atheris, self.rng = atheris, Random(plan.seed)
+        timed = Budget(monotonic, inf, plan.seconds)
+        self.budget = Budget.counting(probe, *plan.counted) if plan.counted else timed
+        clues = Clues.of(target)
+        hints = [*(catalog().hints(target.compressor) if target.compressor else ()), clues.hints]
+        # Members of the corpus are short whatever the domain, and are fitted to it when tried.
+        short = replace(settings.domain, min_size=0)
+        spaces = Spaces(self.rng, short, hints, settings.limits)
+        self._pace = spaces.pace
+        self._pace.reach = max(self._pace.reach, settings.domain.min_size)
+        self._spaces = [spaces.all(goal.arity)[0] for goal in probe.goals]
+        # atheris binds its functions anew when fuzzing begins.
+        self._mutator = CodeMutator(self.rng, clues, lambda *both: atheris.Mutate(*both))
+        self._code_share = 0.85 if clues.reads_inputs else 0.25
+        self._hooks_strings = clues.has_branches
+        self._string_hook = StringHook(context.target, self._mutator.learn)
         self._best: dict[tuple[int, int, int], float] = {}
-        self._leaders: dict[tuple[int, bool], tuple[float, Inputs]] = {}
-        self._queue: list[tuple[int, Inputs]] = []
-        self._opening = [
-            (index, spaces[0].convert((b"",) * spaces[0].arity) or spaces[0].start())
-            for index, spaces in enumerate(self._spaces)
-        ]
+        self._leaders: dict[int, tuple[float, Strings]] = {}
+        self._queue: list[Inputs] = [(b"", b"")]
         self._known: set[int] = set()
-        self._covering: list[bytes] = []
+        self._covering: list[tuple[int, Strings]] = []
         """Members of the corpus that libFuzzer kept for the target's code, not for our feedback."""
         self._shared = 0
         self._improvements = 0
         self._until: float | None = None
-        self._recipe_lead = 0.0
 
-    def fuzz(self, connection: Connection) -> None:
-        if self.native:
-            self.probe.reroute(load_instrumented(self.native))
-        import atheris
-
-        self._atheris, self._connection = atheris, connection
-        self.probe.on_record = self._submit
-        for function in self.code.functions:
+    def fuzz(self) -> None:
+        atheris = self._atheris
+        for function in read_python(self._target).functions:
             with suppress(Exception):  # it cannot rewrite all bytecode; such code still runs
                 atheris.instrument_func(function)
         # Private, but twice as fast as an instrumented ladder of ifs. The last id must stay spare.
@@ -98,10 +142,11 @@ class Harness:
         atheris.Setup(
             ["ncdfuzz", f"-seed={self.rng.randrange(1, 2**31)}", *_FLAGS],
             self._guarded(self._test),
-            internal_libfuzzer=not self.native,
+            internal_libfuzzer=not self._native,
             custom_mutator=self._guarded(self._mutate),
             custom_crossover=self._guarded(self._cross),
         )
+        hook_patterns(self._mutator.learn)
         atheris.Fuzz()
 
     def _submit(self, case: Case) -> None:
@@ -124,22 +169,18 @@ class Harness:
         return call
 
     def _test(self, data: bytes) -> None:
-        while self._until is None or (began := self.budget.now()) >= self._until:
+        while self._until is None or self.budget.now() >= self._until:
             self._next_turn()
         if not data.startswith(pickle.PROTO):  # libFuzzer's own first inputs
             return
-        index, inputs = pickle.loads(data)
-        space = self._space_of(index, inputs)
-        score = space.pace.score(self.probe.goals[index], inputs, self.budget)
-        cost = self.budget.now() - began
-        is_recipe = isinstance(space, RecipeSpace)
-        self._recipe_lead += cost if is_recipe else -cost / 2
+        index, strings = pickle.loads(data)
+        score = self._pace.score(self.probe.goals[index], self._fitted(strings), self.budget)
         if score == REJECTED:
             return
-        if score >= self._leaders.get((index, is_recipe), (REJECTED,))[0]:
-            self._leaders[index, is_recipe] = score, inputs
+        if score >= self._leaders.get(index, (REJECTED,))[0]:
+            self._leaders[index] = score, strings
         # As in FuzzFactory: an input that improves a keyed maximum looks like new coverage.
-        size, length = max(self.probe.sizes[:2]), sum(map(length_of, inputs))
+        size, length = max(self.probe.sizes[:2]), sum(map(len, strings))
         key = index, int(2.5 * log(size + 1)), length.bit_length()
         if score > self._best.get(key, REJECTED):
             self._best[key] = score
@@ -149,64 +190,51 @@ class Harness:
             for _ in range(_HIT_CLASSES[lap % len(_HIT_CLASSES)]):
                 self._atheris._trace_branch(self._counters[counter])
 
+    def _fitted(self, strings: Strings) -> Inputs:
+        return tuple([into_domain(each, self.probe.domain, self._pace.reach) for each in strings])
+
     def _next_turn(self) -> None:
         probe = self.probe
         if self._until is not None:
             counts = probe.evaluations, probe.long_bytes, probe.longest
             lit = min(self._improvements, _COUNTERS)
             new, self._shared = self._covering[self._shared :], len(self._covering)
-            kept = [pickle.loads(data)[1] for data in new[-_MOST_SHARED:]]
-            self._connection.send(TurnOver(*counts, lit, kept))
-        self._until, probe.evaluations, probe.long_bytes, records = self._connection.recv()
-        for case in records:
-            if probe.offer(case) or not self._best:
-                goals = enumerate(probe.goals)
-                self._queue += [(i, case.inputs) for i, goal in goals if goal.name == case.check]
+            covering = [self._fitted(strings) for _, strings in new[-_MOST_SHARED:]]
+            self._connection.send(TurnOver(*counts, lit, covering))
+        turn: Turn = self._connection.recv()
+        probe.evaluations, probe.long_bytes = turn.evaluations, turn.long_bytes
+        self._until = self.budget.after(turn.seconds)
+        self._queue += turn.leads
+        for case in turn.records:
+            probe.offer(case)
 
     def _mutate(self, data: bytes, max_size: int, seed: int) -> bytes:
-        kind = self.rng.random()
-        if self._queue:
-            index, inputs = self._queue.pop()
-            converted = [space.convert(inputs) for space in self._spaces[index]]
-            return self._encode(index, next(filter(None, converted), inputs), data)
-        if self._opening:
-            return self._encode(*self._opening.pop(), data)
-        if hash(data) not in self._known and data.startswith(pickle.PROTO):
-            self._known.add(hash(data))
-            self._covering.append(data)
-        if self.rng.random() < self._coverage_share and data.startswith(pickle.PROTO):
-            return self._push_coverage(data)
-        if kind < 0.15 or not data.startswith(pickle.PROTO):
-            index = int(self.rng.random() * len(self._spaces))
-            return self._encode(index, self._spaces[index][self._wanted()].start(), data)
-        index, inputs = pickle.loads(data)
-        wanted = self._spaces[index][self._wanted()]
-        space = self._space_of(index, inputs)
-        if kind < 0.4 or (space is not wanted and isinstance(space, RecipeSpace)):
-            # libFuzzer never drops an input that has been overtaken, so leaders get extra turns.
-            leader = self._leaders.get((index, isinstance(wanted, RecipeSpace)))
-            space, inputs = wanted, leader[1] if leader else wanted.start()
-        return self._encode(index, space.mutate(inputs), data)
-
-    def _push_coverage(self, data: bytes) -> bytes:
-        """Mutate an input that reached new code, the later ones most, as a code fuzzer would."""
         rng = self.rng
-        if self._covering and rng.random() < 0.7:
-            data = self._covering[-1 - int(len(self._covering) * rng.random() ** 3)]
-        index, inputs = pickle.loads(data)
-        space, kind = self._space_of(index, inputs), rng.random()
-        if not isinstance(space, ByteSpace):
-            return self._encode(index, self._spaces[index][self._wanted()].start(), data)
-        if kind < 0.25:
-            return self._encode(index, space.mutate(inputs), data)
-        side = rng.randrange(len(inputs))
-        old = inputs[side]
-        if kind < 0.5 and self.code.byte_values:
-            at = space.mutations.scale(len(old) + 1) - 1
-            new = old[:at] + bytes([rng.choice(self.code.byte_values)]) + old[at + 1 :]
-        else:  # libFuzzer's own mutations, which use the operands of comparisons that it has seen
-            new = self._atheris.Mutate(old, max(space.limit, 1))
-        return self._encode(index, space.fit(*inputs[:side], new, *inputs[side + 1 :]), data)
+        index = rng.randrange(len(self._spaces))
+        if self._queue:
+            lead = [expand(each) for each in self._queue.pop()]
+            return self._encode(index, (*lead, *lead, *lead)[: self.probe.goals[index].arity])
+        if not data.startswith(pickle.PROTO):
+            return self._encode(index, self._spaces[index].start())
+        index, strings = pickle.loads(data)
+        if hash(data) not in self._known:
+            self._known.add(hash(data))
+            self._covering.append((index, strings))
+            if self._hooks_strings:
+                fitted = self._fitted(strings)
+                self._string_hook([expand(fitted[0]), expand(fitted[-1])])
+        if rng.random() < self._code_share:
+            if self._covering and rng.random() < 0.7:  # the later ones most, as they went furthest
+                index, strings = self._covering[-1 - int(len(self._covering) * rng.random() ** 3)]
+            limit = min(self._pace.reach, LONGEST_INPUT)
+            return self._encode(index, self._mutator(strings, limit))
+        if (kind := rng.random()) < 0.15:
+            index = rng.randrange(len(self._spaces))
+            return self._encode(index, self._spaces[index].start())
+        if kind < 0.4 and index in self._leaders:
+            # libFuzzer never drops an input that has been overtaken, so leaders get extra turns.
+            strings = self._leaders[index][1]
+        return self._encode(index, self._spaces[index].mutate(strings))
 
     def _cross(self, first: bytes, second: bytes, max_size: int, seed: int) -> bytes:
         """Replace one input, or its end, with one from another member of the corpus."""
@@ -214,24 +242,12 @@ class Harness:
         # libFuzzer asks for a crossover half the time, far more often than one pays.
         if rng.random() >= 0.2 or not first[:1] == second[:1] == pickle.PROTO:
             return self._mutate(first, max_size, seed)
-        (index, inputs), (_, donor) = pickle.loads(first), pickle.loads(second)
-        wants_bytes = self._wanted() == 0
-        if any(isinstance(each[0], bytes) != wants_bytes for each in (inputs, donor)):
-            return self._mutate(first, max_size, seed)
-        side, gift = rng.randrange(len(inputs)), rng.choice(donor)
+        (index, strings), (_, donor) = pickle.loads(first), pickle.loads(second)
+        side, gift = rng.randrange(len(strings)), rng.choice(donor)
         if rng.random() < 0.5:
-            own = inputs[side]
+            own = strings[side]
             gift = own[: rng.randint(0, len(own))] + gift[rng.randint(0, len(gift)) :]
-        crossed = self._space_of(index, inputs).fit(*inputs[:side], gift, *inputs[side + 1 :])
-        return self._encode(index, crossed, first)
+        return self._encode(index, (*strings[:side], gift, *strings[side + 1 :]))
 
-    def _wanted(self) -> int:
-        """Which space's turn it is: recipes get a third of the time, not of the evaluations."""
-        return 0 if self._recipe_lead > 0 else -1
-
-    def _space_of(self, index: int, inputs: Inputs) -> Space:
-        return self._spaces[index][0 if isinstance(inputs[0], bytes) else -1]
-
-    def _encode(self, index: int, inputs: Inputs, fallback: bytes) -> bytes:
-        data = pickle.dumps((index, inputs))
-        return data if len(data) <= _MAX_LEN else fallback
+    def _encode(self, index: int, inputs: Inputs) -> bytes:
+        return pickle.dumps((index, tuple([expand(each)[:LONGEST_INPUT] for each in inputs])))

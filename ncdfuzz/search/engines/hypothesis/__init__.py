@@ -1,0 +1,1 @@
+"""Hypothesis: text, patterns and structure."""

@@ -1,0 +1,77 @@
+"""What a target's own code reveals about the inputs that it treats specially."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, TypeVar
+
+from ncdfuzz.model.compressor import Hints
+from ncdfuzz.model.target import Target
+from ncdfuzz.registry.javascript import Function
+from ncdfuzz.search.generate.javascript_code import read_javascript
+from ncdfuzz.search.generate.python_code import Name, compile_pattern, read_python
+
+T = TypeVar("T")
+
+_LONGEST_WORD = 64
+_MOST_WORDS, _MOST_NUMBERS, _MOST_PATTERNS = 200, 48, 16
+_REGEX_NAMES = {"re", "regex", "RegExp"}
+_REGEX_SYNTAX = re.compile(r"\\[A-Za-z.]|\[.+\]|\(.+\)|.[*+?|]|\{\d|^\^.|.\$$")
+
+
+@dataclass(frozen=True)
+class Clues:
+    """Each list is in the order found, so what is nearest to the target comes first."""
+
+    words: list[bytes]
+    """Its string and bytes literals."""
+    numbers: list[int]
+    patterns: list[re.Pattern[Any]]
+    names: set[str]
+    """Of the functions and modules that it uses."""
+    has_branches: bool
+    """In Python, where atheris can follow them."""
+    reads_inputs: bool
+    """False for a compressor that hands its input straight to a library."""
+
+    @classmethod
+    def of(cls, target: Target) -> "Clues":
+        code = read_python(target)
+        values = code.values
+        scripts = [value.module for value in values if isinstance(value, Function)]
+        from_scripts = [value for module in scripts for value in read_javascript(module)]
+        values = [*values, *from_scripts]
+        names: set[str] = {value.text for value in values if isinstance(value, Name)}
+        literals = [value for value in values if type(value) in (str, bytes)]
+        patterns = [value for value in values if isinstance(value, re.Pattern)]
+        if names & _REGEX_NAMES:
+            patterns += filter(None, map(_as_pattern, literals))
+        reads_inputs = bool(target.distance or code.has_branches or from_scripts)
+        words = [
+            each if isinstance(each, bytes) else each.encode(errors="ignore")
+            for each in (target.spec.join.separator, *literals)
+            if reads_inputs or isinstance(each, bytes)
+        ]
+        return cls(
+            _first(_MOST_WORDS, (word for word in words if 0 < len(word) <= _LONGEST_WORD)),
+            _first(_MOST_NUMBERS, (v for v in values if type(v) is int and 0 < v < 2**64)),
+            _first(_MOST_PATTERNS, patterns),
+            names,
+            code.has_branches,
+            reads_inputs,
+        )
+
+    @property
+    def hints(self) -> Hints:
+        return Hints(words=self.words, edges=self.numbers if self.reads_inputs else ())
+
+
+def _as_pattern(literal: Any) -> re.Pattern[Any] | None:
+    """A literal is taken for a pattern if it looks like one and compiles."""
+    text = literal if isinstance(literal, str) else literal.decode("latin-1")
+    return compile_pattern(literal) if _REGEX_SYNTAX.search(text[:_LONGEST_WORD]) else None
+
+
+def _first(count: int, items: Iterable[T]) -> list[T]:
+    return list(islice(dict.fromkeys(items), count))

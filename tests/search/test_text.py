@@ -1,0 +1,67 @@
+"""The generators of text, and the Hypothesis run that outlives a turn."""
+
+import sys
+import threading
+import unicodedata
+from random import Random
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ncdfuzz.model.domain import Domain
+from ncdfuzz.model.recipe import expand, length_of
+from ncdfuzz.model.text import as_bytes
+from ncdfuzz.search.generate.characters import character_classes
+from ncdfuzz.search.generate.clues import Clues
+from ncdfuzz.search.generate.lengths import NamedLengths
+from ncdfuzz.search.generate.text import TextMutations, as_text, into_domain
+
+CLUES = Clues([b"word", b"\xff\x00"], [7, 0xD800, 2**40], [], set(), True, True)
+
+
+def test_every_character_that_changes_length_is_in_a_class_of_its_like():
+    classes = [members for category in character_classes().values() for members in category]
+    members_of = {character: members for members in classes for character in members}
+    assert len(classes) < 500
+    for character in map(chr, range(0x20000)):
+        if len(character.upper()) > 1 or len(character.lower()) > 1:
+            like = members_of[character][0]
+            assert len(like.upper() + like.lower()) == len(character.upper() + character.lower())
+    assert {unicodedata.category(each) for each in members_of} == set(character_classes())
+    assert "Cs" not in character_classes()
+
+
+@given(st.randoms(use_true_random=True), st.binary(), st.integers(0, 40), st.booleans())
+def test_any_walk_from_any_bytes_fits_the_domain(rng, data, least, text):
+    domain, mutations = Domain(least, least + 30, text), TextMutations(rng, CLUES)
+    pair = as_text(data), mutations.start()[0]
+    for _ in range(30):
+        pair = tuple(each[:100] for each in mutations.vary(*pair))
+        assert domain.admits([into_domain(as_bytes(each), domain, least + 30) for each in pair])
+
+
+def test_named_lengths_come_alone_and_as_sums_and_stay_text():
+    lengths = NamedLengths(Random(1), [1000, 24], 128)
+    pairs = [lengths.stretch("é€".encode(), b"", 1500) for _ in range(1500)]
+    sizes = [tuple(map(length_of, pair)) for pair in pairs]
+    assert {999, 1000, 1001, 1024} <= {x for x, _ in sizes}
+    assert {999, 1000, 1001} <= {x + y for x, y in sizes if min(x, y) > 100}
+    assert max(map(max, sizes)) == 1500
+    assert all(expand(source).decode() is not None for pair in pairs for source in pair)
+
+
+def test_one_run_is_steered_by_scores_across_pauses():
+    from ncdfuzz.search.engines.hypothesis.examples import FIRST_RUN, Examples
+
+    def nearest(steered):
+        threads, depth = threading.active_count(), sys.getrecursionlimit()
+        examples, scores, gaps = Examples(st.integers(0, 10**6), seed=1), {}, []
+        for _ in range(3 * FIRST_RUN):
+            gaps.append(abs(examples.next(scores) - 314_159))
+            scores = {"gap": -gaps[-1]} if steered else {}
+            assert sys.getrecursionlimit() == depth
+        examples.close()
+        assert (threading.active_count(), sys.getrecursionlimit()) == (threads, depth)
+        return min(gaps)
+
+    assert nearest(steered=True) == 0 < nearest(steered=False)
