@@ -19,16 +19,17 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import precision_score
 
-from ncdfuzz.corpus.store import atomic_write
+from ncdfuzz.corpus.writing import atomic_write
 from ncdfuzz.data.classify import evaluate
 from ncdfuzz.data.count import CountDistance
 from ncdfuzz.data.dataset import Layout
 from ncdfuzz.data.neighbours import Neighbours
 from ncdfuzz.data.reader import read_dataset
 from ncdfuzz.data.readings import SizeRow
-from ncdfuzz.executor import open_pool
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.registry.targets import make_policy, make_target
+from ncdfuzz.workers.job import Job
+from ncdfuzz.workers.pool import open_pool
 
 BLOCK_ROWS = 16
 LOOP_ROWS = 40
@@ -67,7 +68,7 @@ def measure_block(context, start):
 
 def measure(train, test, work):
     starts = [s for s in range(0, len(test.texts), BLOCK_ROWS) if not block_file(work, s).exists()]
-    with open_pool([GZIP], RAW, shared=(train, test, work)) as pool:
+    with open_pool(Job(GZIP, RAW, shared=(train, test, work)), jobs=None) as pool:
         for done, _ in enumerate(pool.map(measure_block, starts), 1):
             print(f"{done} of {len(starts)} blocks", flush=True)
 

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from ncdfuzz.corpus.format import load_case as load_case
     from ncdfuzz.data.estimator import NCDClassifier as NCDClassifier
     from ncdfuzz.data.pairwise import pairwise as pairwise
+    from ncdfuzz.distance import ncd as ncd
     from ncdfuzz.hooks import hookimpl as hookimpl
-    from ncdfuzz.measure.distance import ncd as ncd
     from ncdfuzz.model.case import Case as Case
     from ncdfuzz.model.compressor import Compressor as Compressor
     from ncdfuzz.model.compressor import Hints as Hints
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from ncdfuzz.model.results import CheckResult as CheckResult
     from ncdfuzz.model.results import Result as Result
     from ncdfuzz.model.version import __version__ as __version__
-    from ncdfuzz.registry.conformance import assert_conforms as assert_conforms
+    from ncdfuzz.workers.checking import assert_conforms as assert_conforms
 
 _HOMES = {
     "BadInput": "model.errors",
@@ -58,11 +58,11 @@ _HOMES = {
     "Unavailable": "model.errors",
     "__version__": "model.version",
     "assert_bounded": "api",
-    "assert_conforms": "registry.conformance",
+    "assert_conforms": "workers.checking",
     "fuzz": "api",
     "hookimpl": "hooks",
     "load_case": "corpus.format",
-    "ncd": "measure.distance",
+    "ncd": "distance",
     "pairwise": "data.pairwise",
 }
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from ncdfuzz.campaign.run import run_targets
-from ncdfuzz.executor import default_jobs
 from ncdfuzz.measure.checks import BOUNDS
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.results import Event, Result
@@ -18,11 +17,11 @@ from ncdfuzz.model.text import as_bytes
 from ncdfuzz.registry.targets import (
     CompressorLike,
     DistanceLike,
-    as_annotated,
     make_policy,
     make_target,
 )
 from ncdfuzz.report.run_text import cautions, failure_message
+from ncdfuzz.workers.pool import default_jobs
 
 
 def fuzz(
@@ -47,6 +46,7 @@ def fuzz(
     corpus: str | os.PathLike[str] | None = None,
     cold: bool = False,
     seeds: Iterable[str | bytes] = (),
+    save: bool = False,
     call_timeout: float | None = None,
     memory_limit: int = Limits.memory,
     on_event: Callable[[Event], object] = id,
@@ -57,8 +57,7 @@ def fuzz(
     that misbehaves raises `TargetFault`, once earlier findings are saved.
     """
     join: dict[str, Any] = {"separator": separator, "strip": strip, "order": order}
-    target = make_target(compressor, distance=distance, text=bool(text), **join)
-    target = as_annotated(target) if text is None else target
+    target = make_target(compressor, distance=distance, text=text, **join)
     settings = Settings(
         seed=secrets.randbelow(10**6) if seed is None else seed,
         checks=(checks,) if isinstance(checks, str) else tuple(checks),
@@ -72,6 +71,7 @@ def fuzz(
         corpus=None if corpus is None else Path(corpus),
         cold=cold,
         seeds=tuple(map(as_bytes, [seeds] if isinstance(seeds, str | bytes) else seeds)),
+        save=save,
         limits=Limits(call_timeout=call_timeout, memory=memory_limit),
     )
     [result] = run_targets([target], make_policy(policy), settings, on_event)

@@ -18,7 +18,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.getgroup("ncdfuzz").addoption(
         "--ncdfuzz-expect-fixed",
         action="store_true",
-        help="fail on each saved ncdfuzz case that still breaks its check",
+        help="fail on the saved ncdfuzz cases of compressors too, while they break their check",
     )
 
 
@@ -31,7 +31,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
-    """Fixes, drift and cases that were not run fail nothing, but are worth knowing of."""
+    """Drift and skipped cases fail nothing, but are worth knowing of."""
     outcomes = ["passed"] if terminalreporter.hasopt("s") else ["passed", "skipped"]
     notes = dict.fromkeys(
         f"{report.nodeid} {note}" if outcome == "passed" else note

@@ -4,8 +4,11 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -58,3 +61,42 @@ def stock_zlib():
 
     if hasattr(zlib, "ZLIBNG_VERSION") or "ng" in zlib.ZLIB_RUNTIME_VERSION:
         pytest.skip("these sizes are those of zlib, and this Python uses zlib-ng")
+
+
+@pytest.fixture
+def wait_until():
+    def wait(condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+    return wait
+
+
+@pytest.fixture
+def survivors(tmp_path):
+    """The live processes that work in this test's folder."""
+
+    def works_here(process):
+        with suppress(psutil.Error, OSError):  # it may be dying as we look
+            return process.cwd() == str(tmp_path.resolve())
+
+    def find():
+        return list(filter(works_here, psutil.process_iter()))
+
+    yield find
+    for process in find():
+        with suppress(psutil.Error):
+            process.kill()
+
+
+@pytest.fixture
+def start(program, tmp_path, survivors):
+    """Start the command without waiting for it."""
+
+    def begin(*arguments):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen([program, *map(str, arguments)], cwd=tmp_path, **pipes)
+
+    return begin

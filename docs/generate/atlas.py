@@ -54,7 +54,7 @@ def unrelated(point):
 
 
 def opened(point):
-    return target_for(point.case, Selection())
+    return target_for(point.case.target, Selection())
 
 
 def deflate_mechanisms(surveys):

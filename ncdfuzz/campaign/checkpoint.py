@@ -7,7 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from ncdfuzz.corpus.format import case_name, dump_case
-from ncdfuzz.corpus.store import CHECKPOINT_MARK, atomic_write, is_checkpoint
+from ncdfuzz.corpus.store import CHECKPOINT_MARK, is_checkpoint
+from ncdfuzz.corpus.writing import atomic_write
 from ncdfuzz.measure.records import Records
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput

@@ -1,7 +1,6 @@
 """What a corpus already holds for a search, and which of its finds to add."""
 
-import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -11,7 +10,8 @@ from typing import Any
 
 from ncdfuzz.campaign.checkpoint import Checkpoints, is_filed
 from ncdfuzz.corpus.format import case_name, load_case
-from ncdfuzz.corpus.store import atomic_write, case_files, check_writable, is_checkpoint, save_case
+from ncdfuzz.corpus.store import case_files, folder_aside, is_checkpoint, save_case
+from ncdfuzz.corpus.writing import atomic_write, check_writable
 from ncdfuzz.measure.checks import BOUNDS
 from ncdfuzz.measure.order import total_length
 from ncdfuzz.measure.records import Records
@@ -23,6 +23,8 @@ from ncdfuzz.model.settings import Settings
 from ncdfuzz.model.target import Target
 from ncdfuzz.model.text import SHOWN_BYTES
 
+_PRIVATE = "The new cases may hold parts of your seeds. For the corpus, add --save."
+
 
 class Keeper:
     """Refuses an unwritable or damaged corpus when it is made, before any search."""
@@ -32,8 +34,10 @@ class Keeper:
         self._added: list[Path] = []
         self._remeasured: dict[Path | None, Case] = {}
         self._folder = settings.corpus and settings.corpus / target.spec.folder
-        self._checkpoints = self._folder and Checkpoints(self._folder, self._beats_corpus)
-        if self._folder:
+        self._private = bool(settings.seeds) and not settings.save
+        self._checkpoints = None
+        if self._folder and not self._private:
+            self._checkpoints = Checkpoints(self._folder, self._beats_corpus)
             check_writable(self._folder)
         cases = _read(self._folder) if self._folder and self._folder.is_dir() else ()
         self._saved = [c for c in cases if c.target == target.spec and c.check in settings.checks]
@@ -46,7 +50,7 @@ class Keeper:
         holders = [
             case
             for check in self.settings.checks
-            for case in _records(c for c in cases if self._is_ours(c, check)).holders().values()
+            for case in Records.of(c for c in cases if self._is_ours(c, check)).holders().values()
         ]
         return sorted(cases, key=lambda case: (case not in holders, total_length(case.inputs)))
 
@@ -74,7 +78,8 @@ class Keeper:
         if isinstance(error, TargetFault):
             with suppress(BadInput):
                 error = self._keep_fault(error)
-        return replace(result, checks=checks, saved=tuple(self._added), error=error)
+        notes = (*result.notes, *[_PRIVATE] * (self._private and "_aside" in vars(self)))
+        return replace(result, checks=checks, saved=tuple(self._added), error=error, notes=notes)
 
     def _keep_case(self, case: Case) -> Case:
         """The case with a file: in the corpus if it is there or sets a record, else aside."""
@@ -83,7 +88,7 @@ class Keeper:
         path = self._folder / case_name(case)
         if path.exists():
             return replace(case, path=path)
-        if not self._beats_corpus(case):
+        if self._private or not self._beats_corpus(case):
             return save_case(case, self._aside)
         case = save_case(case, self.settings.corpus)
         self._added.append(path)
@@ -93,7 +98,8 @@ class Keeper:
         """Write inputs too long to print beside the cases, and say where."""
         if self._folder is None or max(map(len, fault.inputs), default=0) <= SHOWN_BYTES:
             return fault
-        paths = [self._folder / f"fault-{sha256(d).hexdigest()[:12]}.bin" for d in fault.inputs]
+        folder = self._aside if self._private else self._folder
+        paths = [folder / f"fault-{sha256(d).hexdigest()[:12]}.bin" for d in fault.inputs]
         for path, data in zip(paths, fault.inputs, strict=True):
             with atomic_write(path, "wb") as file:
                 file.write(data)
@@ -103,8 +109,8 @@ class Keeper:
 
     @cached_property
     def _aside(self) -> Path:
-        """For the best of a cold run when the corpus has better: reported, but not collected."""
-        return Path(tempfile.mkdtemp(prefix="ncdfuzz-"))
+        """For a case that the corpus beats, or that is private."""
+        return folder_aside()
 
     def _beats_corpus(self, new: Case) -> bool:
         current = (
@@ -112,8 +118,8 @@ class Keeper:
             for case in self._saved
             if self._is_ours(case, new.check) and self.settings.domain.admits(case.inputs)
         )
-        standing = (c for c in current if c.verdict.violated and c.build == self.target.build)
-        return _records(standing).offer(new)
+        standing = (c for c in current if c.verdict.violated and c.build == new.build)
+        return Records.of(standing).offer(new)
 
     def _is_ours(self, case: Case, check: str) -> bool:
         tolerance = 0.0 if check in BOUNDS else self.settings.tolerance
@@ -128,10 +134,3 @@ def _read(folder: Path) -> Iterator[Case]:
         except BadInput:
             if not is_checkpoint(file) or file.exists():  # another run may have just replaced it
                 raise
-
-
-def _records(cases: Iterable[Case]) -> Records:
-    records = Records()
-    for case in cases:
-        records.offer(case)
-    return records

@@ -1,22 +1,23 @@
 """Search several targets, here or on a cluster."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from pathlib import Path
 
 from ncdfuzz.campaign.campaign import Campaign
 from ncdfuzz.campaign.keeping import Keeper
-from ncdfuzz.campaign.stops import counting_stops
-from ncdfuzz.executor import Context, open_pool
 from ncdfuzz.measure.checks import find_checks
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.results import Event, Finished, Result, Started
-from ncdfuzz.model.settings import Settings
+from ncdfuzz.model.settings import Limits, Settings
 from ncdfuzz.model.target import Target
 from ncdfuzz.search.engines.search import check_engines
+from ncdfuzz.workers.job import Context, Job
+from ncdfuzz.workers.pool import open_pool
+from ncdfuzz.workers.stops import counting_stops
 
 
 def run_targets(
@@ -26,7 +27,6 @@ def run_targets(
     emit: Callable[[Event], object] = id,
     *,
     scheduler: str | None = None,
-    root: Path = Path(),
 ) -> list[Result]:
     """A fault ends its own target only. An interrupt ends all, once what was found is saved."""
     # All that can be refused is refused before the first search starts.
@@ -37,7 +37,9 @@ def run_targets(
             stops = stack.enter_context(counting_stops())
             searches: Iterator[Result] = (_search_here(k, emit, stops) for k in keepers)
         else:
-            pool = stack.enter_context(open_pool(targets, policy, scheduler=scheduler, root=root))
+            # Each search has a pool of its own, which holds it to the limits.
+            job = Job(None, policy, Limits(memory=sys.maxsize), shared=(targets, policy))
+            pool = stack.enter_context(open_pool(job, scheduler=scheduler))
             items = ((i, k.settings, k.starting_points()) for i, k in enumerate(keepers))
             searches = pool.map(_search_on_cluster, items)
         for keeper in keepers:
@@ -80,4 +82,5 @@ def _search_here(
 def _search_on_cluster(context: Context, item: tuple[int, Settings, list[Case]]) -> Result:
     """One target on one core. The corpus stays on the caller's machine."""
     index, settings, saved = item
-    return Campaign(context.targets[index], context.policy, replace(settings, jobs=1), saved).run()
+    targets, policy = context.shared
+    return Campaign(targets[index], policy, replace(settings, jobs=1), saved).run()

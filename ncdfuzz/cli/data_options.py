@@ -13,6 +13,7 @@ from ncdfuzz.cli.options import stack
 if TYPE_CHECKING:
     from ncdfuzz.data.workload import Setup
     from ncdfuzz.model.policy import Policy
+    from ncdfuzz.model.settings import Limits
     from ncdfuzz.registry.selection import Selection
 
 DATA = click.Path(path_type=Path)
@@ -62,7 +63,11 @@ def data_options(function: Callable[..., Any]) -> Callable[..., Any]:
 
 @contextmanager
 def measuring(
-    selection: "Selection", policy: "Policy", jobs: int | None, scheduler: str | None
+    selection: "Selection",
+    policy: "Policy",
+    jobs: int | None,
+    scheduler: str | None,
+    limits: "Limits",
 ) -> Iterator["Setup"]:
     """The chosen target, deflate by default, with a progress bar."""
     from ncdfuzz.data.workload import Setup
@@ -70,6 +75,4 @@ def measuring(
 
     target = selection.open_one(default="deflate")
     with progress_bar(target.spec.label, 1) as update:
-        yield Setup(
-            target, policy, jobs, scheduler, selection.root, update, by_name=True, isolated=True
-        )
+        yield Setup(target, policy, jobs, scheduler, limits, update)

@@ -1,7 +1,6 @@
 """The entry point: find the command, and turn errors into messages and exit statuses."""
 
 import gc
-import os
 import pkgutil
 import sys
 from importlib import import_module
@@ -49,6 +48,7 @@ def main() -> NoReturn:
     output = Output(as_json="--json" in sys.argv)
     try:
         status = cli.main(prog_name="ncdfuzz", standalone_mode=False, obj=output)
+        output.file.flush()
     except click.ClickException as error:
         error.show()
         status = output.error(error.format_message(), 2)
@@ -61,9 +61,5 @@ def main() -> NoReturn:
         # Python's own status would be 1, which here means that a violation was found.
         sys.excepthook(*sys.exc_info())
         status = output.error(f"ncdfuzz itself failed: {error!r}", 3)
-    try:
-        output.flush()
-    except BrokenPipeError:
-        os._exit(status or 0)
     gc.freeze()  # a last collection would only free what the system takes back anyway
     sys.exit(status or 0)

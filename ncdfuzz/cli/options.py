@@ -1,6 +1,6 @@
 """What commands share: `--json`, `[tool.ncdfuzz]`, and the flags that choose a target."""
 
-import re
+import os
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 TARGET_KINDS = ("plugin", "compressor", "command", "distance")
-_ONLY_FOR_RUN = ("junit", "time", "check", "tolerance")
+_ONLY_FOR_RUN = ("junit", "time", "check", "tolerance", "save")
 """Keys of `[tool.ncdfuzz]` whose flags mean something else in other commands."""
 
 
@@ -47,21 +47,35 @@ class Command(click.Command):
 
         assert self.callback is not None
         tune_allocator()
+        # Each core gets a worker, and NumPy's threads would keep workers from being forked.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         ctx.obj.as_json = ctx.params.pop("json")
         ctx.obj.reserve()
         return ctx.invoke(self.callback, ctx.obj, **ctx.params)
 
 
 class ByteSize(click.ParamType):  # type: ignore[type-arg,unused-ignore]
-    """A number of bytes, plain or as `16KiB`, `16K`, `2MiB`."""
-
     name = "bytes"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        found = re.fullmatch(r"(\d{1,15}) ?(?:([kmg])(?:ib)?|b)?", str(value).lower())
-        if found is None:
-            self.fail(f"{value!r} is not a size. Write it like 256, 16KiB or 2MiB.", param, ctx)
-        return int(found[1]) << 10 * " kmg".index(found[2] or " ")
+        from ncdfuzz.model.settings import parse_size
+
+        try:
+            return parse_size(value)
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+
+
+class OutputPath(click.Path):  # type: ignore[type-arg,unused-ignore]
+    """`/dev/stdout` means the real standard output, which a command keeps on another descriptor."""
+
+    def __init__(self) -> None:
+        super().__init__(path_type=Path)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if ctx and str(value) in ("/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"):
+            value = f"/dev/fd/{ctx.obj.file.fileno()}"
+        return super().convert(value, param, ctx)
 
 
 def typed(name: str) -> bool:
@@ -141,6 +155,7 @@ def target_options(function: Callable[..., Any]) -> Callable[..., Any]:
             named = {kind: names for kind, names in named.items() if typed(kind)}
             everything, root = typed("everything"), Path()
         rest = {key: kwargs.pop(key) for key in ("text", "separator", "strip", "order")}
+        rest["accept"] = kwargs.pop("accept", ())
         selection = Selection.from_settings({**named, **rest, "all": everything}, root)
         return function(*args, selection=selection, **kwargs)
 
@@ -171,6 +186,15 @@ def policy_option(default: str) -> Callable[[Callable[..., Any]], Callable[..., 
     return decorate
 
 
+accept_option = click.option(
+    "--accept",
+    multiple=True,
+    metavar="MODULE:FUNCTION",
+    help="A --distance that is someone else's: its saved violations are facts, not bugs.",
+)
+force_option = click.option(
+    "--force", is_flag=True, help="Replace a file that is not this command's own earlier output."
+)
 jobs_option = click.option(
     "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Processes.  [default: all cores]"
 )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ncdfuzz.corpus.store import is_checkpoint
 from ncdfuzz.measure.records import Records
 from ncdfuzz.model.case import Case
+from ncdfuzz.model.domain import Domain
 from ncdfuzz.model.errors import BadInput
 
 
@@ -18,16 +19,18 @@ class Pruning(NamedTuple):
 
 def plan_pruning(cases: Iterable[Case]) -> Pruning:
     """Judged by the saved verdicts alone, so that no target has to be installed or run."""
-    records: defaultdict[object, Records] = defaultdict(Records)
+    groups: defaultdict[object, list[Case]] = defaultdict(list)
     files: dict[Path, Path] = {}
     kept: set[Path | None] = set()
-    for case in _checkpoints_last(cases):
+    for case in sorted(cases, key=_is_unfinished):  # so that a checkpoint loses a tie
         assert case.path is not None
         files[case.path] = case.path.resolve()
         if case.published or case.path.is_symlink():
             kept.add(case.path)
-        records[case.target, case.policy, case.check, case.tolerance, case.build].offer(case)
-    kept.update(case.path for each in records.values() for case in each.holders().values())
+        groups[case.target, case.policy, case.check, case.tolerance, case.build].append(case)
+    for group in groups.values():
+        for rivals in _by_domain(group):
+            kept.update(case.path for case in Records.of(rivals).holders().values())
     # Through links one file has several paths, and deleting any of them may delete the file.
     kept_files = {file for path, file in files.items() if path in kept}
     return Pruning(
@@ -36,15 +39,17 @@ def plan_pruning(cases: Iterable[Case]) -> Pruning:
     )
 
 
-def _checkpoints_last(cases: Iterable[Case]) -> Iterator[Case]:
-    """So that they lose a tie."""
-    checkpoints = []
-    for case in cases:
-        if case.path and is_checkpoint(case.path):
-            checkpoints.append(case)
-        else:
-            yield case
-    yield from checkpoints
+def _by_domain(cases: list[Case]) -> Iterator[list[Case]]:
+    """All the cases, and then those of each domain that one of them was found in."""
+    yield cases
+    for domain in {Domain.of_found(case.found) for case in cases}:
+        yield [case for case in cases if domain.admits(case.inputs)]
+    for verified in {case.found.get("domain") for case in cases} - {None}:
+        yield [case for case in cases if case.found.get("domain") == verified]
+
+
+def _is_unfinished(case: Case) -> bool:
+    return case.path is not None and is_checkpoint(case.path)
 
 
 def delete_cases(paths: Iterable[Path]) -> None:

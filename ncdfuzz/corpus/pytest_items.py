@@ -9,11 +9,13 @@ import pytest
 
 from ncdfuzz.corpus.replay import Outcome, Replayed, Replayer
 from ncdfuzz.corpus.store import Unreadable, try_case
+from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import NcdfuzzError
 from ncdfuzz.model.text import printable
 from ncdfuzz.registry.catalog import catalog
 from ncdfuzz.registry.project import find_project
 from ncdfuzz.registry.selection import Selection
+from ncdfuzz.workers.pool import is_traced
 
 # pytest spends four times as long on a test as a small case takes to replay.
 SINGLE_TESTS = 1000
@@ -71,8 +73,8 @@ class _Replay(pytest.Item):
 
         if failures := [told(result) for result in results if result.outcome.status]:
             _fail("\n".join(failures))
-        expected = Outcome.FIXED if _replayer(self.config).expect_fixed else Outcome.REPRODUCED
-        notes = (f"{r.outcome}: {told(r)}" for r in results if r.outcome is not expected)
+        expected = Outcome.FIXED, Outcome.REPRODUCED
+        notes = (f"{r.outcome}: {told(r)}" for r in results if r.outcome not in expected)
         self.user_properties += [("ncdfuzz", note) for note in dict.fromkeys(notes)]
         if all(result.outcome is Outcome.SKIPPED for result in results):
             pytest.skip(told(results[0]))
@@ -91,7 +93,7 @@ class CaseItem(_Replay):
         self.case = case
 
     def runtest(self) -> None:
-        self.conclude([_replayer(self.config).replay(self.case)])
+        self.conclude(list(_replayer(self.config).replay([self.case])))
 
     def teardown(self) -> None:
         vars(self).pop("case", None)  # pytest keeps every item until the end
@@ -101,11 +103,16 @@ class CaseBatch(_Replay):
     paths: list[Path]
 
     def runtest(self) -> None:
-        replay = _replayer(self.config).replay
-        cases = map(try_case, self.paths)
-        self.conclude(
-            [Replayed.unreadable(c) if isinstance(c, Unreadable) else replay(c) for c in cases]
-        )
+        unreadable: list[Replayed] = []
+
+        def cases() -> Iterator[Case]:
+            for case in map(try_case, self.paths):
+                if isinstance(case, Unreadable):
+                    unreadable.append(Replayed.unreadable(case))
+                else:
+                    yield case
+
+        self.conclude([*_replayer(self.config).replay(cases()), *unreadable])
 
 
 def _fail(message: str) -> NoReturn:
@@ -120,8 +127,13 @@ def _replayer(config: pytest.Config) -> Replayer:
             for file in project.settings.get("load", ()):
                 catalog().load_file(file)
             selection = Selection.from_settings(project.settings, project.root)
+            limits = project.limits()
         except NcdfuzzError as error:
             _fail(printable(str(error)))
         expect_fixed = config.getoption("ncdfuzz_expect_fixed")
-        config.stash[_REPLAYER] = Replayer(selection, expect_fixed=expect_fixed)
+        inline = (
+            is_traced() or config.getoption("usepdb", False) or config.getoption("trace", False)
+        )
+        config.stash[_REPLAYER] = Replayer(selection, None, expect_fixed, limits, inline)
+        config.add_cleanup(config.stash[_REPLAYER].close)
     return config.stash[_REPLAYER]

@@ -1,25 +1,35 @@
 """Measure a saved case again. `ncdfuzz replay` and pytest both judge through here."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from functools import cached_property
+from functools import lru_cache, partial
 from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
 
-from ncdfuzz.corpus.resolve import policy_for, target_for
+from ncdfuzz.corpus.resolve import NotNamed, is_bug, policy_for, target_for
 from ncdfuzz.corpus.store import Unreadable
-from ncdfuzz.measure.checks import BOUNDS, judge_case
+from ncdfuzz.measure.checks import BOUNDS, checks_to_hold, judge_bound, judge_case
 from ncdfuzz.measure.meter import ROUNDING, Meter
-from ncdfuzz.measure.watch import Watch
+from ncdfuzz.measure.order import total_length
 from ncdfuzz.model.case import Case, Verdict
-from ncdfuzz.model.errors import BadInput, TargetFault, Unavailable
+from ncdfuzz.model.errors import BadInput, NcdfuzzError, TargetFault, Unavailable
 from ncdfuzz.model.policy import Policy
-from ncdfuzz.model.target import Target, TargetSpec
-from ncdfuzz.registry.conformance import unkept_by
+from ncdfuzz.model.recipe import expand
+from ncdfuzz.model.settings import Limits
+from ncdfuzz.model.target import TargetSpec
 from ncdfuzz.registry.selection import Selection
-from ncdfuzz.registry.targets import all_policies, open_target
+from ncdfuzz.registry.targets import all_policies, make_policy, open_target
+from ncdfuzz.workers.admission import declared_part
+from ncdfuzz.workers.conformance import samples_of, unkept_by
+from ncdfuzz.workers.job import Context, Job
+from ncdfuzz.workers.pool import InlinePool, LocalPool, Pool
+
+_BATCH_CASES = 4096
+_BATCH_BYTES = 32 << 20
+_ACCEPT = "Fix the function or, if it is not yours, list it under `accept` in [tool.ncdfuzz]."
 
 
 class Outcome(StrEnum):
@@ -60,60 +70,127 @@ class Replayed(NamedTuple):
         return cls(file.path, Outcome.ERROR, file.reason)
 
 
+class _Rules(NamedTuple):
+    against: bool
+    is_bug: bool
+    expect_fixed: bool
+
+
 @dataclass
 class Replayer:
+    """It keeps the worker of the last target, until `close`."""
+
     selection: Selection
     """The functions and programs that may be run."""
     against: str | None = None
     """A plugin that stands in for each case's own target."""
     expect_fixed: bool = False
-    watch: Watch | None = None
-    _targets: dict[TargetSpec, Target] = field(default_factory=dict, init=False)
+    limits: Limits = Limits()
+    inline: bool = False
+    _pools: dict[TargetSpec, Pool] = field(default_factory=dict, init=False)
 
-    def replay(self, case: Case) -> Replayed:
-        started = perf_counter()
-        try:
-            meter = Meter(self._target(case), policy_for(case))
-            now = judge_case(meter, case.check, case.inputs, case.tolerance)
-            result = Replayed.of(case, *self._judge(case, now))._replace(now=now.verdict)
-        except Unavailable as error:
-            result = Replayed.of(case, Outcome.SKIPPED, str(error))
-        except BadInput as error:
-            result = Replayed.of(case, Outcome.ERROR, f"{case.path}: {error}")
-        except TargetFault as error:
-            result = Replayed.of(case, Outcome.FAULT, str(error))
-        return result._replace(seconds=perf_counter() - started)
+    def replay(self, cases: Iterable[Case]) -> Iterator[Replayed]:
+        for batch in _batches(cases):
+            pool = self._pool(batch[0])
+            for case, result in zip(batch, pool.each(_replay, batch), strict=True):
+                yield (
+                    _not_run(case, result, self._is_bug(case.target))
+                    if isinstance(result, NcdfuzzError)
+                    else result
+                )
 
-    def _judge(self, saved: Case, now: Case) -> tuple[Outcome, str]:
-        unkept = [
-            f"Policy {policy.name} guarantees `{name}`, but breaks it at sizes {tuple(now.sizes)}."
-            for policy in self._policies
-            if now.sizes
-            for name in unkept_by(policy, now.sizes)
-        ]
-        if unkept:
-            return Outcome.FAILED, " ".join(unkept)
-        compressor = self._target(saved).compressor
-        varies = compressor is not None and bool(compressor.varies_by_process)
-        outcome, message = _carry_over(now) if self.against else _compare(saved, now, varies)
-        if self.expect_fixed and now.verdict.violated and outcome is not Outcome.FAILED:
-            return Outcome.FAILED, f"Expected to be fixed, but it {_state(now)}."
-        return outcome, message
+    def close(self) -> None:
+        while self._pools:
+            self._pools.popitem()[1].close()
 
-    def _target(self, case: Case) -> Target:
-        spec = case.target
-        if spec not in self._targets:
-            target = (
-                open_target(replace(spec, kind="plugin", name=self.against))
+    def _is_bug(self, spec: TargetSpec) -> bool:
+        return not self.against and is_bug(spec, self.selection)
+
+    def _pool(self, case: Case) -> Pool:
+        if (spec := case.target) not in self._pools:
+            self.close()
+            opener = (
+                partial(open_target, replace(spec, kind="plugin", name=self.against))
                 if self.against
-                else target_for(case, self.selection)
+                else partial(target_for, spec, self.selection)
             )
-            self._targets[spec] = self.watch.over(target) if self.watch else target
-        return self._targets[spec]
+            rules = _Rules(bool(self.against), self._is_bug(spec), self.expect_fixed)
+            samples, name = samples_of(list(map(expand, case.inputs))), self.against or spec.label
+            job = Job(opener, make_policy("raw"), self.limits, samples, rules, name=name)
+            self._pools[spec] = InlinePool(job) if self.inline else LocalPool(job)
+        return self._pools[spec]
 
-    @cached_property
-    def _policies(self) -> list[Policy]:
-        return all_policies()
+
+def _batches(cases: Iterable[Case]) -> Iterator[list[Case]]:
+    """Cases of one target each, with a bounded amount held at a time."""
+    waiting: dict[TargetSpec, list[Case]] = {}
+    count = size = 0
+    for case in cases:
+        waiting.setdefault(case.target, []).append(case)
+        count, size = count + 1, size + total_length(case.inputs)
+        if count >= _BATCH_CASES or size >= _BATCH_BYTES:
+            yield from waiting.values()
+            waiting, count, size = {}, 0, 0
+    yield from waiting.values()
+
+
+def _not_run(case: Case, error: NcdfuzzError, bug: bool) -> Replayed:
+    """Only a fact may go unchecked, and only because something optional is missing."""
+    if isinstance(error, Unavailable):
+        optional = not (bug or isinstance(error, NotNamed))
+        return Replayed.of(case, Outcome.SKIPPED if optional else Outcome.ERROR, str(error))
+    if isinstance(error, BadInput):
+        return Replayed.of(case, Outcome.ERROR, f"{case.path}: {error}")
+    return Replayed.of(case, Outcome.FAULT, str(error))
+
+
+def _replay(context: Context, case: Case) -> Replayed:
+    started, rules = perf_counter(), context.shared
+    try:
+        meter = Meter(context.target, context.watched(policy_for(case)))
+        now = judge_case(meter, case.check, case.inputs, case.tolerance)
+        result = Replayed.of(case, *_judge(context, meter, case, now))._replace(now=now.verdict)
+    except NcdfuzzError as error:
+        result = _not_run(case, error, rules.is_bug)
+    return result._replace(seconds=perf_counter() - started)
+
+
+def _judge(context: Context, meter: Meter, saved: Case, now: Case) -> tuple[Outcome, str]:
+    rules: _Rules = context.shared
+    unkept = [
+        f"Policy {policy.name} guarantees `{name}`, but breaks it at sizes {tuple(now.sizes)}."
+        for policy in _guaranteeing(context)
+        if now.sizes
+        for name in unkept_by(policy, now.sizes)
+    ]
+    if unkept:
+        return Outcome.FAILED, " ".join(unkept)
+    broken = _state(now) if now.verdict.violated else _moved(meter, now)
+    if rules.is_bug and broken:
+        return Outcome.FAILED, f"It {broken}. {_ACCEPT}"
+    compressor = context.target.compressor
+    varies = compressor is not None and bool(compressor.varies_by_process)
+    outcome, message = _carry_over(now) if rules.against else _compare(saved, now, varies)
+    if rules.expect_fixed and broken and outcome is not Outcome.FAILED:
+        return Outcome.FAILED, f"Expected to be fixed, but it {broken}."
+    return (
+        (Outcome.DRIFT, f"It {broken}.")
+        if broken and outcome is Outcome.FIXED
+        else (outcome, message)
+    )
+
+
+def _moved(meter: Meter, case: Case) -> str | None:
+    """Another check that the inputs break, now that their own holds."""
+    for check in checks_to_hold(case.check, case.target.kind)[1:]:
+        if (verdict := judge_bound(check, meter, meter.read(case.x, case.y))).violated:
+            return f"now breaks `{check}`: {verdict.working}"
+    return None
+
+
+@lru_cache(maxsize=1)
+def _guaranteeing(context: Context) -> list[Policy]:
+    return [context.watched(policy) for policy in all_policies() if policy.guarantees]
 
 
 def _compare(saved: Case, now: Case, varies: bool) -> tuple[Outcome, str]:
@@ -126,10 +203,12 @@ def _compare(saved: Case, now: Case, varies: bool) -> tuple[Outcome, str]:
         # Raising, or returning NaN, is no cure for a value out of bounds.
         return Outcome.FAILED, f"The distance is now undefined: {now.verdict.working}."
     same_build = now.build == saved.build
+    same_code = declared_part(now.build) == declared_part(saved.build)
+    # The samples show another library beneath the same code, unless the case has no samples.
+    other_library = same_code and not same_build and saved.build != declared_part(saved.build)
     # A fix may lie where no build sees it: in a policy, or in a file that a function imports.
-    only_formula_changed = black_box or (same_sizes and saved.check in BOUNDS)
-    own_code_changed = not same_build and saved.target.kind != "plugin"
-    if not violated and (only_formula_changed or own_code_changed):
+    formula_changed = not other_library if black_box else same_sizes and saved.check in BOUNDS
+    if not violated and (formula_changed or (not same_code and saved.target.kind != "plugin")):
         return Outcome.FIXED, f"It {_state(now)}; it was {saved.verdict.working}."
     before, after = (case.verdict.working if same_sizes else _sizes(case) for case in (saved, now))
     if same_build and varies:

@@ -18,12 +18,21 @@ from ncdfuzz.registry.selection import Selection
 from ncdfuzz.registry.targets import make_policy, open_target
 
 
-def target_for(case: Case, selection: Selection) -> Target:
-    """Open the case's target, with the case's own join, if it is registered or was chosen.
+class NotNamed(Unavailable):
+    """A case's function or program, which the user has not allowed to run."""
+
+
+def is_bug(spec: TargetSpec, selection: Selection) -> bool:
+    """Whether the target's violations are for its user to fix, and not facts to record."""
+    accepted = (TargetSpec("distance", name) for name in selection.accepted)
+    return spec.kind == "distance" and not any(same_code(each, spec) for each in accepted)
+
+
+def target_for(spec: TargetSpec, selection: Selection) -> Target:
+    """Open a case's target, with the case's own join, if it is registered or was chosen.
 
     Raises `Unavailable` otherwise, with what to pass.
     """
-    spec = case.target
     if spec.kind == "plugin":
         _require(catalog().compressors, spec.name)
         return open_target(spec)
@@ -32,16 +41,16 @@ def target_for(case: Case, selection: Selection) -> Target:
 
 
 def chosen_name(spec: TargetSpec, selection: Selection) -> str:
-    """The user's own spelling of a function or program. Raises `Unavailable` if they gave none."""
+    """The user's own spelling of a function or program. Raises `NotNamed` if they gave none."""
     for chosen in selection.specs:
         if same_code(chosen, spec):
             return chosen.name
     if spec.kind != "command" and ("<" in spec.name or spec.name.startswith("__main__:")):
-        raise Unavailable(
-            f"{spec.name} has no name to import it by. Run the code that saved its cases, "
-            "or move the function to the top level of a module and search again."
+        raise NotNamed(
+            f"{spec.name} has no name to import it by. Move the function to the top level of a "
+            "module and search again, and keep these cases out of the corpus."
         )
-    raise Unavailable(
+    raise NotNamed(
         f"{spec.name} is not run just because a case names it. If you trust it, list it under "
         f"`{spec.kind}` in [tool.ncdfuzz] of pyproject.toml, or give ncdfuzz "
         f"--{spec.kind} {shlex.quote(spec.name)}"

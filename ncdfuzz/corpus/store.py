@@ -3,12 +3,12 @@
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import NamedTuple
 
 from ncdfuzz.corpus.format import case_name, dump_case, load_case
+from ncdfuzz.corpus.writing import atomic_write
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput
 
@@ -24,6 +24,11 @@ def shipped_corpus() -> Path:
     """The record holders that come with ncdfuzz: inside a wheel, beside a checkout."""
     package = Path(__file__).parent.parent
     return package / "_corpus" if (package / "_corpus").is_dir() else package.parent / "corpus"
+
+
+def folder_aside() -> Path:
+    """For cases that are reported but not collected. Only the user can read it."""
+    return Path(tempfile.mkdtemp(prefix="ncdfuzz-"))
 
 
 class Unreadable(NamedTuple):
@@ -81,35 +86,3 @@ def save_case(case: Case, corpus: Path) -> Case:
         with atomic_write(path) as file:
             file.write(dump_case(case))
     return replace(case, path=path)
-
-
-@contextmanager
-def atomic_write(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
-    """A file that takes the place of `path` only once it is complete."""
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open(mode, encoding=None if "b" in mode else "utf-8") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise _unwritable(path, error) from error
-
-
-def check_writable(folder: Path) -> None:
-    """Refuse a folder before work that would be lost, and leave nothing behind."""
-    try:
-        existing = next(p for p in (folder, *folder.absolute().parents) if os.path.lexists(p))
-        with tempfile.TemporaryFile(dir=existing) as file:
-            os.write(file.fileno(), b"\n")
-    except OSError as error:
-        raise _unwritable(folder, error) from error
-
-
-def _unwritable(path: Path, error: OSError) -> BadInput:
-    return BadInput(f"Cannot write to {path}: {error.strerror}. Mend that, or choose another path.")

@@ -1,6 +1,6 @@
 """Measure a data set's own pairs, or look over a ready matrix."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from math import ceil, isqrt
 from pathlib import Path
@@ -13,7 +13,6 @@ from ncdfuzz.data.pairwise import spans, tile_pairs
 from ncdfuzz.data.readings import Floats, Indexes
 from ncdfuzz.data.tally import Tally, Tile
 from ncdfuzz.data.workload import Setup, Workload, read, total_cost
-from ncdfuzz.executor import Context
 from ncdfuzz.measure.checks import judge_case
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.case import Case
@@ -21,6 +20,7 @@ from ncdfuzz.model.errors import BadInput, TargetFault
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.target import Target
 from ncdfuzz.registry.catalog import catalog
+from ncdfuzz.workers.job import Context
 
 HIGH_SELF_DISTANCE = 0.3
 _DEFAULT_COST = 10**9  # about half a minute of one core, for gzip
@@ -84,9 +84,9 @@ def audit_data(setup: Setup, dataset: Dataset, max_pairs: int | None, seed: int)
     groups, alone = _sample(len(items), max_pairs, seed)
     workload = Workload(setup, items, sum(len(group) ** 2 for group in groups) + len(alone))
     tally = Tally((len(items), len(items)), setup.policy, Meter(setup.target, setup.policy).slack)
-    edge = isqrt(workload.task_pairs)
-    tiles = ((g[rows], g[columns]) for g in groups for rows, columns in tile_pairs(len(g), edge))
-    with workload.open() as pool:
+    with workload:
+        pool, edge = workload.pool, isqrt(workload.task_pairs)
+        tiles = ((g[r], g[c]) for g in groups for r, c in tile_pairs(len(g), edge))
         for tile in pool.map(_measure_tile, tiles):
             tally.add(tile)
             setup.progress(tally.pairs / workload.pairs)
@@ -102,7 +102,8 @@ def audit_data(setup: Setup, dataset: Dataset, max_pairs: int | None, seed: int)
         cases = list(pool.map(_confirm, dict.fromkeys(examples)))
     sizes = workload.sizes if setup.target.compressor else None
     warnings = item_warnings(dataset, setup.target)
-    return Audit(tally, setup.policy, dataset, setup.target, sizes, warnings, cases)
+    target = replace(setup.target, build=setup.build)
+    return Audit(tally, setup.policy, dataset, target, sizes, warnings, cases)
 
 
 def _sample(count: int, max_pairs: int, seed: int) -> tuple[list[Indexes], Indexes]:
@@ -119,14 +120,18 @@ def _sample(count: int, max_pairs: int, seed: int) -> tuple[list[Indexes], Index
     return [np.sort(group) for group in groups], shuffled[sum(map(len, groups)) :]
 
 
+def _values(context: Context, index: int, others: Indexes) -> Floats:
+    return read(context, index, others, judged=True).under(context.policy)
+
+
 def _measure_alone(context: Context, indexes: Indexes) -> tuple[Indexes, Floats]:
-    own = (read(context, one[0], one).under(context.policy) for one in indexes[:, None])
+    own = (_values(context, one[0], one) for one in indexes[:, None])
     return indexes, np.concatenate(list(own))
 
 
 def _measure_tile(context: Context, tile: tuple[Indexes, Indexes]) -> Tile:
     def measure(rows: Indexes, columns: Indexes) -> Floats:
-        return np.array([read(context, i, columns).under(context.policy) for i in rows.tolist()])
+        return np.array([_values(context, i, columns) for i in rows.tolist()])
 
     rows, columns = tile
     back = None if rows[0] == columns[0] else measure(columns, rows)
@@ -134,7 +139,7 @@ def _measure_tile(context: Context, tile: tuple[Indexes, Indexes]) -> Tile:
 
 
 def _confirm(context: Context, example: tuple[str, tuple[bytes, bytes]]) -> Case:
-    target = context.targets[0]
+    target = context.target
     case = judge_case(Meter(target, context.policy), *example, by="audit")
     if not case.verdict.violated:
         raise TargetFault(f"{target.spec.label} gave another result when called again", case.data)

@@ -10,12 +10,13 @@ from ncdfuzz.data.count import CountDistance
 from ncdfuzz.data.neighbours import WEIGHTS, Neighbours, check_k, find_neighbours, vote, weigh
 from ncdfuzz.data.readings import Floats
 from ncdfuzz.data.workload import Setup, as_items
-from ncdfuzz.executor import default_jobs
 from ncdfuzz.model.errors import BadInput, unknown_name
 from ncdfuzz.model.extras import needs_extra
 from ncdfuzz.model.policy import Policy
+from ncdfuzz.model.settings import Limits
 from ncdfuzz.model.target import Order
 from ncdfuzz.registry.targets import CompressorLike, make_policy, make_target
+from ncdfuzz.workers.pool import default_jobs
 
 with needs_extra("data", "NCDClassifier"):
     from sklearn.base import BaseEstimator, ClassifierMixin
@@ -34,6 +35,10 @@ class NCDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     and -2 all but one.
     """
 
+    # An estimator that was pickled without them takes these.
+    call_timeout: float | None = None
+    memory_limit: int = Limits.memory
+
     def __init__(
         self,
         n_neighbors: int = 1,
@@ -47,6 +52,8 @@ class NCDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         order: Order = "xy",
         n_jobs: int | None = None,
         scheduler: str | None = None,
+        call_timeout: float | None = None,
+        memory_limit: int = Limits.memory,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.weights = weights
@@ -58,6 +65,8 @@ class NCDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.order = order
         self.n_jobs = n_jobs
         self.scheduler = scheduler
+        self.call_timeout = call_timeout
+        self.memory_limit = memory_limit
 
     def fit(self, X: Iterable[str | bytes], y: Any) -> Self:
         for kind, name, valid in (
@@ -122,8 +131,9 @@ class NCDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         jobs = None if self.n_jobs == -1 else self.n_jobs
         if jobs is not None and jobs < 0:
             jobs = max(1, default_jobs() + 1 + jobs)
-        by_name = isinstance(self.compressor, str) and isinstance(self.policy, str)
-        return Setup(target, make_policy(self.policy), jobs, self.scheduler, by_name=by_name)
+        limits = Limits(call_timeout=self.call_timeout, memory=self.memory_limit)
+        policy = make_policy(self.policy)
+        return Setup(target, policy, jobs, self.scheduler, limits, in_program=True)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

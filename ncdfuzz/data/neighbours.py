@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ncdfuzz.data.readings import Floats, Indexes
+from ncdfuzz.data.readings import Floats, Indexes, ValueRow
 from ncdfuzz.data.workload import Setup, Workload, read
-from ncdfuzz.executor import Context
-from ncdfuzz.model.errors import BadInput
+from ncdfuzz.model.errors import BadInput, TargetFault
 from ncdfuzz.model.policy import Policy
+from ncdfuzz.workers.job import Context
 
 
 class Neighbours(NamedTuple):
@@ -46,20 +46,24 @@ def find_neighbours(
     setup: Setup, train: Sequence[bytes], test: Sequence[bytes], k: int, policies: Sequence[Policy]
 ) -> list[Neighbours]:
     """Under each policy, from one pass that keeps only k values of each row."""
-    workload = Workload(setup, [*test, *train], len(test) * len(train))
     found = [
         Neighbours(np.empty((len(test), k)), np.empty((len(test), k), np.intp)) for _ in policies
     ]
     extra = np.arange(len(train)) + len(test), k, policies
-    for rows, parts in workload.map_rows(_nearest, len(test), extra):
-        for whole, part in zip(found, parts, strict=True):
-            whole.distances[rows], whole.indexes[rows] = part
+    with Workload(setup, [*test, *train], len(test) * len(train), extra) as workload:
+        for rows, parts in workload.map_rows(_nearest, len(test)):
+            for whole, part in zip(found, parts, strict=True):
+                whole.distances[rows], whole.indexes[rows] = part
     return found
 
 
 def _nearest(context: Context, rows: range) -> tuple[range, list[Neighbours]]:
     train, k, policies = context.shared.extra
     readings = [read(context, index, train) for index in rows]
+    for index, row in zip(rows, readings, strict=True):
+        if isinstance(row, ValueRow) and (missing := train[np.isnan(row.values)]).size:
+            pair = context.shared.items[index], context.shared.items[missing[0]]
+            raise TargetFault(f"{context.target.spec.label} gives no finite number", pair)
     return rows, [Neighbours.of((row.under(each) for row in readings), k) for each in policies]
 
 

@@ -1,25 +1,32 @@
 """Distance matrices, in memory or streamed to a file."""
 
 import os
+import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from itertools import combinations_with_replacement
 from pathlib import Path
 
 import numpy as np
 from numpy.lib import format as npy
 
-from ncdfuzz.corpus.store import atomic_write
+from ncdfuzz.corpus.writing import atomic_write, check_output
 from ncdfuzz.data.readings import Floats, Indexes
 from ncdfuzz.data.workload import Setup, Workload, as_items, read
-from ncdfuzz.executor import Context
 from ncdfuzz.measure.checks import BOUNDS
 from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.policy import Policy
+from ncdfuzz.model.settings import Limits
 from ncdfuzz.model.target import Order
 from ncdfuzz.registry.targets import CompressorLike, DistanceLike, make_policy, make_target
+from ncdfuzz.workers.job import Context
 
 _TILE = 512
+# NumPy pads this header to 118 bytes. More padding is as valid, and marks the file as ours.
+_HEADER_BYTES = 246
+_OWN_MATRIX_START = npy.magic(1, 0) + _HEADER_BYTES.to_bytes(2, "little")
+_OWN_MATRIX = re.escape(_OWN_MATRIX_START) + rb"\{'descr': '.f8', [^}]*\} {64}"
 
 
 def pairwise(
@@ -29,13 +36,16 @@ def pairwise(
     policy: str | Policy = "clamp",
     *,
     distance: DistanceLike | None = None,
-    text: bool = False,
+    text: bool | None = None,
     separator: str | bytes = b"",
     strip: int = 0,
     order: Order = "xy",
     jobs: int | None = None,
     scheduler: str | None = None,
     out: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    call_timeout: float | None = None,
+    memory_limit: int = Limits.memory,
 ) -> Floats:
     """The distance from each item of X to each of Y, through deflate unless told otherwise.
 
@@ -43,19 +53,20 @@ def pairwise(
     diagonal: each pair is measured once, with the longer item first. `policy="raw"` gives every
     ordered pair as measured, with NaN for a division by zero.
 
-    With `out`, rows stream to that .npy file, and the result is a read-only map of it.
+    With `out`, rows stream to that .npy file, and the result is a read-only map of it. A file
+    that is not an earlier matrix of ncdfuzz's is replaced only with `force`.
     """
     if compressor is None and distance is None:
         compressor = "deflate"
     target = make_target(
         compressor, distance=distance, text=text, separator=separator, strip=strip, order=order
     )
-    by_name = isinstance(compressor, str) and isinstance(policy, str)
-    setup = Setup(target, make_policy(policy), jobs, scheduler, by_name=by_name)
+    limits = Limits(call_timeout=call_timeout, memory=memory_limit)
+    setup = Setup(target, make_policy(policy), jobs, scheduler, limits, in_program=True)
     matrix = Matrix(setup, as_items(X, "X"), None if Y is None else as_items(Y, "Y"))
     if out is None:
         return matrix.compute()
-    matrix.write(Path(out))
+    matrix.write(Path(out), force=force)
     written: Floats = np.load(out, mmap_mode="r")
     return written
 
@@ -74,48 +85,50 @@ class Matrix:
             matrix, start = np.empty(self.shape), 0
         except MemoryError as error:
             raise BadInput(f"{error}. Give out='FILE.npy' to write the matrix to disk.") from None
-        for block in self._blocks():
-            matrix[start : start + len(block)] = block
-            start += len(block)
+        with closing(self._blocks()) as blocks:
+            for block in blocks:
+                matrix[start : start + len(block)] = block
+                start += len(block)
         self._mirror(lambda: matrix)
         return matrix
 
-    def write(self, path: Path) -> None:
+    def write(self, path: Path, *, force: bool = False) -> None:
         if path.suffix != ".npy" or path.is_dir():
             raise BadInput(f"The matrix is a NumPy file, and {path} is not. Give a FILE.npy.")
+        check_output(path, _OWN_MATRIX, force=force)
         with atomic_write(path, "wb") as file:
             needed = 8 * self.shape[0] * self.shape[1]
-            if needed > (free := shutil.disk_usage(path.parent).free):
+            if needed > (free := shutil.disk_usage(file.name).free):
                 raise BadInput(
                     f"The matrix takes {needed:,} bytes, and {free:,} are free at {path}. "
                     "Choose another disk, or fewer items."
                 )
             header = {"descr": np.dtype(float).str, "fortran_order": False, "shape": self.shape}
-            npy.write_array_header_1_0(file, header)
-            file.flush()  # workers are about to inherit its buffer
-            for block in self._blocks():
-                file.write(block.tobytes())
+            text = f"{header}".ljust(_HEADER_BYTES - 1) + "\n"
+            file.write(_OWN_MATRIX_START + text.encode())
+            with closing(self._blocks()) as blocks:
+                file.writelines(block.tobytes() for block in blocks)
             file.flush()
             self._mirror(lambda: np.load(file.name, mmap_mode="r+"))
 
-    def _blocks(self) -> Iterator[Floats]:
+    def _blocks(self) -> Generator[Floats, None, None]:
         items = [*self._rows, *(self._columns or ())]
         height, width = self.shape
-        workload = Workload(self._setup, items, height * width // (2 if self.symmetric else 1))
         if self.symmetric:
-            blocks = workload.map_rows(_half_rows, height, _ranks(items))
+            task, pairs, extra = _half_rows, height * width // 2, _ranks(items)
         else:
-            blocks = workload.map_rows(_rows, height, np.arange(len(items) - width, len(items)))
+            task, pairs, extra = _rows, height * width, np.arange(len(items) - width, len(items))
         start = 0
-        for block in blocks:
-            if self.safe and np.isnan(block).any():
-                row, column = np.argwhere(np.isnan(block))[0]
-                raise BadInput(
-                    f"{self._setup.target.spec.label} gives no number for row {start + row}, "
-                    f"column {column} (from 0). Drop one of those items, or choose policy raw."
-                )
-            start += len(block)
-            yield block
+        with Workload(self._setup, items, pairs, extra) as workload:
+            for block in workload.map_rows(task, height):
+                if self.safe and np.isnan(block).any():
+                    row, column = np.argwhere(np.isnan(block))[0]
+                    raise BadInput(
+                        f"{self._setup.target.spec.label} gives no number for row {start + row}, "
+                        f"column {column} (from 0). Drop one of those items, or choose policy raw."
+                    )
+                start += len(block)
+                yield block
 
     def _mirror(self, open_matrix: Callable[[], Floats]) -> None:
         """Fill in each pair's other cell. A file is mapped for each tile, to free its pages."""

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ncdfuzz.measure.meter import Meter
+from ncdfuzz.model.errors import TargetFault
 from ncdfuzz.model.policy import Policy, Sizes, raw_ratio
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -52,10 +53,13 @@ Row: TypeAlias = SizeRow | ValueRow
 
 
 def read_row(
-    meter: Meter, x: bytes, x_size: int, others: Sequence[bytes], other_sizes: Indexes
+    meter: Meter, x: bytes, x_size: int, others: Sequence[bytes], other_sizes: Indexes, judged: bool
 ) -> Row:
     if meter.target.compressor is None:
-        results = (meter.call_distance(x, y) for y in others)
+        results = [meter.call_distance(x, y) for y in others]
+        for y, result in () if judged else zip(others, results, strict=True):
+            if isinstance(result, str) and _is_fault(result):
+                raise TargetFault(f"{meter.target.spec.label} {result}", (x, y))
         return ValueRow(np.array([np.nan if isinstance(r, str) else r for r in results]))
     joined = np.array(meter.sizes_after(x, others), dtype=np.float64)
     if meter.join.order != "xy":
@@ -63,3 +67,8 @@ def read_row(
         back = meter.size_many([y + suffix for y in others])
         joined = np.minimum(joined, back) if meter.join.order == "min" else (joined + back) / 2
     return SizeRow(x_size, other_sizes, joined)
+
+
+def _is_fault(problem: str) -> bool:
+    """A division by zero is the formula's own way of having no value."""
+    return problem.startswith("raised") and not problem.startswith("raised ZeroDivisionError")

@@ -1,33 +1,36 @@
 """Items, their own sizes, and the workers that measure pairs of them."""
 
-import math
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from ncdfuzz.data.readings import Indexes, Row, read_row
-from ncdfuzz.executor import Context, Pool, default_jobs, open_pool, safe_start
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.policy import Policy
+from ncdfuzz.model.settings import Limits, check_jobs
 from ncdfuzz.model.target import Target
 from ncdfuzz.model.text import as_bytes
+from ncdfuzz.registry.targets import is_all_built_in
+from ncdfuzz.workers.conformance import samples_of
+from ncdfuzz.workers.job import Context, Job
+from ncdfuzz.workers.pool import InlinePool, Pool, open_pool
+from ncdfuzz.workers.portable import Unsendable
 
 _CALL_COST = 200  # a compressor call costs about as much as this many more bytes of input
-_WORTH_STARTING_S = {"inline": math.inf, "fork": 0.05, "fresh": 1.0}
+_WORTH_STARTING_S = 0.3
 _LEAST_TASK_S = 0.01
 _TASK_S = 0.2
 _TASK_PAIRS = 1 << 16
 _LEAST_TASKS = 32
 
 
-@dataclass(frozen=True)
+@dataclass
 class Setup:
     """What measures, and where."""
 
@@ -35,31 +38,68 @@ class Setup:
     policy: Policy
     jobs: int | None = None
     scheduler: str | None = None
-    root: Path = Path()
+    limits: Limits = Limits()
     progress: Callable[[float], None] = lambda share: None
-    by_name: bool = False
-    """The target and the policy can be opened again from their names."""
-    isolated: bool = False
-    """The target is called in workers only, so that this process outlives its crash or hang."""
+    in_program: bool = False
+    """Called from the user's program, where a brief job is expected to cost no worker's start."""
+    build: str = ""
+    """Of the target, once it has been called."""
 
 
-class _Shared(NamedTuple):
+@dataclass
+class Shared:
     items: Sequence[bytes]
-    sizes: Indexes
     extra: Any
+    sizes: Indexes | None = None
+    """Each worker measures them once, unless it is given them."""
 
 
 class Workload:
-    """`pairs` is how many pairs of the items the caller is going to measure."""
+    """`pairs` is how many pairs of the items the caller is going to measure, within `with`.
 
-    def __init__(self, setup: Setup, items: Sequence[bytes], pairs: int) -> None:
-        self.setup, self.items, self.pairs = setup, items, pairs
+    Tasks measure with `read`, and find `extra` in `context.shared.extra`.
+    """
+
+    def __init__(
+        self, setup: Setup, items: Sequence[bytes], pairs: int, extra: object = None
+    ) -> None:
+        self.setup, self.pairs, self._pair_s = setup, pairs, 0.0
+        target, policy, shared = setup.target, setup.policy, Shared(items, extra)
+        self._job = Job(target, policy, setup.limits, samples_of(items), shared, bulk=True)
+
+    def __enter__(self) -> Self:
+        setup, job = self.setup, self._job
+        check_jobs(1 if setup.jobs is None else setup.jobs)
         # Once it has freed a large block, glibc stops trimming the heap after every small call.
         # That does for a user's process what tune_allocator does for ours, and sets nothing.
         np.empty(16 << 20, dtype=np.uint8)
-        self._start = safe_start(by_name=setup.by_name)
-        with self._open(items, jobs=1) as pool:
-            self.sizes, self._pair_s = next(pool.map(_measure_items, [None]))
+        may_stay = setup.in_program and setup.scheduler is None and setup.limits == Limits()
+        if may_stay and is_all_built_in(setup.target, setup.policy):
+            self._open(InlinePool(replace(job, samples=None)))
+            if setup.jobs != 1 and self.pairs * self._pair_s > _WORTH_STARTING_S:
+                self.pool = open_pool(job, setup.jobs)
+            return self
+        try:
+            self._open(open_pool(job, setup.jobs, setup.scheduler))
+        except Unsendable as error:
+            if not may_stay:
+                raise
+            warnings.warn(f"{error} It runs here, on one core and without limits.", stacklevel=2)
+            self._open(InlinePool(job))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.pool.close()
+
+    def _open(self, pool: Pool) -> None:
+        self.pool = pool
+        try:
+            self.sizes, self._pair_s = pool.call(_measure_items)
+        except BaseException:
+            pool.close()
+            raise
+        self._job.shared.sizes = self.sizes
+        self.setup.build = pool.build
 
     @property
     def task_pairs(self) -> int:
@@ -67,64 +107,48 @@ class Workload:
         even_share = max(self.pairs / _LEAST_TASKS, _LEAST_TASK_S / self._pair_s)
         return max(1, int(min(_TASK_S / self._pair_s, _TASK_PAIRS, even_share)))
 
-    def open(self, extra: object = None) -> AbstractContextManager[Pool]:
-        """Tasks measure with `read`, and find `extra` in `context.shared.extra`."""
-        setup = self.setup
-        brief = self.pairs * self._pair_s < _WORTH_STARTING_S[self._start]
-        jobs = 1 if brief and setup.jobs is None else setup.jobs
-        return self._open(_Shared(self.items, self.sizes, extra), jobs, setup.scheduler)
-
-    def _open(
-        self, shared: object, jobs: int | None, scheduler: str | None = None
-    ) -> AbstractContextManager[Pool]:
-        setup = self.setup
-        alone = (default_jobs() if jobs is None else jobs) == 1 and not setup.isolated
-        return open_pool(
-            [setup.target],
-            setup.policy,
-            start="inline" if alone else self._start,
-            jobs=jobs,
-            scheduler=scheduler,
-            root=setup.root,
-            shared=shared,
-        )
-
-    def map_rows(
-        self, task: Callable[[Context, range], Any], rows: int, extra: object
-    ) -> Iterator[Any]:
+    def map_rows(self, task: Callable[[Context, range], Any], rows: int) -> Iterator[Any]:
         """The results of `task` on consecutive blocks of the first `rows` items."""
         step = max(1, self.task_pairs * rows // max(self.pairs, 1))
         blocks = (range(start, min(start + step, rows)) for start in range(0, rows, step))
-        with self.open(extra) as pool:
-            for done, result in enumerate(pool.map(task, blocks), 1):
-                self.setup.progress(done * step / rows)
-                yield result
+        for done, result in enumerate(self.pool.map(task, blocks), 1):
+            self.setup.progress(done * step / rows)
+            yield result
 
 
 def _measure_items(context: Context, _: None) -> tuple[Indexes, float]:
     """The size of each item, and the seconds that a pair will take."""
-    items, meter = context.shared, _meter(context)
-    started = time.perf_counter()
-    if meter.target.compressor:
-        sizes = np.array(meter.size_many(items), dtype=np.intp)
-    else:
-        sizes = np.zeros(len(items), dtype=np.intp)
+    items, meter = context.shared.items, _meter(context)
+    started, sizes = time.perf_counter(), _sizes(context)
+    if not meter.target.compressor:
         for x, y in zip(items, reversed(items), strict=True):
             meter.call_distance(x, y)  # for the pace
     return sizes, 2 * max(time.perf_counter() - started, 1e-9) / max(len(items), 1)
 
 
-def read(context: Context, index: int, others: Indexes) -> Row:
-    """In a task: one item against others, all by their places in the workload."""
-    items, sizes, _ = context.shared
+def _sizes(context: Context) -> Indexes:
+    shared: Shared = context.shared
+    if shared.sizes is None:
+        has_sizes = context.target.compressor is not None
+        sizes = _meter(context).size_many(shared.items) if has_sizes else [0] * len(shared.items)
+        shared.sizes = np.array(sizes, dtype=np.intp)
+    return shared.sizes
+
+
+def read(context: Context, index: int, others: Indexes, *, judged: bool = False) -> Row:
+    """In a task: one item against others, all by their places in the workload.
+
+    A distance function that raises is at fault, unless that is `judged` as a finding.
+    """
+    items, sizes = context.shared.items, _sizes(context)
     chosen = [items[other] for other in others.tolist()]
-    return read_row(_meter(context), items[index], int(sizes[index]), chosen, sizes[others])
+    return read_row(_meter(context), items[index], int(sizes[index]), chosen, sizes[others], judged)
 
 
 def _meter(context: Context) -> Meter:
     # A plugin's reused contexts are safe in one thread only.
     fast = threading.current_thread() is threading.main_thread()
-    return Meter(context.targets[0], context.policy, fast=fast)
+    return Meter(context.target, context.policy, fast=fast)
 
 
 def total_cost(items: Sequence[bytes]) -> int:

@@ -121,11 +121,20 @@ class Meter:
             raise self._fault(error, x, y) from error
         except Exception as error:
             return f"raised {locate(error, _LONGEST_MESSAGE)}"
-        if isinstance(result, bool | complex) or not isinstance(result, Number):
-            problem = f"returned {type(result).__name__}, not a number"
-            raise TargetFault(f"{self.target.spec.label} {problem}", (x, y))
-        value = _to_float(result)
+        value = result if result.__class__ is float else self._to_float(result, x, y)
         return value if math.isfinite(value) else f"returned {value}"
+
+    def _to_float(self, result: Any, *inputs: bytes) -> float:
+        number = result.item() if getattr(result, "shape", None) == () else result  # an array
+        if isinstance(number, bool | complex) or not isinstance(number, Number):
+            problem = f"returned {type(result).__name__}, not a number"
+            raise TargetFault(f"{self.target.spec.label} {problem}", inputs)
+        try:
+            value = float(number)  # type: ignore[arg-type]
+        except OverflowError:
+            return math.inf
+        # Single precision rounds far more coarsely than ROUNDING allows for.
+        return round(value, 6) if getattr(result, "itemsize", 8) < 8 else value
 
     def _stripped(self, sizes: list[int]) -> list[int]:
         strip = self.join.strip
@@ -139,11 +148,3 @@ class Meter:
                 error.args[0] if isinstance(error, NcdfuzzError) else f"raised {locate(error)}"
             )
         return TargetFault(f"{self.target.spec.label} {problem}", inputs)
-
-
-def _to_float(number: Any) -> float:
-    try:
-        # Single precision rounds far more coarsely than ROUNDING allows for.
-        return round(float(number), 6) if getattr(number, "itemsize", 8) < 8 else float(number)
-    except OverflowError:
-        return math.inf

@@ -1,5 +1,6 @@
 """The record holders of one target, policy and check."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ncdfuzz.measure.order import total_length
@@ -16,6 +17,13 @@ class Records:
     """The worst among inputs of at most `SMALL_SIZE` bytes each."""
     by_origin: dict[str, Case] = field(default_factory=dict)
     """The smallest for each way in which a distance function gives no number."""
+
+    @classmethod
+    def of(cls, cases: Iterable[Case]) -> "Records":
+        records = cls()
+        for case in cases:
+            records.offer(case)
+        return records
 
     def offer(self, case: Case) -> bool:
         """Keep a violating case wherever it sets a record, and say whether it set one."""

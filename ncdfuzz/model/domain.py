@@ -1,6 +1,9 @@
 """The inputs that a search may try."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.recipe import MAX_INPUT_SIZE, Inputs, expand, length_of
@@ -31,6 +34,20 @@ class Domain:
     def symbols(self) -> bytes:
         """The byte values that are valid anywhere in an input. Generators keep to them."""
         return bytes(range(128 if self.text else 256))
+
+    def as_found(self) -> dict[str, int]:
+        """For a case's `found`: how this differs from the default domain."""
+        return {
+            key: int(value) for key, value in vars(self).items() if value != vars(Domain())[key]
+        }
+
+    @classmethod
+    def of_found(cls, found: Mapping[str, str | int]) -> "Domain":
+        """A note that makes no sense gives the default domain."""
+        noted: dict[str, Any] = {key: found[key] for key in vars(cls()) if key in found}
+        with suppress(BadInput, TypeError):
+            return cls(**noted)
+        return cls()
 
     def admits(self, inputs: Inputs) -> bool:
         return all(

@@ -1,6 +1,7 @@
 """How a search is to be run."""
 
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
@@ -28,6 +29,14 @@ class Limits:
 
     def timeout_for(self, length: int) -> float:
         return self.call_timeout or 5 + 60 * length / (1 << 20)
+
+
+def parse_size(size: object) -> int:
+    """A number of bytes, plain or as `16KiB`, `16K`, `2MiB`."""
+    found = re.fullmatch(r"(\d{1,15}) ?(?:([kmg])(?:ib)?|b)?", str(size).lower())
+    if found is None:
+        raise BadInput(f"{size!r} is not a size. Write it like 256, 16KiB or 2MiB.")
+    return int(found[1]) << 10 * " kmg".index(found[2] or " ")
 
 
 def check_seconds(seconds: float) -> None:
@@ -68,6 +77,8 @@ class Settings:
     cold: bool = False
     seeds: tuple[bytes, ...] = ()
     """Real data to start from."""
+    save: bool = False
+    """Cases that may hold parts of the seeds go to the corpus too."""
     limits: Limits = Limits()
 
     @property

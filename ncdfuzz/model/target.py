@@ -1,9 +1,10 @@
 """What is measured: a compressor with its join, or someone's own distance function."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from hashlib import sha256
+from pathlib import Path
 from typing import Any, Literal, get_args
 
 from ncdfuzz.model.compressor import Compressor
@@ -79,6 +80,10 @@ class Target:
     build: str
     compressor: Compressor | None = None
     distance: Callable[[Any, Any], object] | None = None
+    opened_from: tuple[TargetSpec, Path] | None = None
+    """The name and the folder by which another process can open it."""
+    files: Callable[[], Iterable[str]] | None = list
+    """The code that it has loaded outside this process. None where that cannot be known."""
 
 
 _ESCAPES = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"0": b"\0", b"\\": b"\\"}

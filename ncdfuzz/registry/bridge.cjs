@@ -70,7 +70,25 @@ function find(module, name) {
   }
 }
 
+let scripts;
+
+// Only the debugger can list ES modules. It tells of later ones as they load.
+function loadedFiles() {
+  if (!scripts) {
+    scripts = new Set();
+    const session = new (require("node:inspector").Session)();
+    session.connect();
+    session.on("Debugger.scriptParsed", ({ params: { url } }) => {
+      if (url.startsWith("file:")) scripts.add(require("node:url").fileURLToPath(url));
+    });
+    session.post("Debugger.enable");
+    session.post("Debugger.setSkipAllPauses", { skip: true });
+  }
+  return [...scripts, ...Object.keys(require.cache)];
+}
+
 const operations = {
+  files: () => JSON.stringify(loadedFiles()),
   describe(call, module) {
     const names = Object.keys({ ...module, ...(module.default instanceof Object && module.default) });
     const functions = names.filter((name) => find(module, name));

@@ -1,7 +1,10 @@
 """Import the Python code that the user named, on the command line or in their configuration."""
 
+import os
+import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from importlib import import_module, util
@@ -14,11 +17,38 @@ from typing import Any
 from ncdfuzz.model.errors import BadInput, TargetFault, describe, unknown_name
 
 _JAVASCRIPT = (".js", ".mjs", ".cjs")
-_CALLERS = ("ncdfuzz", "ncdfuzz_plugins", "importlib")
+_STANDARD_LIBRARY = f"{Path(os.__file__).parent}/"
+_BUILT_IN = ("ncdfuzz", "ncdfuzz_plugins")
+_CALLERS = (*_BUILT_IN, "importlib")
 
 
 def is_javascript(reference: str) -> bool:
     return split_reference(reference)[0].endswith(_JAVASCRIPT)
+
+
+def is_built_in(function: object) -> bool:
+    return str(getattr(function, "__module__", "")).partition(".")[0] in _BUILT_IN
+
+
+def is_installed(file: str) -> bool:
+    """Whether it is part of Python, or of a package that was copied into the environment."""
+    return file.startswith(_STANDARD_LIBRARY) or "-packages/" in file
+
+
+def module_files() -> Iterator[tuple[str, str]]:
+    """The name and the file of each imported module that has one."""
+    for name, module in sys.modules.copy().items():
+        with suppress(AttributeError, KeyError):  # not getattr, which would load a lazy module
+            if isinstance(file := object.__getattribute__(module, "__dict__")["__file__"], str):
+                yield name, os.path.abspath(file)  # noqa: PTH100
+
+
+def mapped_libraries() -> set[str]:
+    """The files of this process's machine code, where the system lists them."""
+    with suppress(OSError):
+        mapped = Path("/proc/self/maps").read_text(errors="ignore")
+        return set(re.findall(r" r-xp [^/\n]*(/.*)", mapped))
+    return set()
 
 
 def split_reference(reference: str) -> tuple[str, str]:

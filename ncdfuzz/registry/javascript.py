@@ -2,7 +2,7 @@
 
 import json
 import platform
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -22,12 +22,16 @@ class Function:
         self.module = module
         self._headers = {
             operation: json.dumps([operation, name, extra]).encode()
-            for operation in ("describe", "bytes", "sizes", "distance", "text")
+            for operation in ("describe", "bytes", "sizes", "distance", "text", "files")
         }
 
     def describe(self) -> Any:
         """Whether it was `found`, the module's `functions`, and node's `versions`."""
         return json.loads(self._ask("describe"))
+
+    def files(self) -> list[str]:
+        """All that node has loaded for the module so far."""
+        return list(json.loads(self._ask("files")))
 
     def transform(self, data: bytes) -> bytes:
         return self._ask("bytes", data)
@@ -60,18 +64,8 @@ def node_build(versions: dict[str, str], *libraries: str) -> str:
     return f"{listed}, {platform.machine()}"
 
 
-def javascript_compressor(reference: str, root: Path) -> Compressor:
-    function, build = _open(reference, root)
-    return function.as_compressor(name=reference, build=build)
-
-
-def javascript_distance(reference: str, root: Path) -> tuple[Callable[[Any, Any], float], str]:
+def open_function(reference: str, root: Path) -> tuple[Function, str]:
     """The function and its build."""
-    function, build = _open(reference, root)
-    return function.distance, build
-
-
-def _open(reference: str, root: Path) -> tuple[Function, str]:
     place, name = split_reference(reference)
     path = (root / place).resolve()
     try:

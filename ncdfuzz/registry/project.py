@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from ncdfuzz.model.errors import BadInput, unknown_name
+from ncdfuzz.model.settings import Limits, parse_size
 
-_LISTS = ("plugin", "compressor", "command", "distance", "load", "check")
+_LISTS = ("plugin", "compressor", "command", "distance", "load", "check", "accept")
 _TYPES: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(_LISTS, (str, list)),
-    **dict.fromkeys(("all", "text", "cold", "native"), (bool,)),
+    **dict.fromkeys(("all", "text", "cold", "native", "save"), (bool,)),
     **dict.fromkeys(("separator", "order", "policy", "engine", "fail-on"), (str,)),
     **dict.fromkeys(("corpus", "junit"), (str,)),
     **dict.fromkeys(("strip", "evals", "seed", "jobs"), (int,)),
@@ -25,6 +26,10 @@ class Project:
     root: Path = Path()
     settings: Mapping[str, Any] = field(default_factory=dict)
     """By flag name. A flag that can be repeated has a list, and paths start from `root`."""
+
+    def limits(self) -> Limits:
+        memory = parse_size(self.settings.get("memory-limit", Limits.memory))
+        return Limits(call_timeout=self.settings.get("call-timeout"), memory=memory)
 
 
 def find_project(start: Path) -> Project:

@@ -21,6 +21,8 @@ class Selection:
     root: Path = Path()
     by_annotation: bool = True
     """Nothing was said about `text`, so a function's annotation decides."""
+    accepted: tuple[str, ...] = ()
+    """Distance functions that are someone else's, so that their known violations are facts."""
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any], root: Path) -> "Selection":
@@ -32,7 +34,8 @@ class Selection:
             for kind in get_args(Kind)
             for name in settings.get(kind, ())
         )
-        return cls(specs, settings.get("all", False), join, text, root, unsaid)
+        accepted = tuple(settings.get("accept", ()))
+        return cls(specs, settings.get("all", False), join, text, root, unsaid, accepted)
 
     def __bool__(self) -> bool:
         return bool(self.specs) or self.everything

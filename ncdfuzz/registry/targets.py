@@ -13,7 +13,8 @@ from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.target import Join, Kind, Order, Target, TargetSpec
 from ncdfuzz.model.text import as_bytes
 from ncdfuzz.registry.catalog import catalog
-from ncdfuzz.registry.importing import function_build, import_function, is_javascript
+from ncdfuzz.registry.importing import function_build, import_function, is_built_in, is_javascript
+from ncdfuzz.registry.names import base_name
 
 CompressorLike: TypeAlias = str | Compressor | Callable[[bytes], bytes]
 DistanceLike: TypeAlias = str | Callable[[Any, Any], object]
@@ -23,12 +24,17 @@ _NO_SIGNATURE = (TypeError, ValueError, NameError, AttributeError)
 
 def open_target(spec: TargetSpec, root: Path = Path()) -> Target:
     """Files and modules in `spec` are looked for from `root`."""
+    return replace(_open(spec, root), opened_from=(spec, root.absolute()))
+
+
+def _open(spec: TargetSpec, root: Path) -> Target:
     if spec.kind == "plugin":
         return _of_compressor("plugin", catalog().compressors.get(spec.name), spec.join)
     if spec.kind == "command":
         from ncdfuzz.registry.command import command_compressor
 
-        return _of_compressor("command", command_compressor(spec.name, root), spec.join)
+        program = _of_compressor("command", command_compressor(spec.name, root), spec.join)
+        return replace(program, files=None)
     if is_javascript(spec.name):
         return _of_javascript(spec, root)
     return _of_function(spec, import_function(spec.name, root))
@@ -38,7 +44,7 @@ def make_target(
     compressor: CompressorLike | None = None,
     *,
     distance: DistanceLike | None = None,
-    text: bool = False,
+    text: bool | None = None,
     separator: str | bytes = b"",
     strip: int = 0,
     order: Order = "xy",
@@ -48,9 +54,10 @@ def make_target(
     if distance is not None:
         if compressor is not None:
             raise BadInput("Give a compressor or a distance function, not both.")
-        if isinstance(distance, str):
-            return open_target(TargetSpec("distance", distance, join, text))
-        return _of_function(TargetSpec("distance", _name_of(distance), join, text), distance)
+        name = distance if isinstance(distance, str) else _name_of(distance)
+        spec = TargetSpec("distance", name, join, bool(text))
+        target = open_target(spec) if isinstance(distance, str) else _of_function(spec, distance)
+        return as_annotated(target) if text is None else target
     if isinstance(compressor, str):
         return open_target(TargetSpec("plugin", compressor, join))
     if isinstance(compressor, Compressor):
@@ -67,6 +74,14 @@ def as_annotated(target: Target) -> Target:
         if [each.annotation for each in parameters.values()][:1] in ([str], ["str"]):
             return replace(target, spec=replace(target.spec, text=True))
     return target
+
+
+def is_all_built_in(target: Target, policy: Policy) -> bool:
+    """Whether measuring runs no code but ncdfuzz's own and that of the libraries it names."""
+    if target.spec.kind != "plugin" or not target.opened_from:
+        return False
+    provider = catalog().compressors.providers[base_name(target.spec.name)]
+    return provider.startswith("ncdfuzz_plugins.") and is_built_in(policy.formula)
 
 
 def make_policy(policy: str | Policy) -> Policy:
@@ -115,11 +130,15 @@ def _check_signature(spec: TargetSpec, function: Callable[..., Any]) -> None:
 
 
 def _of_javascript(spec: TargetSpec, root: Path) -> Target:
-    from ncdfuzz.registry.javascript import javascript_compressor, javascript_distance
+    from ncdfuzz.registry.javascript import open_function
 
+    function, build = open_function(spec.name, root)
     if spec.kind == "distance":
-        return _of_distance(spec, *javascript_distance(spec.name, root))
-    return _of_compressor("compressor", javascript_compressor(spec.name, root), spec.join)
+        target = _of_distance(spec, function.distance, build)
+    else:
+        compressor = function.as_compressor(name=spec.name, build=build)
+        target = _of_compressor("compressor", compressor, spec.join)
+    return replace(target, files=function.files)
 
 
 def _of_distance(spec: TargetSpec, function: Callable[..., Any], build: str) -> Target:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
-from ncdfuzz.corpus.store import atomic_write
+from ncdfuzz.corpus.writing import atomic_write, check_output
 from ncdfuzz.model.text import printable
 
 JunitOutcome = Literal["passed", "failed", "error", "skipped"]
@@ -19,6 +19,10 @@ class JunitTest(NamedTuple):
     outcome: JunitOutcome
     message: str = ""
     seconds: float = 0.0
+
+
+def check_junit(path: Path, *, force: bool) -> None:
+    check_output(path, rb'<\?xml [^>]*>\s*<testsuites name="ncdfuzz"', force=force)
 
 
 def write_junit(path: Path, tests: Iterable[JunitTest]) -> None:

@@ -7,6 +7,7 @@ from ncdfuzz.model.compressor import Compressor
 from ncdfuzz.model.extras import install_command
 from ncdfuzz.model.factory import Parameter
 from ncdfuzz.model.policy import Policy
+from ncdfuzz.model.target import Target
 from ncdfuzz.model.text import show
 from ncdfuzz.registry.names import describe_choices, spell
 from ncdfuzz.registry.survey import Listing
@@ -15,9 +16,9 @@ from ncdfuzz.report.console import table
 if TYPE_CHECKING:
     from rich.table import Table
 
-    from ncdfuzz.registry.conformance import Outcome
+    from ncdfuzz.workers.conformance import Ruling
 
-Checked = Sequence[tuple[Compressor | Policy, Sequence["Outcome"]]]
+Checked = Sequence[tuple[Target | Policy, Sequence["Ruling"]]]
 
 
 def compressor_table(listings: Sequence[Listing[Compressor]]) -> "Table":
@@ -73,9 +74,9 @@ def list_document(
 
 
 def check_lines(checked: Checked, skipped: Mapping[str, str]) -> Iterator[str]:
-    for subject, outcomes in checked:
-        yield f"{subject.name} ({subject.build if isinstance(subject, Compressor) else 'policy'})"
-        for rule, problem, sample in outcomes:
+    for subject, rulings in checked:
+        yield f"{_name(subject)} ({subject.build if isinstance(subject, Target) else 'policy'})"
+        for rule, problem, sample in rulings:
             cause = "" if sample is None else f" (input: {show(sample)})"
             yield f"  FAIL  {rule}: {problem}{cause}" if problem else f"  ok    {rule}"
     yield from (f"{name} was not checked: {reason}" for name, reason in skipped.items())
@@ -84,21 +85,25 @@ def check_lines(checked: Checked, skipped: Mapping[str, str]) -> Iterator[str]:
 def check_document(checked: Checked, skipped: Mapping[str, str]) -> dict[str, Any]:
     results = [
         {
-            "name": subject.name,
-            "kind": "compressor" if isinstance(subject, Compressor) else "policy",
-            "conforms": not any(outcome.problem for outcome in outcomes),
+            "name": _name(subject),
+            "kind": "compressor" if isinstance(subject, Target) else "policy",
+            "conforms": not any(ruling.problem for ruling in rulings),
             "rules": [
                 {
                     "rule": rule,
                     "problem": problem,
                     "input_hex": None if sample is None else sample.hex(),
                 }
-                for rule, problem, sample in outcomes
+                for rule, problem, sample in rulings
             ],
         }
-        for subject, outcomes in checked
+        for subject, rulings in checked
     ]
     return {"results": results, "skipped": dict(skipped)}
+
+
+def _name(subject: Target | Policy) -> str:
+    return subject.spec.name if isinstance(subject, Target) else subject.name
 
 
 def _parameters(parameters: Mapping[str, Parameter]) -> str:

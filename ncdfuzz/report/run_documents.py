@@ -1,6 +1,6 @@
 """The results of a search, for programs: JSON and JUnit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from ncdfuzz.corpus.format import encode_input
@@ -47,21 +47,20 @@ def result_document(result: Result) -> dict[str, Any]:
     }
 
 
-def junit_tests(results: Sequence[Result], fail_on: str) -> Iterator[JunitTest]:
-    for result in results:
-        suite = f"{result.target.label} under {result.policy}"
-        seconds = result.seconds / len(result.checks)
-        for name, check in result.checks.items():
-            if check.violated:
-                message = f"{name} is violated\n{check_message(check)}"
-                failed = fails(check, fail_on)
-                yield JunitTest(suite, name, "failed" if failed else "passed", message, seconds)
-            elif result.error or result.interrupted:
-                yield JunitTest(suite, name, "skipped", "the search ended early", seconds)
-            else:
-                yield JunitTest(suite, name, "passed", f"Not found. {searched(result)}", seconds)
-        if result.error:
-            yield JunitTest(suite, "fault", "error", str(result.error))
+def junit_tests(result: Result, fail_on: str) -> Iterator[JunitTest]:
+    suite = f"{result.target.label} under {result.policy}"
+    seconds = result.seconds / len(result.checks)
+    for name, check in result.checks.items():
+        if check.violated:
+            message = f"{name} is violated\n{check_message(check)}"
+            failed = fails(check, fail_on)
+            yield JunitTest(suite, name, "failed" if failed else "passed", message, seconds)
+        elif result.error or result.interrupted:
+            yield JunitTest(suite, name, "skipped", "the search ended early", seconds)
+        else:
+            yield JunitTest(suite, name, "passed", f"Not found. {searched(result)}", seconds)
+    if result.error:
+        yield JunitTest(suite, "fault", "error", str(result.error))
 
 
 def error_document(error: NcdfuzzError) -> dict[str, Any]:

@@ -170,7 +170,7 @@ def _origin(case: Case, result: Result) -> str:
         return "not saved"
     if case.path in result.saved:
         return f"new, saved as {case.path}"
-    return f"{'replayed from' if case in result.replayed else 'no new record; in'} {case.path}"
+    return f"{'replayed from' if case in result.replayed else 'not added; in'} {case.path}"
 
 
 def _policy_table(result: Result, policy: Policy, policies: Sequence[Policy]) -> Iterator[str]:

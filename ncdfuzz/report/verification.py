@@ -23,6 +23,8 @@ _SHOWN_LENGTHS = 32
 @contextmanager
 def watch_stage(stage: Stage) -> Iterator[Callable[[float], None]]:
     """A bar on a terminal, and now and then a line in a log."""
+    if stage.restarted:
+        _say(printable(f"Starting over, since {stage.restarted}."))
     if stage.seconds is not None:
         resumed = f", resuming after {stage.resumed_pairs:,}" if stage.resumed_pairs else ""
         _say(f"{stage.title}{resumed}: about {duration(stage.seconds)}.")

@@ -2,27 +2,34 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
-from ncdfuzz.corpus.store import atomic_write, check_writable, save_case
-from ncdfuzz.executor import Context, Pool, Start, default_jobs, open_pool
+from ncdfuzz.corpus.format import encode_target
+from ncdfuzz.corpus.store import save_case
+from ncdfuzz.corpus.writing import atomic_write, check_output, check_writable
 from ncdfuzz.measure.checks import BOUNDS, judge_case
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.policy import Policy
+from ncdfuzz.model.settings import Limits
 from ncdfuzz.model.target import Target
 from ncdfuzz.verify.domain import Domain
-from ncdfuzz.verify.listing import Batch, Groups, MechanismOf, list_batch
-from ncdfuzz.verify.plan import Plan, describe_job, inconsistent, time_one_call
-from ncdfuzz.verify.readings import Judge
+from ncdfuzz.verify.listing import OWN_LISTING, Batch, Groups, MechanismOf, list_batch
+from ncdfuzz.verify.loaded import Loaded, checksums
+from ncdfuzz.verify.plan import Plan, describe_code, inconsistent, time_one_call
+from ncdfuzz.verify.readings import Judge, Shared
 from ncdfuzz.verify.state import State, open_state
 from ncdfuzz.verify.sweep import Sweep
 from ncdfuzz.verify.tally import Holder
+from ncdfuzz.workers.conformance import samples_of
+from ncdfuzz.workers.job import Context, Job
+from ncdfuzz.workers.pool import LocalPool, Pool, default_jobs
 
 _LISTED_AT_ONCE = 256
 _EXTREME_OF = {"lower": "lowest", "upper": "highest", "defined": "defined"}
@@ -36,6 +43,8 @@ class Stage:
     total: float
     seconds: float | None = None
     resumed_pairs: int = 0
+    restarted: str | None = None
+    """Why earlier progress was discarded."""
 
 
 Watcher: TypeAlias = Callable[[Stage], AbstractContextManager[Callable[[float], None]]]
@@ -83,10 +92,9 @@ def verify(
     out: Path | None = None,
     save_in: Path | None = None,
     mechanism_of: MechanismOf | None = None,
-    start: Start = "fork",
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    root: Path = Path(),
+    force: bool = False,
+    limits: Limits = Limits(),
+    pool_for: Callable[[Job], Pool] = LocalPool,
     state_in: Path = Path(),
     restart: bool = False,
     max_hours: float = math.inf,
@@ -94,29 +102,45 @@ def verify(
 ) -> Verification:
     """Progress is kept in a folder under `state_in` until the end, and resumed if it is there."""
     started, meter = time.monotonic(), Meter(target, policy)
-    _check_request(meter, domain, out, mechanism_of, max_hours)
+    _check_request(meter, domain, mechanism_of, max_hours)
     if save_in:
         check_writable(save_in)
+    if out:
+        check_output(out, OWN_LISTING, force=force)
     listed = out is not None or mechanism_of is not None
-    with open_pool(
-        [target], policy, start=start, jobs=jobs, scheduler=scheduler, root=root, shared=domain
-    ) as pool:
-        workers = pool.workers if scheduler else min(pool.workers, default_jobs())
-        plan = Plan(domain, target, next(pool.map(time_one_call, [None])), workers)
+    request = {
+        "alphabet": domain.alphabet.hex(),
+        "max_total": domain.max_total,
+        "target": encode_target(target.spec),
+        "policy": [policy.name, str(policy.low), str(policy.high)],
+        "listed": listed,
+    }
+    samples = samples_of([domain.string(n * (domain.strings - 1) // 3) for n in range(4)])
+    shared = Shared(domain, Loaded())
+    with pool_for(Job(target, policy, limits, samples, shared, bulk=True)) as pool:
+        code = pool.call(describe_code)
+        workers = min(pool.workers, default_jobs()) if isinstance(pool, LocalPool) else pool.workers
+        plan = Plan(domain, target, pool.call(time_one_call), workers)
         plan.refuse_if_slow(max_hours)
-        job = next(pool.map(describe_job, [None])) | {"listed": listed}
-        with open_state(state_in, job, restart=restart) as state:
+        with open_state(state_in, request, restart=restart) as state:
+            restarted = state.restore(code, target.files and partial(pool.call, _checksums))
             plan.refuse_if_large(state.folder, state.stored)
             resumed = domain.pairs_before(state.compared)
             sweep = Sweep(plan, Judge(meter), state, keep_places=listed)
             left = plan.seconds(sweep.measured, domain.strings)
-            stage = Stage(f"Checking {domain.pairs:,} pairs", domain.pairs, left, resumed)
+            stage = Stage(
+                f"Checking {domain.pairs:,} pairs", domain.pairs, left, resumed, restarted
+            )
             with watch(stage) as advance:
                 for _ in sweep.run(pool):
                     advance(domain.pairs_before(sweep.measured))
             cases = dict(pool.map(_confirm, state.tally.holders.items()))
             if save_in:
-                cases |= {t: save_case(c, save_in) for t, c in cases.items() if c.verdict.violated}
+                found = {"by": "verify", "domain": domain.label}
+                broken = {
+                    t: replace(c, found=found) for t, c in cases.items() if c.verdict.violated
+                }
+                cases |= {title: save_case(case, save_in) for title, case in broken.items()}
             groups = _list(pool, state, out, mechanism_of, watch) if listed else None
     checks = {
         check: Finding(
@@ -127,7 +151,7 @@ def verify(
         for check in BOUNDS
     }
     return Verification(
-        target=target,
+        target=replace(target, build=pool.build),
         policy=policy,
         domain=domain,
         checks=checks,
@@ -139,27 +163,25 @@ def verify(
     )
 
 
-def _check_request(
-    meter: Meter, domain: Domain, out: Path | None, mechanism_of: object, max_hours: float
-) -> None:
+def _check_request(meter: Meter, domain: Domain, mechanism_of: object, max_hours: float) -> None:
     if math.isnan(max_hours) or max_hours <= 0:
         raise BadInput(f"The time limit is {max_hours} hours. Give a positive number.")
     if meter.target.spec.text and not domain.alphabet.isascii():
         raise BadInput("Bytes above 7f are not text on their own. Leave them, or --text, out.")
     if mechanism_of and meter.target.compressor is None:
         raise BadInput("A distance function has no stream to explain. Leave out --mechanisms.")
-    if out is not None:
-        check_writable(out.resolve().parent)
-        if out.exists() and not out.is_file():
-            raise BadInput(f"{out} is not a regular file. Give --out the name of a file.")
+
+
+def _checksums(context: Context, files: Iterable[str]) -> dict[str, str]:
+    return checksums(files)
 
 
 def _confirm(context: Context, record: tuple[str, Holder]) -> tuple[str, Case]:
     """Measure a record holder again, with the plain call."""
     title, (place, value) = record
-    meter = Meter(context.targets[0], context.policy)
+    meter = Meter(context.target, context.policy)
     check = {"lowest": "lower", "highest": "upper"}.get(title, title)
-    case = judge_case(meter, check, context.shared.pair(place), by="verify")
+    case = judge_case(meter, check, context.shared.domain.pair(place), by="verify")
     if case.value != (None if value is None else float(value)):
         raise inconsistent(meter.target, case.data)
     return title, case
@@ -177,7 +199,7 @@ def _list(
     batches = (Batch(p, out is not None, mechanism_of) for p in state.places(_LISTED_AT_ONCE))
     with (
         watch(Stage(f"Confirming {total:,} violations", total)) as advance,
-        atomic_write(out.resolve()) if out else nullcontext() as file,
+        atomic_write(out) if out else nullcontext() as file,
     ):
         for lines, found in pool.map(list_batch, batches):
             if file:

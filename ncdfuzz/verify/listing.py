@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from ncdfuzz.corpus.format import encode_case
-from ncdfuzz.executor import Context
 from ncdfuzz.measure.checks import BOUNDS, judge_case
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.case import Case
@@ -15,8 +14,10 @@ from ncdfuzz.model.target import Target
 from ncdfuzz.verify.domain import Domain, Place
 from ncdfuzz.verify.plan import inconsistent
 from ncdfuzz.verify.readings import Array
+from ncdfuzz.workers.job import Context
 
 MechanismOf: TypeAlias = Callable[[Target, bytes, bytes], str]
+OWN_LISTING = rb'\{"ncdfuzz_case": \d+, "target"'
 
 
 @dataclass
@@ -38,8 +39,8 @@ class Batch(NamedTuple):
 
 
 def list_batch(context: Context, batch: Batch) -> tuple[str, Groups]:
-    domain: Domain = context.shared
-    meter = Meter(context.targets[0], context.policy)
+    domain: Domain = context.shared.domain
+    meter = Meter(context.target, context.policy)
     lines, groups = [], Groups()
     for rank, cut, broken in batch.places.tolist():
         pair, check = domain.pair(Place(rank, cut)), BOUNDS[broken]

@@ -1,21 +1,20 @@
 """Try the target before the work starts: how long will it take, and what exactly is the job?"""
 
 import shutil
+import sys
 import timeit
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from random import Random
-from typing import Any
 
-from ncdfuzz.corpus.format import encode_target
-from ncdfuzz.executor import Context
-from ncdfuzz.executor.portable import builds
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.errors import BadInput, TargetFault
 from ncdfuzz.model.target import Target
+from ncdfuzz.model.version import __version__
 from ncdfuzz.verify.domain import Domain, Place
 from ncdfuzz.verify.readings import SIZE_TYPE
+from ncdfuzz.workers.job import Context
 
 _TRIAL_S = 0.001
 _TRIAL_SHARE = 100
@@ -80,8 +79,8 @@ def duration(seconds: float) -> str:
 
 def time_one_call(context: Context, _: None) -> float:
     """Seconds for one call of the target, on strings drawn evenly from the domain."""
-    domain: Domain = context.shared
-    meter, random = Meter(context.targets[0], context.policy, fast=True), Random(0)
+    domain: Domain = context.shared.domain
+    meter, random = Meter(context.target, context.policy, fast=True), Random(0)
     strings: list[bytes] = []
 
     def call_on_each() -> None:
@@ -99,13 +98,13 @@ def time_one_call(context: Context, _: None) -> float:
             return max(took, 1e-9) / len(strings)
 
 
-def describe_job(context: Context, _: None) -> dict[str, Any]:
-    """All that the result depends on.
+def describe_code(context: Context, _: None) -> dict[str, str]:
+    """What the result depends on besides the request and the loaded files, by its name in a note.
 
-    A build misses an edit to a module that the target imports, so sample readings count too.
+    Sample readings stand for what no file shows, such as a setting from the environment.
     """
-    domain: Domain = context.shared
-    target, random, sample = context.targets[0], Random(0), sha256()
+    domain: Domain = context.shared.domain
+    target, random, sample = context.target, Random(0), sha256()
     plain, fast = Meter(target, context.policy), Meter(target, context.policy, fast=True)
     for _pair in range(min(_FINGERPRINT_PAIRS, 1 + domain.strings // _TRIAL_SHARE)):
         rank = random.randrange(domain.strings)
@@ -115,12 +114,10 @@ def describe_job(context: Context, _: None) -> dict[str, Any]:
             raise inconsistent(target, pair)
         sample.update(repr(reading).encode())
     return {
-        "alphabet": domain.alphabet.hex(),
-        "max_total": domain.max_total,
-        "target": encode_target(target.spec),
-        # The release that defined the state's format, so that an upgrade can still resume.
-        "builds": builds(context) | {"ncdfuzz": "0.1.0"},
-        "sample": sample.hexdigest(),
+        "ncdfuzz's release": __version__,
+        "the version of Python": sys.version,
+        "the target's build": target.build,
+        "what the target gives": sample.hexdigest(),
     }
 
 

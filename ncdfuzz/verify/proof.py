@@ -1,19 +1,27 @@
 """Decide a policy's checks for all non-negative integer sizes."""
 
+import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from itertools import product
+from time import monotonic
 from typing import Literal
 
-from ncdfuzz.executor import Context, Start, open_pool
 from ncdfuzz.measure.checks import BOUNDS, arithmetic
 from ncdfuzz.measure.order import total_length
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput, TargetFault, describe
 from ncdfuzz.model.extras import needs_extra
 from ncdfuzz.model.policy import Policy, Sizes
+from ncdfuzz.model.settings import Limits
+from ncdfuzz.verify.purity import impurity
+from ncdfuzz.workers.job import Context, Job
+from ncdfuzz.workers.pool import Done, LocalPool, Pool
 
 _SMALL_SIZES = range(12)
+_SOLVER_SLACK = 3
+"""The solver counts CPU time, and only between branches. It is ended after this many times that."""
 
 
 @dataclass(frozen=True)
@@ -24,15 +32,30 @@ class Decision:
     """For a refutation: the formula was called with these, and broke the check."""
 
 
-def prove(policy: Policy, seconds: float = 10.0, start: Start = "inline") -> dict[str, Decision]:
-    """`seconds` is the solver's time for each check.
-
-    z3 may swallow Ctrl-C, and CrossHair's tracer may break on it, so a command starts a worker.
-    """
+def prove(policy: Policy, seconds: float = 10.0, limits: Limits = Limits()) -> dict[str, Decision]:
+    """`seconds` is the solver's time for each check, and at most that of one call."""
     if not 0 < seconds <= 86_400:
         raise BadInput(f"The timeout is {seconds} seconds. Give more than 0, and at most a day.")
-    with open_pool([], policy, start=start, jobs=1, shared=seconds) as pool:
-        return dict(zip(BOUNDS, pool.map(_decide, BOUNDS), strict=True))
+    timeout = limits.call_timeout or min(max(seconds, 1), limits.timeout_for(0))
+    job = Job(None, policy, replace(limits, call_timeout=timeout), shared=(policy, seconds))
+    with LocalPool(replace(job, name=f"Policy {policy.name}")) as pool:
+        return {check: _await(pool, check, _SOLVER_SLACK * (seconds + timeout)) for check in BOUNDS}
+
+
+def _await(pool: Pool, check: str, patience: float) -> Decision:
+    deadline, decision = math.inf, Decision("unknown", "a path through the formula does not end")
+    try:
+        with closing(pool.stream(_decide, [check])) as messages:
+            for message in messages:
+                if isinstance(message, Done):
+                    decision, deadline = message.value, math.inf
+                elif message:
+                    deadline = monotonic() + patience
+                elif monotonic() > deadline:
+                    break
+    except TargetFault as fault:
+        return Decision("unknown", str(fault))
+    return decision
 
 
 def real_example(policy: Policy, check: str, cases: Iterable[Case]) -> Case | None:
@@ -46,7 +69,7 @@ def real_example(policy: Policy, check: str, cases: Iterable[Case]) -> Case | No
 
 
 def _decide(context: Context, check: str) -> Decision:
-    policy, seconds = context.policy, context.shared
+    policy, (unwatched, seconds) = context.policy, context.shared
     with needs_extra("prove", "`ncdfuzz prove`"):
         from ncdfuzz.verify.symbolic import End, Paths
 
@@ -54,7 +77,8 @@ def _decide(context: Context, check: str) -> Decision:
     for sizes in _small_sizes():
         if refutation := _refute(policy, check, sizes):
             return refutation
-    paths, count, doubt = Paths(policy, check, seconds), 0, None
+    context.send("solving")
+    paths, count, doubt = Paths(unwatched, check, seconds), 0, None
     for end, sizes in paths:
         count += 1
         if refutation := _refute(policy, check, sizes):
@@ -65,7 +89,7 @@ def _decide(context: Context, check: str) -> Decision:
             doubt = f"the formula fails on sizes {tuple(sizes)} with {failure}"
         elif end is not End.HOLDS:
             doubt = "the formula acts differently on symbolic sizes; keep to integer arithmetic"
-    if doubt:
+    if doubt := doubt or impurity(unwatched.formula):
         return Decision("unknown", doubt)
     if count and paths.exhausted:
         return Decision("proved", f"holds on every path through the formula ({count} in all)")

@@ -13,11 +13,12 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ncdfuzz.executor import Context
 from ncdfuzz.measure.meter import Meter, combine_orders
 from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.policy import Sizes
 from ncdfuzz.verify.domain import Block, Domain
+from ncdfuzz.verify.loaded import Loaded
+from ncdfuzz.workers.job import Context
 
 Array: TypeAlias = NDArray[Any]
 
@@ -95,21 +96,34 @@ class Measured(NamedTuple):
     """Only with a separator: C(xy), and C(yx) if the order rule needs it, by cut and string."""
 
 
-def measure_block(context: Context, block: Block) -> tuple[Block, Measured | Readings]:
-    domain: Domain = context.shared
+class Shared(NamedTuple):
+    domain: Domain
+    loaded: Loaded
+
+
+def measure_block(
+    context: Context, block: Block
+) -> tuple[Block, Measured | Readings, dict[str, str]]:
+    """With the checksums of the code that has been loaded for it."""
+    result = _measure(context, block)
+    return block, result, context.shared.loaded.new_checksums(context.unwatched)
+
+
+def _measure(context: Context, block: Block) -> Measured | Readings:
+    domain: Domain = context.shared.domain
     meter, judge = _instruments(context)
     strings, cuts = domain.strings_in(block), range(block.length + 1)
     if meter.target.compressor is None:
         results = [meter.call_distance(s[:cut], s[cut:]) for cut in cuts for s in strings]
         values = np.array([math.nan if isinstance(r, str) else r for r in results])
-        return block, judge.distances(values.reshape(len(cuts), -1))
+        return judge.distances(values.reshape(len(cuts), -1))
     joined: list[list[bytes]] = []
     if separator := meter.join.separator:
         joined.append([s[:cut] + separator + s[cut:] for cut in cuts for s in strings])
         if meter.join.order != "xy":
             joined.append([s[cut:] + separator + s[:cut] for cut in cuts for s in strings])
     columns = [_sizes(meter, each).reshape(len(cuts), -1) for each in joined]
-    return block, Measured(_sizes(meter, strings), columns)
+    return Measured(_sizes(meter, strings), columns)
 
 
 def look_up(domain: Domain, table: Array, block: Block, *, swapped: bool) -> list[Array]:
@@ -130,9 +144,9 @@ def look_up(domain: Domain, table: Array, block: Block, *, swapped: bool) -> lis
     return columns
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _instruments(context: Context) -> tuple[Meter, Judge]:
-    meter = Meter(context.targets[0], context.policy, fast=True)
+    meter = Meter(context.target, context.policy, fast=True)
     return meter, Judge(meter)
 
 

@@ -2,7 +2,7 @@
 
 The folder holds `sizes` (a size for each rank), `places` (each violating pair, if they are wanted)
 and `state.json`, which says how much of those two counts. It is written after them, atomically.
-The folder is named for all that the result depends on, so another job never finds it.
+The folder is named for the request, and `state.json` says which code gave its results.
 """
 
 import fcntl
@@ -10,22 +10,23 @@ import json
 import os
 import shutil
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from hashlib import sha256
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 
-from ncdfuzz.corpus.store import atomic_write
+from ncdfuzz.corpus.writing import atomic_write
 from ncdfuzz.model.errors import BadInput
 from ncdfuzz.verify.readings import SIZE_TYPE, Array
 from ncdfuzz.verify.tally import Tally
 
-FORMAT_VERSION = 1
 _PLACE_TYPE = np.dtype(("<i8", 3))
 _READ_SIZE = 1 << 22
+
+Checksums: TypeAlias = Callable[[Iterable[str]], Mapping[str, str]]
 
 
 class _Log:
@@ -57,12 +58,15 @@ class _Log:
 
 
 class State:
-    def __init__(self, folder: Path, job: Mapping[str, Any], sizes: _Log, places: _Log) -> None:
-        self.folder, self._job, self._sizes, self._places = folder, job, sizes, places
+    def __init__(self, folder: Path, max_total: int, sizes: _Log, places: _Log) -> None:
+        self.folder, self._sizes, self._places = folder, sizes, places
+        self.code: Mapping[str, str] = {}
+        self.files: Mapping[str, str] = {}
+        """A checksum of each file that a worker has loaded."""
         self.file = folder / "state.json"
         self.compared = 0
         """Every pair of every string below this rank is in the tally."""
-        self.tally = Tally.empty(job["max_total"])
+        self.tally = Tally.empty(max_total)
 
     @property
     def stored(self) -> int:
@@ -86,53 +90,67 @@ class State:
 
     def save(self) -> None:
         progress = {
+            "code": self.code,
+            "files": self.files,
             "compared": self.compared,
             "sizes": self._sizes.commit(),
             "places": self._places.commit(),
             **self.tally.encode(),
         }
-        document = {"ncdfuzz_verify": FORMAT_VERSION, "job": self._job, "progress": progress}
         with atomic_write(self.file) as file:
-            json.dump({**document, "sha256": _digest(progress)}, file)
+            json.dump({"progress": progress, "sha256": _digest(progress)}, file)
 
-    def restore(self) -> None:
-        if not self.file.exists():
-            self._sizes.roll_back(0, 0)
-            self._places.roll_back(0, 0)
-            return
+    def restore(self, code: Mapping[str, str], checksums: Checksums | None) -> str | None:
+        """Go on from the saved progress if the same code made it. If not, return the reason.
+
+        `checksums` is None where the target's files are not known.
+        """
+        self.code, reason = code, None
         try:
-            document = json.loads(self.file.read_bytes())
-            if document["ncdfuzz_verify"] != FORMAT_VERSION:
-                raise ValueError(f"its format is not {FORMAT_VERSION}, which this ncdfuzz reads")
-            if document["job"] != self._job:
-                raise ValueError("it belongs to another domain, build or policy")
-            progress = document["progress"]
-            if document["sha256"] != _digest(progress):
-                raise ValueError("state.json does not match its checksum")
-            self._sizes.roll_back(*progress["sizes"])
-            self._places.roll_back(*progress["places"])
-            self.compared, self.tally = progress["compared"], Tally.decode(progress)
+            if self.file.exists():
+                document = json.loads(self.file.read_bytes())
+                if document["sha256"] != _digest(progress := document["progress"]):
+                    raise ValueError("state.json does not match its checksum")
+                if not (reason := _change(progress, code, checksums)):
+                    self._sizes.roll_back(*progress["sizes"])
+                    self._places.roll_back(*progress["places"])
+                    self.compared, self.tally = progress["compared"], Tally.decode(progress)
+                    self.files = progress["files"]
+                    return None
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             problem = error if type(error) is ValueError else "state.json is damaged"
             raise BadInput(
                 f"Cannot resume from {self.folder}: {problem}. Give --restart to start again."
             ) from None
+        self.file.unlink(missing_ok=True)
+        self._sizes.roll_back(0, 0)
+        self._places.roll_back(0, 0)
+        return reason
+
+
+def _change(
+    progress: Mapping[str, Any], code: Mapping[str, str], checksums: Checksums | None
+) -> str | None:
+    if checksums is None:
+        return "a program may load any file, so an edit to it could go unseen"
+    saved, now = progress["files"] | progress["code"], {**checksums(progress["files"]), **code}
+    changed = (name for name in now if saved.get(name) != now[name])
+    return next((f"{name} has changed" for name in changed), None)
 
 
 @contextmanager
-def open_state(parent: Path, job: Mapping[str, Any], *, restart: bool) -> Iterator[State]:
-    """The job's saved state, or an empty one. It is removed unless there is work to resume."""
-    folder = parent / f".ncdfuzz-verify-{_digest(job)[:16]}"
+def open_state(parent: Path, request: Mapping[str, Any], *, restart: bool) -> Iterator[State]:
+    """An empty state, to be restored. Its folder is removed unless there is work to resume."""
+    folder = parent / f".ncdfuzz-verify-{_digest(request)[:16]}"
     try:
         with ExitStack() as stack:
             folder.mkdir(parents=True, exist_ok=True)
             logs = [stack.enter_context((folder / n).open("a+b")) for n in ("sizes", "places")]
             fcntl.flock(logs[0], fcntl.LOCK_EX | fcntl.LOCK_NB)
-            state = State(folder, job, *map(_Log, logs))
+            state = State(folder, request["max_total"], *map(_Log, logs))
             try:
                 if restart:
                     state.file.unlink(missing_ok=True)
-                state.restore()
                 yield state
                 state.file.unlink(missing_ok=True)
             finally:

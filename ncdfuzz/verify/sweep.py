@@ -4,12 +4,12 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ncdfuzz.executor import Pool
 from ncdfuzz.verify.domain import Block
 from ncdfuzz.verify.plan import Plan
 from ncdfuzz.verify.readings import Judge, Readings, look_up, measure_block
 from ncdfuzz.verify.state import State
 from ncdfuzz.verify.tally import violating_places
+from ncdfuzz.workers.pool import Pool
 
 SAVE_EVERY_S = 1.0
 _PAIRS_AT_ONCE = 1 << 19
@@ -41,7 +41,8 @@ class Sweep:
         domain, state = self.plan.domain, self.state
         yield from self._compare_stored()
         blocks = domain.blocks(self.measured, domain.strings, self.plan.task_strings)
-        for block, result in pool.map(measure_block, blocks):
+        for block, result, loaded in pool.map(measure_block, blocks):
+            state.files = {**loaded, **state.files}
             if isinstance(result, Readings):
                 self._count(block, result)
             else:

@@ -21,14 +21,16 @@ def _libdeflate(level: int) -> Compressor:
 
 
 def _zlib_ng(level: int) -> Compressor:
-    from zlib_ng import zlib_ng
+    from zlib_ng import __version__, zlib_ng
 
+    # Several releases of the binding report one version of the library.
+    library = zlib_ng.ZLIBNG_RUNTIME_VERSION  # type: ignore[attr-defined,unused-ignore]
     return _zlib_stream(
         compress=lambda data: zlib_ng.compress(data, level),
         size=lambda data: len(zlib_ng.compress(data, level)),
         source=Source("python", "from zlib_ng import zlib_ng", f"zlib_ng.compress(data, {level})"),
         package="zlib-ng",
-        build=f"zlib-ng {zlib_ng.ZLIBNG_RUNTIME_VERSION}",  # type: ignore[attr-defined,unused-ignore]
+        build=f"zlib-ng {library}, binding {__version__}",
     )
 
 

@@ -177,12 +177,29 @@ def test_a_system_without_fork_is_told_so():
     assert done.returncode == 2 and b"WSL" in done.stderr
 
 
-def test_a_call_that_outlasts_the_budget(cli, module):
-    module("import time\ndef never(x, y):\n    time.sleep(600)\n")
-    flags = ["run", "--distance", "mine.py:never", "--min-size", 5000, "--time", 1, "--jobs", 1]
-    shown = cli(*flags, "--fail-on", "never", status=3).stdout
-    assert "was not tested" in shown and "no violation found" not in shown
-    assert "hung" in cli(*flags, "--call-timeout", 1.5, status=3).stdout
+def test_a_call_that_outlasts_the_budget_is_waited_for(cli, module):
+    module(
+        "import time\ndef late(x, y):\n    time.sleep(600 * (len(x) > 4000))\n    return 0\n"
+        "def slow(x, y):\n    time.sleep(0.6 * (len(x) > 4000))\n    return len(x) // 2500\n"
+    )
+    flags = ["run", "--min-size", 5000, "--max-size", 5000, "--time", 0.5, "--jobs", 1]
+    shown = cli(*flags, "--distance", "mine.py:late", "--fail-on", "never", status=3).stdout
+    assert "hung" in shown and "no violation found" not in shown
+    assert "upper: VIOLATED" in cli(*flags, "--distance", "mine.py:slow", status=1).stdout
+
+
+@pytest.mark.parametrize("check", ["lower", "symmetry"])
+@pytest.mark.parametrize("result", ["1 / 0", "float('nan')"])
+def test_a_function_that_never_gives_a_number_is_not_tested(run, module, check, result):
+    module(f"def never(x, y):\n    return {result}\n")
+    shown = run("--distance", "mine.py:never", "--check", check, status=3).stdout
+    assert "no call of it gave a number" in shown
+
+
+def test_conformance_keeps_to_the_domain(run, module):
+    module("def picky(data):\n    assert len(data) <= 512\n    return square(data.decode())\n")
+    run("--compressor", "mine.py:picky", "--text", status=1)
+    run("--compressor", "mine.py:picky", status=3)
 
 
 def test_a_hang_outside_compress_is_a_fault_too(run, module):
@@ -211,11 +228,3 @@ def test_a_long_input_at_fault_is_written_to_a_file(run, module, tmp_path):
     shown = run("--distance", "mine.py:picky", "--min-size", 100, status=3).stdout
     files = list(tmp_path.glob("corpus/*/fault-*.bin"))
     assert files and all(file.name in shown and file.stat().st_size >= 100 for file in files)
-
-
-@pytest.mark.parametrize("command", ["measure", "shrink"])
-def test_other_commands_are_watched(cli, module, command):
-    module("import time\ndef never(data):\n    time.sleep(600)\n")
-    done = cli(command, "x", "y", "--compressor", "mine.py:never", "--call-timeout", 0.2, status=3)
-    assert "mine.py:never hung" in done.stdout + done.stderr
-    assert "(input: 'x')" in done.stdout + done.stderr

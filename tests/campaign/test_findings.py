@@ -27,7 +27,7 @@ def find(depths, *target, seed=1, evals=300_000, **options):
             raise Enough
 
     with pytest.raises(Enough):
-        ncdfuzz.fuzz(*target, evals=evals, seed=seed, jobs=1, on_event=note, **options)
+        ncdfuzz.fuzz(*target, evals=evals, seed=seed, jobs=1, cold=True, on_event=note, **options)
     return cases
 
 
@@ -56,7 +56,7 @@ def test_each_engine_finds_a_negative_pair_alone(engine):
     if engine == "atheris":
         pytest.importorskip("atheris")
     case = find({"lower": 0}, "deflate", engine=engine, max_size=256)["lower"]
-    assert case.found["by"] == engine
+    assert case.found["by"] in ({"anneal", "sweep"} if engine == "anneal" else {engine})
     assert ncd(case.x, case.y) < 0
 
 

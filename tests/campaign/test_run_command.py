@@ -55,11 +55,11 @@ def test_only_records_are_added(run, tmp_path):
 
     first = search("--fail-on", "new", "--min-size", 3, status=1)
     assert (len(first["saved"]), first["replayed"]) == (1, [])
-    better = search("--fail-on", "new", status=0)
+    better = search("--fail-on", "new", "--accept", "mine.py:tiny", status=0)
     assert (len(better["saved"]), better["replayed"]) == (1, first["saved"])
     before = files(tmp_path / "corpus")
     assert len(before) == 2
-    again = search(status=1)
+    again = search("--fail-on", "new", status=1)  # an old case excuses no bug
     assert (again["saved"], len(again["replayed"])) == ([], 2)
     cold = search("--cold", "--fail-on", "never", status=0)
     assert cold["saved"] == cold["replayed"] == []
@@ -107,7 +107,7 @@ def test_configuration_and_junit(cli, tmp_path):
     assert "60 evaluations" in shown
     assert files(tmp_path / "cases")
     cli(*suggested(shown, "Why"), cwd=below, status=1)
-    cli("replay", status=0)  # which must leave the report of the search alone
+    cli("replay", status=1)  # which must leave the report of the search alone
     tests = ElementTree.parse(tmp_path / "report.xml").iter("testcase")
     failed = {test.get("name"): test.find("failure") is not None for test in tests}
     assert failed == {"lower": False, "upper": True, "defined": False}

@@ -31,7 +31,7 @@ def test_a_case_shrinks_by_either_predicate_and_stays(cli, module, tmp_path):
 
     module(LENGTH)
     (tmp_path / "x").write_bytes(bytes(range(200, 210)))
-    deep = shrink("--files", "x", "x", "--keep", "depth")
+    deep = shrink("--files", "x", "x", "--keep", "depth", "--save")
     assert (deep["x"], deep["y"], deep["value"]) == ({"text": "a" * 10}, {"text": ""}, 5)
     assert shrink(deep["path"])["x"] == {"text": "aaa"}
     assert len(list(tmp_path.glob("corpus/*/*.json"))) == 2

@@ -90,7 +90,7 @@ def test_a_case_that_crashes_costs_the_page_only_itself(cli, tmp_path):
     meter = Meter(make_target(Compressor(name="mine", compress=bytes)), make_policy("raw"))
     for x in (b"a", b"!", b"bb"):
         save_case(judge_case(meter, "identity", (x,)), tmp_path / "corpus")
-    done = cli("report", "--out", "r.html", "--load", "mine.py", "--json", status=0).json
+    done = cli("report", "--out", "r.html", "--load", "mine.py", "--json", status=3).json
     [problem] = done["unexplained"].values()
     assert done["cases"] == 3 and "crashed" in problem
     command = re.search(r"<pre>ncdfuzz (replay .*?)</pre>", (tmp_path / "r.html").read_text())[1]
@@ -146,7 +146,7 @@ def test_without_a_corpus_the_shipped_one_is_shown(cli):
 def test_bad_input_leaves_files_as_they_were(cli, tmp_path, arguments, problem):
     for name in ("r.html", "other.json"):
         (tmp_path / name).write_text("{}")
-    assert problem in cli("report", "--out", "r.html", *arguments, status=2).stderr
+    assert problem in cli("report", "--out", "r.html", "--force", *arguments, status=2).stderr
     assert [file.read_text() for file in tmp_path.iterdir()] == ["{}", "{}"]
 
 

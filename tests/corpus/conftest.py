@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -10,6 +11,7 @@ from ncdfuzz.measure.checks import judge_case
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.target import Join, TargetSpec
 from ncdfuzz.registry.targets import make_policy, open_target
+from ncdfuzz.workers.admission import sampled_build
 
 FAULTY_NCD = """\
 import zlib
@@ -38,6 +40,7 @@ def save(tmp_path, stock_zlib):
         **edits,
     ):
         target = open_target(TargetSpec(kind, name, join, text), tmp_path)
+        target = replace(target, build=sampled_build(target, make_policy("raw")))
         case = judge_case(Meter(target, make_policy(policy)), check, inputs, tolerance, by=by)
         assert case.verdict.violated, case.verdict
         path = save_case(case, tmp_path / "corpus").path

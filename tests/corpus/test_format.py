@@ -18,7 +18,8 @@ from ncdfuzz.corpus.format import (
     decode_case,
     dump_case,
 )
-from ncdfuzz.corpus.store import atomic_write, case_files, save_case
+from ncdfuzz.corpus.store import case_files, save_case
+from ncdfuzz.corpus.writing import atomic_write
 from ncdfuzz.measure.checks import CHECKS
 from ncdfuzz.model.case import Verdict
 from ncdfuzz.model.policy import Sizes

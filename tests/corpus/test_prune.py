@@ -13,7 +13,7 @@ def test_prune_deletes_only_what_holds_no_record(cli, save, tmp_path):
     beaten = save(inputs=BEATEN)
     damaged = tmp_path / "corpus" / "damaged.json"
     damaged.write_text("{")
-    newer = save(inputs=(b"abcabc",) * 2, ncdfuzz_case=2)
+    newer = save(inputs=(b"abcabc",) * 2, ncdfuzz_case=99)
 
     plan = cli("corpus", "prune", "--dry-run", "--json", status=2).json
     assert plan["deleted"] == [str(beaten.relative_to(tmp_path))]

@@ -26,10 +26,13 @@ AXIOMS = {
 
 @pytest.fixture
 def again(tmp_path):
+    """In this process, and with any distance function accepted, so that its cases are facts."""
+
     def again(path, *, against=None, expect_fixed=False, **named):
         named = {kind: [name] for kind, name in named.items()}
-        replayer = Replayer(Selection.from_settings(named, tmp_path), against, expect_fixed)
-        return replayer.replay(load_case(path))
+        selection = Selection.from_settings(named | {"accept": named.get("distance", ())}, tmp_path)
+        [result] = Replayer(selection, against, expect_fixed, inline=True).replay([load_case(path)])
+        return result
 
     return again
 
@@ -46,7 +49,7 @@ def retarget(path, name, kind="distance"):
 
 def test_same_sizes_reproduce(save, again):
     path = save("gzip", (b"pewpew", b"pewpew"))
-    result = Replayer(Selection()).replay(load_case(path))
+    result = again(path)
     assert (result.outcome, result.outcome.status) == ("reproduced", 0)
     assert (result.path, result.target, result.check) == (path, "gzip", "lower")
     assert result.now.sizes == result.saved.sizes == (26, 26, 25)
@@ -143,6 +146,7 @@ def test_a_bad_parameter_is_an_error_that_names_the_file(save, again):
         ("return -1e-12", "fixed"),
         ("return -1 / 12 + 1e-13", "reproduced"),
         ("return -0.5", "drift"),
+        ("return 1.5", "drift"),
         ("return float('nan')", "failed"),
         ("raise ValueError", "failed"),
         ("return 'zero'", "fault"),
@@ -184,7 +188,7 @@ def test_a_fault_gives_its_input(save, again):
     path = retarget(save("zlib:compress", kind="compressor"), "zlib:crc32", "compressor")
     result = again(path, compressor="zlib:crc32")
     assert (result.outcome, result.outcome.status) == ("fault", 3)
-    assert result.message == "zlib:crc32 returned int, not bytes (input: 'aaaa')"
+    assert result.message.endswith("'returns bytes': returned int, not bytes (input: 'aaaa')")
 
 
 def test_an_undefined_distance_reproduces_and_can_be_fixed(save, again, tmp_path):
@@ -226,7 +230,7 @@ def test_a_case_never_runs_what_it_names(save, tmp_path, kind):
     other_kind = "distance" if kind == "compressor" else "compressor"
     chosen = {"all": True, kind: ["mark.py:g"], other_kind: [name]}
     with pytest.raises(Unavailable, match=f"ncdfuzz --{kind} "):
-        target_for(case, Selection.from_settings(chosen, tmp_path))
+        target_for(case.target, Selection.from_settings(chosen, tmp_path))
     assert not (tmp_path / "ran").exists()
 
 
@@ -239,7 +243,7 @@ def test_a_file_and_its_module_name_one_function(save, again, mine, saved_as):
 @pytest.mark.parametrize("name", ["tests:<lambda>", "__main__:ncd"])
 def test_a_nameless_function_is_not_blamed_on_a_missing_flag(save, again, mine, name):
     result = again(retarget(save("mine.py:ncd", kind="distance"), name))
-    assert result.outcome == "skipped"
+    assert result.outcome == "error"
     assert "no name to import it by" in result.message
 
 

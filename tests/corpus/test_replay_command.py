@@ -12,7 +12,8 @@ def outcomes(done):
 def test_every_outcome_is_reported_and_bad_files_stop_nothing(cli, save, mine, tmp_path):
     save()
     save("gzip", build="zlib 0.1", sizes=[9, 9, 8])
-    save("mine.py:ncd", kind="distance")
+    absent = save(inputs=(b"cccc", b"cccc"))
+    absent.write_text(absent.read_text().replace('"deflate"', '"absent"'))
     assert outcomes(cli("replay", "--json", status=0)) == {
         "reproduced": 1,
         "drift": 1,
@@ -22,12 +23,12 @@ def test_every_outcome_is_reported_and_bad_files_stop_nothing(cli, save, mine, t
     failing = save("deflate-raw", sizes=[9, 9, 8])
     assert f"failed  {failing.relative_to(tmp_path)}: The same" in cli("replay", status=1).stdout
 
-    newer = save(inputs=(b"bbbb", b"bbbb"), ncdfuzz_case=2)
+    newer = save(inputs=(b"bbbb", b"bbbb"), ncdfuzz_case=99)
     (tmp_path / "corpus" / "cut\x1b.json").write_text('{"ncdfuzz_ca')
     shown = cli("replay", "--junit", "out/junit.xml", status=2).stdout
-    assert f"{newer.name} has case format 2" in shown
+    assert f"{newer.name} has case format 99" in shown
     assert r"cut\x1b.json is damaged" in shown
-    assert "--distance mine.py:ncd" in shown
+    assert "No plugin provides the compressor 'absent'" in shown
     assert "In all: 1 reproduced, 1 with drift, 1 skipped, 1 failed, 2 in error" in shown
     report = ElementTree.parse(tmp_path / "out/junit.xml").getroot()
     totals = [report.get(name) for name in ("tests", "failures", "errors", "skipped")]
@@ -35,18 +36,10 @@ def test_every_outcome_is_reported_and_bad_files_stop_nothing(cli, save, mine, t
     assert [len(report.findall(f".//{tag}")) for tag in ("failure", "error")] == [1, 2]
 
 
-def test_a_fixed_function_is_good_news(cli, save, mine):
-    save("mine.py:ncd", kind="distance")
-    flags = ("replay", "--distance", "mine.py:ncd", "--expect-fixed")
-    assert "Expected to be fixed" in cli(*flags, status=1).stdout
-    mine.write_text(mine.read_text().replace("(cxy - min(cx, cy))", "max(0, cxy - min(cx, cy))"))
-    assert "mine.py:ncd: 1 fixed" in cli(*flags, status=0).stdout
-
-
-def test_nothing_run_is_not_fixed(cli, save, mine):
-    save("mine.py:ncd", kind="distance")
-    for flags in ([], ["--distance", "mine.py:ncb"]):
-        assert "No case was run" in cli("replay", "--expect-fixed", *flags, status=2).stderr
+def test_expect_fixed_fails_on_facts_and_when_nothing_is_run(cli, save):
+    save()
+    assert "Expected to be fixed" in cli("replay", "--expect-fixed", status=1).stdout
+    assert "No case was run" in cli("replay", "--expect-fixed", "--plugin", "bz2", status=2).stderr
 
 
 def test_configuration_permits_and_flags_also_narrow(cli, save, mine, tmp_path):
@@ -54,7 +47,10 @@ def test_configuration_permits_and_flags_also_narrow(cli, save, mine, tmp_path):
     save("mine.py:ncd", kind="distance")
     (tmp_path / "corpus").rename(tmp_path / "saved")
     (tmp_path / "pyproject.toml").write_text(CONFIG + 'corpus = "saved"\n')
-    assert outcomes(cli("replay", "--json", cwd=tmp_path / "saved")) == {"reproduced": 2}
+    assert outcomes(cli("replay", "--json", cwd=tmp_path / "saved")) == {
+        "reproduced": 1,
+        "failed": 1,
+    }
     assert outcomes(cli("replay", "--json", "--plugin", "deflate")) == {"reproduced": 1}
     assert "Its targets are: deflate, mine.py:ncd" in cli("replay", "--plugin", "bz2").stdout
 
@@ -93,19 +89,20 @@ def test_pytest_gives_the_same_outcomes(save, mine, run_pytest, tmp_path):
     emptied.write_text("")
     (tmp_path / "pyproject.toml").write_text(CONFIG)
     shown = run_pytest("corpus", autoload=True).stdout
-    assert "1 failed, 3 passed, 1 skipped, 1 error" in shown
+    assert "3 failed, 2 passed, 1 error" in shown
     assert f"{emptied.name} is damaged" in shown
     assert "drift: zlib 0.1 gave sizes 9, 9, 8" in shown
     assert "--compressor zlib:compress" in shown
     strict = run_pytest("-p", "ncdfuzz.pytest_plugin", "--ncdfuzz-expect-fixed", "corpus")
-    assert "4 failed, 1 skipped, 1 error" in strict.stdout
+    assert "5 failed, 1 error" in strict.stdout
 
 
-def test_pytest_says_once_why_cases_were_not_run(save, mine, run_pytest):
+def test_pytest_says_once_why_cases_were_skipped(save, run_pytest):
     for letter in b"ab":
-        save("mine.py:ncd", (bytes([letter]) * 4,) * 2, kind="distance")
+        path = save(inputs=(bytes([letter]) * 4,) * 2)
+        path.write_text(path.read_text().replace('"deflate"', '"absent"'))
     shown = run_pytest("-p", "ncdfuzz.pytest_plugin", "-rfE", "corpus").stdout
-    assert "2 skipped" in shown and shown.count("[tool.ncdfuzz]") == 1
+    assert "2 skipped" in shown and shown.count("No plugin provides") == 1
 
 
 def test_pytest_names_the_failures_of_a_large_corpus(save, run_pytest, tmp_path):

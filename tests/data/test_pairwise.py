@@ -153,3 +153,38 @@ def test_a_cluster_gives_the_same_matrix():
     ) as cluster:
         remote = ncdfuzz.pairwise(AWKWARD, scheduler=cluster.scheduler_address)
     assert (remote == ncdfuzz.pairwise(AWKWARD)).all()
+
+
+def past_the_window():
+    """The cut makes a primed zlib slide its window one byte early."""
+    data = bytearray(byte % 64 + 48 for byte in random.Random(6).randbytes(66_000))
+    data[65_274:65_524] = data[32_768:33_018]
+    return bytes(data[:65_535]), bytes(data[65_535:])
+
+
+def test_a_matrix_takes_only_exact_shortcuts():
+    x, y = past_the_window()
+    stray = ncdfuzz.Compressor(
+        name="stray", compress=bytes, size=lambda data: len(data) + (len(data) > 2000)
+    )
+    for compressor in "deflate", stray:
+        expected = ncdfuzz.ncd(x, y, compressor, "raw")
+        assert ncdfuzz.pairwise([x], [y], compressor, "raw").tolist() == [[expected]]
+
+
+def test_a_function_gets_what_its_annotation_asks_for_and_may_return_an_array():
+    def same_word(x: str, y: str):
+        return np.asarray(float(x.lower() != y.lower()), np.float32)
+
+    assert ncdfuzz.pairwise(["Ärger"], ["ärger"], distance=same_word).tolist() == [[0]]
+    assert ncdfuzz.pairwise(["Ärger"], ["ärger"], distance=same_word, text=False).tolist() == [[1]]
+
+
+@pytest.mark.parametrize(
+    "command", ["classify items.csv", "matrix items.csv --policy raw --out m.npy"]
+)
+def test_a_call_that_raised_gives_no_result(cli, tmp_path, command):
+    (tmp_path / "items.csv").write_text("label,text\na,one\na,two\nb,three\nb,four\n")
+    (tmp_path / "mine.py").write_text("def f(x, y):\n    return {}[y] if x == b'four' else 0")
+    done = cli(*command.split(), "--distance", "mine.py:f", status=3)
+    assert "raised KeyError" in done.stderr and "(input: 'four', 'one')" in done.stderr

@@ -167,7 +167,7 @@ def test_every_shipped_deflate_case_has_a_mechanism():
     found = {}
     for case in load_cases([shipped_corpus()]):
         try:
-            target = target_for(case, Selection())
+            target = target_for(case.target, Selection())
         except Unavailable:
             continue
         if target.compressor.format in ("zlib", "gzip", "deflate") and target.build == case.build:

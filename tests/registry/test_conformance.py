@@ -50,9 +50,8 @@ def test_a_policy_is_held_to_its_word(fields, message):
 
 
 def test_names_and_functions_are_taken():
-    announced = []
-    assert_conforms("deflate:level=1", announced.append)
-    assert b"" in announced
+    assert_conforms("deflate:level=1")
+    assert_conforms(lambda data: data.decode().encode("utf-16"), text=True)
     with pytest.raises(TargetFault, match="returned int"):
         assert_conforms(len)
     with pytest.raises(BadInput, match="Did you mean 'clamp'"):

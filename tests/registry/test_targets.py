@@ -60,7 +60,7 @@ def test_a_distance_annotated_with_str_gets_text(tmp_path):
 def test_a_build_given_as_a_number_is_saved_as_text(tmp_path):
     compressor = Compressor(name="mine", compress=lambda data: data, build=2)
     fuzz(compressor, evals=100, engine="anneal", jobs=1, corpus=tmp_path)
-    assert {load_case(path).build for path in tmp_path.rglob("*.json")} == {"2"}
+    assert {load_case(path).build.split(", ")[0] for path in tmp_path.rglob("*.json")} == {"2"}
 
 
 def test_the_build_follows_the_source(tmp_path):

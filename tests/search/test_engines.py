@@ -35,7 +35,9 @@ def compress(data):
 
 
 def search(compressor, **options):
-    return ncdfuzz.fuzz(compressor, **{"seed": 1, "jobs": 1, "max_size": 256, **options})
+    return ncdfuzz.fuzz(
+        compressor, **{"seed": 1, "jobs": 1, "cold": True, "max_size": 256, **options}
+    )
 
 
 def test_no_published_counterexample_is_in_the_code():
@@ -82,7 +84,7 @@ def test_a_slow_target_spends_its_calls_on_the_search(tmp_path):
         return 0.5
 
     result = ncdfuzz.fuzz(distance=distance, time=2, jobs=1, seed=1, engine="anneal")
-    assert (tmp_path / "calls").stat().st_size <= result.evaluations + 5
+    assert (tmp_path / "calls").stat().st_size <= result.evaluations + 5 + 4  # four name the build
 
 
 def test_inputs_are_not_lengthened_into_a_short_call_timeout():
@@ -94,10 +96,16 @@ def test_inputs_are_not_lengthened_into_a_short_call_timeout():
     assert 32 <= result.longest < 80
 
 
+THREAD = ThreadPoolExecutor(1)
+
+
+def in_a_thread(data):
+    return THREAD.submit(zlib.compress, data).result()
+
+
 @needs_atheris
 def test_a_target_that_keeps_threads_is_not_taken_for_hung():
-    pool = ThreadPoolExecutor(1)
-    result = search(lambda data: pool.submit(zlib.compress, data).result(), evals=3000)
+    result = search(in_a_thread, evals=3000)
     assert result.engines["atheris"] > 0
 
 

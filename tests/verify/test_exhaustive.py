@@ -3,6 +3,8 @@ import math
 import zlib
 from collections import Counter
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from itertools import count, product
 
 import pytest
@@ -13,10 +15,11 @@ from ncdfuzz import BadInput, Compressor, TargetFault
 from ncdfuzz.corpus.format import decode_case
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.registry.targets import all_policies, make_policy, make_target
-from ncdfuzz.report.verification import verification_document
+from ncdfuzz.report.verification import verification_document, watch_stage
 from ncdfuzz.verify import plan, sweep
 from ncdfuzz.verify.domain import Domain
 from ncdfuzz.verify.exhaustive import verify
+from ncdfuzz.workers.pool import InlinePool, LocalPool
 
 RAW = make_policy("raw")
 
@@ -42,7 +45,9 @@ def first_byte(target, x, y):
 @pytest.fixture
 def run(tmp_path):
     def call(target, domain, policy=RAW, **options):
-        return verify(target, policy, domain, **{"start": "inline", "state_in": tmp_path} | options)
+        return verify(
+            target, policy, domain, **{"pool_for": InlinePool, "state_in": tmp_path} | options
+        )
 
     return call
 
@@ -131,7 +136,7 @@ def test_each_string_is_compressed_once(run, order):
     target = make_target(lambda data: calls.update([data]) or data, order=order)
     domain = Domain(b"abc", 8)
     run(target, domain)
-    assert len(calls) == domain.strings
+    assert sum(len(data) <= 8 for data in calls) == domain.strings  # longer ones name the build
     assert calls.total() < 1.15 * domain.strings  # the trial and the confirmations add a few
 
 
@@ -162,12 +167,13 @@ def test_a_resumed_run_gives_the_same_result(run, tmp_path, request, target, ste
     assert not list(tmp_path.glob(".*"))
 
 
-def test_a_later_release_resumes(run, small_steps, monkeypatch):
+def test_another_release_starts_over(run, small_steps, monkeypatch, capsys):
     target, domain = make_target(erratic), Domain(b"ab", 6)
     with pytest.raises(KeyboardInterrupt):
         run(target, domain, watch=stop_after(8))
-    monkeypatch.setattr("ncdfuzz.executor.portable.__version__", "99")
-    assert run(target, domain).resumed_pairs > 0
+    monkeypatch.setattr(plan, "__version__", "99")
+    assert run(target, domain, watch=watch_stage).resumed_pairs == 0
+    assert "Starting over, since ncdfuzz's release has changed." in capsys.readouterr().err
 
 
 def test_never_resumes_another_job(run, tmp_path, small_steps):
@@ -181,13 +187,15 @@ def test_never_resumes_another_job(run, tmp_path, small_steps):
         run(target(), Domain(b"ac", 6)),
         run(target(), Domain(b"ab", 5)),
         run(target(), domain, make_policy("floor")),
-        run(target(build="2"), domain),
-        run(target(compress=wide), domain),
         run(target(strip=1), domain),
         run(target(), domain, out=tmp_path / "out"),
     ]
     assert [other.resumed_pairs for other in others] == [0] * len(others)
     assert run(target(), domain).resumed_pairs > 0
+    for changed in target(build="2"), target(compress=wide):
+        with pytest.raises(KeyboardInterrupt):
+            run(target(), domain, watch=stop_after(8))
+        assert run(changed, domain).resumed_pairs == 0
 
 
 @pytest.mark.parametrize(
@@ -198,8 +206,6 @@ def test_never_resumes_another_job(run, tmp_path, small_steps):
         ("state.json", lambda data: data[:40], "damaged"),
         ("state.json", lambda data: b"[]", "damaged"),
         ("state.json", lambda data: data.replace(b'"compared": ', b'"compared": 1'), "checksum"),
-        ("state.json", lambda data: data.replace(b'verify": 1', b'verify": 2'), "format"),
-        ("state.json", lambda data: data.replace(b'"6162"', b'"6163"'), "another domain"),
     ],
 )
 def test_damaged_state_is_refused_and_kept(run, tmp_path, small_steps, name, damage, message):
@@ -226,12 +232,11 @@ def test_the_same_job_cannot_run_twice_at_once(run):
     assert run(target, domain, watch=start_another).violations == run(target, domain).violations
 
 
-@pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the thread of pytest-xdist
 def test_processes_give_the_same_result_and_groups(run, small_steps):
     target, domain = make_target(lambda data: erratic(data), order="min"), Domain(b"ab", 7)
     alone, forked = (
-        run(target, domain, start=start, jobs=3, mechanism_of=first_byte)
-        for start in ("inline", "fork")
+        run(target, domain, pool_for=pool_for, mechanism_of=first_byte)
+        for pool_for in (InlinePool, partial(LocalPool, jobs=3))
     )
     assert comparable(alone) == comparable(forked)
     lower = comparable(forked)["checks"]["lower"]
@@ -245,8 +250,9 @@ def test_a_wrong_shortcut_is_a_fault_not_a_finding(run):
         return 0 if data == b"abba" else len(data) + 1
 
     liar = Compressor(name="liar", compress=lambda data: data + b".", size=size)
+    assert run(make_target(liar), Domain(b"ab", 6)).violations == 0  # it is not used
     with pytest.raises(TargetFault, match="two results for one input"):
-        run(make_target(liar), Domain(b"ab", 6))
+        run(make_target(replace(liar, exact=True)), Domain(b"ab", 6))
 
 
 def test_sizes_too_large_for_the_table_are_refused(run):

@@ -1,4 +1,5 @@
 import math
+import random
 from fractions import Fraction
 
 import pytest
@@ -7,8 +8,10 @@ from ncdfuzz import Policy
 from ncdfuzz.corpus.store import save_case
 from ncdfuzz.measure.checks import judge_case
 from ncdfuzz.measure.meter import Meter
+from ncdfuzz.model.settings import Limits
 from ncdfuzz.registry.targets import all_policies, make_policy, make_target
 from ncdfuzz.verify.proof import prove, real_example
+from ncdfuzz.verify.purity import impurity
 
 pytest.importorskip("crosshair")
 
@@ -110,3 +113,79 @@ def test_a_refutation_is_linked_to_a_real_case(cli, tmp_path, stock_zlib):
     linked = cli("prove", "--policy", "raw", "--json", status=1).json["checks"]["lower"]["case"]
     assert (tmp_path / linked["path"]).is_file()
     assert linked["sizes"][2] < min(linked["sizes"][:2])
+
+
+CALLS = []
+COUNT = 0
+LIMIT = 7
+
+
+def by_identity(cx, cy, cxy):
+    return (2, 1) if cx is cy and cx > 20 else (0, 1)
+
+
+def by_list(cx, cy, cxy):
+    CALLS.append(0)
+    return len(CALLS) // 10**9, 1
+
+
+def by_global(cx, cy, cxy):
+    global COUNT
+    COUNT += 1
+    return 0, 1
+
+
+def by_default(cx, cy, cxy, seen={}):  # noqa: B006
+    return 0, 1
+
+
+def by_helper(cx, cy, cxy):
+    return by_list(cx, cy, cxy)
+
+
+def by_chance(cx, cy, cxy):
+    return 2 * (random.random() < 1e-9), 1
+
+
+def by_closure():
+    count = 0
+
+    def formula(cx, cy, cxy):
+        nonlocal count
+        count += 1
+        return 0, 1
+
+    return formula
+
+
+def constants_and_helpers(cx, cy, cxy, scale=None):
+    parts = [min(size, LIMIT) for size in (cx, cy)]
+    return sum(parts), math.prod((2, LIMIT)) if scale is None else scale
+
+
+@pytest.mark.parametrize(
+    "formula", [by_identity, by_list, by_global, by_default, by_helper, by_chance, by_closure()]
+)
+def test_what_the_solver_cannot_see_is_never_proved(formula):
+    assert impurity(formula)
+
+
+def test_a_pure_formula_may_use_constants_and_helpers():
+    assert impurity(constants_and_helpers) is None
+    assert [impurity(policy.formula) for policy in all_policies()] == [None] * len(all_policies())
+
+
+def test_an_impure_formula_is_unknown():
+    decisions = prove(Policy(name="mine", formula=by_identity))
+    assert {decision.verdict for decision in decisions.values()} == {"unknown"}
+
+
+def test_a_path_that_never_ends_is_unknown():
+    def formula(cx, cy, cxy):
+        if cx == 70:
+            while True:
+                pass
+        return 0, 1
+
+    decisions = prove(Policy(name="mine", formula=formula), 0.1, Limits(call_timeout=0.3))
+    assert {decision.verdict for decision in decisions.values()} == {"unknown"}

@@ -69,7 +69,7 @@ def test_a_text_distance_function(cli, tmp_path):
         ("--alphabet= --max-total 2", "empty"),
         ("--max-total 2", "one alphabet"),
         ("--alphabet a --max-total -1", "0 or more"),
-        ("--alphabet a --max-total 2 --out .", "not a regular file"),
+        ("--alphabet a --max-total 2 --out .", "it is a folder"),
         ("--alphabet-hex ff --max-total 2 --distance operator:eq --text", "not text"),
     ],
 )

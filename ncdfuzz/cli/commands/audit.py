@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ncdfuzz.cli.data_options import DATA, data_options, measuring
+from ncdfuzz.cli.limit_options import limit_options
 from ncdfuzz.cli.options import (
     Command,
     corpus_option,
@@ -18,7 +19,10 @@ from ncdfuzz.model.errors import BadInput
 
 if TYPE_CHECKING:
     from ncdfuzz.data.dataset import Layout
+    from ncdfuzz.data.workload import Setup
+    from ncdfuzz.model.case import Case
     from ncdfuzz.model.policy import Policy
+    from ncdfuzz.model.settings import Limits
     from ncdfuzz.registry.selection import Selection
 
 
@@ -44,6 +48,7 @@ _MINIMIZE_S = 10
 @corpus_option
 @jobs_option
 @scheduler_option
+@limit_options
 def command(
     output: Output,
     data: Path,
@@ -57,13 +62,14 @@ def command(
     corpus: Path,
     jobs: int | None,
     scheduler: str | None,
+    limits: "Limits",
 ) -> int:
     """Check the distances between your own items.
 
     DATA is a table, JSON Lines, a text on each line, a folder, or a ready .npy matrix. The target
     is deflate unless you choose one. Exits with 1 if a pair leaves the bounds.
     """
-    from ncdfuzz.corpus.store import check_writable, save_case
+    from ncdfuzz.corpus.writing import check_writable
     from ncdfuzz.data.audit import audit_data, audit_matrix
     from ncdfuzz.data.reader import read_dataset
     from ncdfuzz.report.audit import audit_document, print_audit
@@ -79,17 +85,32 @@ def command(
     else:
         dataset = read_dataset(data, layout)
         limit = len(dataset.items) ** 2 if all_pairs else max_pairs
-        with measuring(selection, policy, jobs, scheduler) as setup:
+        with measuring(selection, policy, jobs, scheduler, limits) as setup:
             audit = audit_data(setup, dataset, limit, seed)
-    saved = []
+    saved: list[Case] = []
     if save and audit.cases:
-        from ncdfuzz.campaign.minimize import minimize_cases
-
-        cases = minimize_cases(setup.target, policy, audit.cases, seconds=_MINIMIZE_S)
-        saved = [save_case(case, corpus) for case in dict.fromkeys(cases)]
+        saved = _minimize_and_save(setup, audit.cases, corpus)
     document = audit_document(audit, str(data), seed, saved)
     if output.as_json:
         output.document(document)
     else:
         print_audit(output.console, document)
     return int(audit.violated)
+
+
+def _minimize_and_save(setup: "Setup", cases: "list[Case]", corpus: Path) -> "list[Case]":
+    from ncdfuzz.campaign.shrinking import Shrinker, Subject
+
+    seconds, text = _MINIMIZE_S / len(cases), setup.target.spec.text
+    shrinker = Shrinker(
+        corpus=corpus, keep="violation", seconds=seconds, text=text, limits=setup.limits
+    )
+    subjects = [
+        Subject(setup.target, setup.policy, [c.check], c.inputs, 0, by="audit") for c in cases
+    ]
+    saved = []
+    for result in shrinker.run(subjects):
+        if result.error or result.interrupted:
+            raise result.error or KeyboardInterrupt
+        saved += [result.after] if result.after else []
+    return list(dict.fromkeys(saved))

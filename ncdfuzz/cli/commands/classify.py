@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ncdfuzz.cli.data_options import DATA, data_options, measuring
+from ncdfuzz.cli.limit_options import limit_options
 from ncdfuzz.cli.options import (
     Command,
     jobs_option,
@@ -16,6 +17,7 @@ from ncdfuzz.cli.output import Output
 if TYPE_CHECKING:
     from ncdfuzz.data.dataset import Layout
     from ncdfuzz.model.policy import Policy
+    from ncdfuzz.model.settings import Limits
     from ncdfuzz.registry.selection import Selection
 
 
@@ -40,6 +42,7 @@ if TYPE_CHECKING:
 @policy_option("clamp")
 @jobs_option
 @scheduler_option
+@limit_options
 def command(
     output: Output,
     train: Path,
@@ -52,6 +55,7 @@ def command(
     policy: "Policy",
     jobs: int | None,
     scheduler: str | None,
+    limits: "Limits",
 ) -> int:
     """Score nearest-neighbour classification, and show what each policy changes.
 
@@ -75,10 +79,10 @@ def command(
         chosen, by_policy = Neighbours.of(rows, k + own), {}
         about: dict[str, str | None] = dict.fromkeys(("target", "build", "policy"))
     else:
-        with measuring(selection, policy, jobs, scheduler) as setup:
+        with measuring(selection, policy, jobs, scheduler, limits) as setup:
             by_policy = neighbours_by_policy(setup, known.items, unknown.items, k + own)
         chosen, target = by_policy[policy.name], setup.target
-        about = {"target": target.spec.label, "build": target.build, "policy": policy.name}
+        about = {"target": target.spec.label, "build": setup.build, "policy": policy.name}
         for dataset in (known,) if own else (known, unknown):
             dataset.notes += item_warnings(dataset, target)
     if own:

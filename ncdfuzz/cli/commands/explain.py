@@ -1,5 +1,4 @@
 import os
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,11 +12,12 @@ from ncdfuzz.cli.pairs import files_option, read_pair
 from ncdfuzz.model.errors import BadInput
 
 if TYPE_CHECKING:
-    from ncdfuzz.measure.watch import Watch
     from ncdfuzz.model.case import Case
     from ncdfuzz.model.policy import Policy
     from ncdfuzz.model.settings import Limits
     from ncdfuzz.registry.selection import Selection
+    from ncdfuzz.report.explanation import View
+    from ncdfuzz.workers.job import Context
 
 
 @click.command("explain", cls=Command)
@@ -41,32 +41,41 @@ def command(
     Deflate streams are accounted for bit by bit; other compressors are probed by size. For a pair
     the target is deflate unless you choose one. Exits with 1 if the pair breaks the policy.
     """
-    from ncdfuzz.campaign.isolate import isolated
     from ncdfuzz.corpus.resolve import policy_for, target_for
-    from ncdfuzz.explain import explain, explain_case
-    from ncdfuzz.report.explanation import View, explanation_document, print_explanation, view
+    from ncdfuzz.report.explanation import print_explanation
+    from ncdfuzz.workers.conformance import samples_of
+    from ncdfuzz.workers.job import Job
+    from ncdfuzz.workers.pool import LocalPool
 
+    case, inputs = None, tuple[bytes, ...]()
     if y is not None:
         target = selection.open_one(default="deflate")
-        first, second = read_pair(output, x, y, files=files)
-        work = partial(explain, x=first, y=second, policy=policy)
+        inputs = read_pair(output, x, y, files=files)
     elif files:
         raise BadInput("--files takes two files. Give both, or leave it out for a saved case.")
     else:
         case = _load(x, selection)
-        target = target_for(case, selection)
-        work = partial(explain_case, case, policy=policy if typed("policy") else policy_for(case))
-
-    def render(watch: "Watch") -> tuple[View, dict[str, Any]]:
-        explanation = work(watch.over(target))
-        return view(explanation), explanation_document(explanation)
-
-    shown, document = isolated(render, label=target.spec.label, limits=limits)
+        target, inputs = target_for(case.target, selection), case.data
+        policy = policy if typed("policy") else policy_for(case)
+    with LocalPool(Job(target, policy, limits, samples_of(inputs), shared=inputs)) as pool:
+        shown, document = pool.call(_explain, case)
     if output.as_json:
         output.document(document)
     else:
         print_explanation(output.console, shown)
     return 1 if document["breaks"] else 0
+
+
+def _explain(context: "Context", case: "Case | None") -> "tuple[View, dict[str, Any]]":
+    from ncdfuzz.explain import explain, explain_case
+    from ncdfuzz.report.explanation import explanation_document, view
+
+    target, policy = context.target, context.policy
+    if case:
+        explanation = explain_case(case, target, policy)
+    else:
+        explanation = explain(target, *context.shared, policy=policy)  # type: ignore[misc]
+    return view(explanation), explanation_document(explanation)
 
 
 def _load(path: str, selection: "Selection") -> "Case":

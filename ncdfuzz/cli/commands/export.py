@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from ncdfuzz.cli.cases import ChosenCases, case_options
-from ncdfuzz.cli.options import Command
+from ncdfuzz.cli.options import Command, OutputPath
 from ncdfuzz.cli.output import Output
 from ncdfuzz.model.errors import BadInput
 
@@ -17,10 +17,10 @@ from ncdfuzz.model.errors import BadInput
 )
 @click.option(
     "--out",
-    type=click.Path(path_type=Path),
+    type=OutputPath(),
     help="The file to write; a folder for raw.  [default: standard output]",
 )
-@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+@click.option("--force", is_flag=True, help="Replace files that differ.")
 def command(
     output: Output, cases: ChosenCases, format: str | None, out: Path | None, force: bool
 ) -> int:
@@ -28,12 +28,12 @@ def command(
 
     An exported test fails while the fault is there, and passes once it is fixed.
     """
-    from ncdfuzz.report.export.files import export_raw, export_source, write_source
+    from ncdfuzz.report.export.files import export_raw, export_source, write_exported
 
     if format != "raw":
         export = export_source(cases, cases.selection, format, out)
     elif out:
-        export = export_raw(cases, out)
+        export = export_raw(cases, out, force=force)
     else:
         raise BadInput("Raw files need a folder. Give --out DIR.")
     cases.refuse_unreadable()
@@ -41,7 +41,7 @@ def command(
     if not export.cases:
         raise BadInput("\n".join(notes) or cases.none_found())
     if out and export.source:
-        write_source(export.source, out, force=force)
+        write_exported(out, export.source.encode(), force=force)
     for note in notes:
         output.warn(note)
     if output.as_json:

@@ -4,8 +4,10 @@ from typing import TYPE_CHECKING
 import click
 
 from ncdfuzz.cli.data_options import DATA, data_options, measuring
+from ncdfuzz.cli.limit_options import limit_options
 from ncdfuzz.cli.options import (
     Command,
+    force_option,
     jobs_option,
     policy_option,
     scheduler_option,
@@ -16,6 +18,7 @@ from ncdfuzz.cli.output import Output
 if TYPE_CHECKING:
     from ncdfuzz.data.dataset import Layout
     from ncdfuzz.model.policy import Policy
+    from ncdfuzz.model.settings import Limits
     from ncdfuzz.registry.selection import Selection
 
 
@@ -23,21 +26,25 @@ if TYPE_CHECKING:
 @click.argument("data", type=DATA)
 @click.argument("examples", type=DATA, required=False)
 @click.option("--out", type=DATA, required=True, metavar="FILE.npy", help="Where to write it.")
+@force_option
 @data_options
 @target_options
 @policy_option("clamp")
 @jobs_option
 @scheduler_option
+@limit_options
 def command(
     output: Output,
     data: Path,
     examples: Path | None,
     out: Path,
+    force: bool,
     layout: "Layout",
     selection: "Selection",
     policy: "Policy",
     jobs: int | None,
     scheduler: str | None,
+    limits: "Limits",
 ) -> int:
     """Write a distance matrix that scikit-learn and SciPy accept.
 
@@ -51,9 +58,9 @@ def command(
 
     rows = read_dataset(data, layout)
     columns = read_dataset(examples, layout) if examples else None
-    with measuring(selection, policy, jobs, scheduler) as setup:
+    with measuring(selection, policy, jobs, scheduler, limits) as setup:
         matrix = Matrix(setup, rows.items, columns.items if columns else None)
-        matrix.write(out)
+        matrix.write(out, force=force)
     target = setup.target
     notes = [
         f"{path}: {note}"
@@ -62,7 +69,7 @@ def command(
         for note in dataset.notes + item_warnings(dataset, target)
     ]
     if output.as_json:
-        about = {"target": target.spec.label, "build": target.build, "policy": policy.name}
+        about = {"target": target.spec.label, "build": setup.build, "policy": policy.name}
         made = {"path": str(out), "shape": matrix.shape, "symmetric": matrix.symmetric}
         names = {"rows": rows.names, "columns": (columns or rows).names}
         output.document({**about, **made, "notes": notes, **names})

@@ -8,9 +8,13 @@ from ncdfuzz.cli.output import Output
 from ncdfuzz.cli.pairs import files_option, read_pair
 
 if TYPE_CHECKING:
+    from fractions import Fraction
+
+    from ncdfuzz.measure.meter import Reading
     from ncdfuzz.model.policy import Policy
     from ncdfuzz.model.settings import Limits
     from ncdfuzz.registry.selection import Selection
+    from ncdfuzz.workers.job import Context
 
 
 @click.command("measure", cls=Command)
@@ -34,28 +38,26 @@ def command(
     The target is deflate unless you choose one. Exits with 1 if the pair breaks --policy. Put --
     before an input that starts with a dash.
     """
-    from ncdfuzz.campaign.isolate import isolated
     from ncdfuzz.measure.meter import Meter
-    from ncdfuzz.registry.targets import all_policies, make_policy
+    from ncdfuzz.registry.targets import all_policies
     from ncdfuzz.report.console import number
+    from ncdfuzz.workers.conformance import samples_of
+    from ncdfuzz.workers.job import Job
+    from ncdfuzz.workers.pool import LocalPool
 
     target = selection.open_one(default="deflate")
-    meter = Meter(target, make_policy("raw"))
     pair = read_pair(output, x, y, files=files)
-    reading = isolated(
-        lambda watch: Meter(watch.over(target), meter.policy).read(*pair),
-        label=target.spec.label,
-        limits=limits,
-    )
     policies = {each.name: each for each in [*all_policies(), policy]}
-    values = {name: reading.under(each) for name, each in policies.items()}
-    broken = {name: each.broken_by(values[name], meter.slack) for name, each in policies.items()}
+    with LocalPool(Job(target, policy, limits, samples_of(pair), policies)) as pool:
+        reading, values = pool.call(_read, pair)
+    slack = Meter(target, policy).slack
+    broken = {name: each.broken_by(values[name], slack) for name, each in policies.items()}
     floats = {name: None if value is None else float(value) for name, value in values.items()}
     if output.as_json:
-        about = {"target": target.spec.label, "build": target.build}
+        about = {"target": target.spec.label, "build": pool.build}
         output.document({**about, "sizes": reading.sizes, "values": floats, "breaks": broken})
     else:
-        output.line(f"{target.spec.label} ({target.build})")
+        output.line(f"{target.spec.label} ({pool.build})")
         if reading.sizes:
             output.line("C(x) = {}, C(y) = {}, C(xy) = {}".format(*reading.sizes))
         for name, each in policies.items():
@@ -67,3 +69,13 @@ def command(
             problem = problems.get(broken[name] or "", "")
             output.line(f"{name:<10}{number(floats[name]):>10}  {problem}".rstrip())
     return 1 if broken[policy.name] else 0
+
+
+def _read(
+    context: "Context", pair: tuple[bytes, bytes]
+) -> "tuple[Reading, dict[str, Fraction | None]]":
+    from ncdfuzz.measure.meter import Meter
+    from ncdfuzz.registry.targets import make_policy
+
+    reading = Meter(context.target, make_policy("raw")).read(*pair)
+    return reading, {name: reading.under(context.watched(p)) for name, p in context.shared.items()}

@@ -8,11 +8,11 @@ from ncdfuzz.cli.output import Output
 from ncdfuzz.model.errors import BadInput, TargetFault, Unavailable
 
 if TYPE_CHECKING:
-    from ncdfuzz.model.compressor import Compressor
     from ncdfuzz.model.policy import Policy
     from ncdfuzz.model.settings import Limits
-    from ncdfuzz.registry.conformance import Outcome
+    from ncdfuzz.model.target import Target
     from ncdfuzz.registry.selection import Selection
+    from ncdfuzz.workers.conformance import Ruling
 
 
 class _ListsByDefault(click.Group):
@@ -90,38 +90,37 @@ def check_plugins(
     """
     from ncdfuzz.registry.catalog import catalog
     from ncdfuzz.report import plugins as report
+    from ncdfuzz.workers.checking import subjects_of
 
     is_typed = any(map(typed, [*TARGET_KINDS, "everything"]))
     names = names or (() if is_typed else tuple(catalog().loaded_names()))
     if not names and not selection:
         raise BadInput("Nothing was chosen. Name a compressor or a policy from `ncdfuzz plugins`.")
-    subjects = [subject for name in names for subject in catalog().lookup(name)]
+    subjects = [subject for name in names for subject in subjects_of(name)]
     targets, left_out = selection.open_all() if is_typed or not names else ([], {})
     for target in targets:
         if target.compressor is None:
             raise BadInput(
                 f"{target.spec.label} is a distance function. Test it with `ncdfuzz run`."
             )
-        subjects.append(target.compressor)
-    checked = [(subject, _outcomes(subject, limits)) for subject in subjects]
+        subjects.append(target)
+    checked = [(subject, _rulings(subject, limits, selection.text)) for subject in subjects]
     skipped = {name: str(error) for name, error in left_out.items()}
     if output.as_json:
         output.document(report.check_document(checked, skipped))
     else:
         for line in report.check_lines(checked, skipped):
             output.line(line)
-    failed = any(outcome.problem for _, outcomes in checked for outcome in outcomes)
+    failed = any(ruling.problem for _, rulings in checked for ruling in rulings)
     broken = any(not isinstance(error, Unavailable) for error in left_out.values())
     return TargetFault.status if failed or broken else 0
 
 
-def _outcomes(subject: "Compressor | Policy", limits: "Limits") -> "list[Outcome]":
-    from ncdfuzz.campaign.isolate import isolated
-    from ncdfuzz.model.policy import Policy
-    from ncdfuzz.registry.conformance import Outcome, check
+def _rulings(subject: "Target | Policy", limits: "Limits", text: bool) -> "list[Ruling]":
+    from ncdfuzz.workers.checking import rulings_on
+    from ncdfuzz.workers.conformance import Ruling
 
     try:
-        return isolated(lambda watch: list(check(subject, watch)), label="it", limits=limits)
+        return rulings_on(subject, limits, text=text)
     except TargetFault as fault:
-        samples = () if isinstance(subject, Policy) else fault.inputs
-        return [Outcome("finishes", fault.args[0], *samples)]
+        return [Ruling("finishes", fault.args[0], *fault.inputs[:1])]

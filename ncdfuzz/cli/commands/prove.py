@@ -3,11 +3,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ncdfuzz.cli.limit_options import limit_options
 from ncdfuzz.cli.options import Command, corpus_option, load_option, policy_option, typed
 from ncdfuzz.cli.output import Output
 
 if TYPE_CHECKING:
     from ncdfuzz.model.policy import Policy
+    from ncdfuzz.model.settings import Limits
 
 
 @click.command("prove", cls=Command)
@@ -17,17 +19,19 @@ if TYPE_CHECKING:
 @click.option(
     "--timeout", default=10.0, show_default=True, metavar="S", help="Solver time for each check."
 )
-def command(output: Output, policy: "Policy", corpus: Path, timeout: float) -> int:
+@limit_options
+def command(
+    output: Output, policy: "Policy", corpus: Path, timeout: float, limits: "Limits"
+) -> int:
     """Decide a policy's bounds for all sizes, whatever the compressor.
 
     Exits with 0 if all is proved, 1 if a check is refuted, and otherwise 3.
     """
     from ncdfuzz.corpus.store import load_cases, shipped_corpus
-    from ncdfuzz.executor import safe_start
     from ncdfuzz.report.proof import proof_document, proof_lines
     from ncdfuzz.verify.proof import prove, real_example
 
-    decisions = prove(policy, timeout, safe_start(by_name=True))
+    decisions = prove(policy, timeout, limits)
     refuted = [check for check, decision in decisions.items() if decision.verdict == "refuted"]
     own = [corpus] if typed("corpus") or corpus.exists() else []
     cases = load_cases([*own, *filter(Path.exists, [shipped_corpus()])]) if refuted else []

@@ -1,4 +1,4 @@
-from functools import partial
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -6,7 +6,7 @@ import click
 
 from ncdfuzz.cli.cases import ChosenCases, case_options
 from ncdfuzz.cli.limit_options import limit_options
-from ncdfuzz.cli.options import Command
+from ncdfuzz.cli.options import Command, OutputPath, accept_option, force_option
 from ncdfuzz.cli.output import Output
 from ncdfuzz.model.errors import BadInput
 
@@ -15,10 +15,12 @@ if TYPE_CHECKING:
 
 
 @click.command("replay", cls=Command)
+@accept_option
 @case_options
 @click.option("--against", metavar="PLUGIN", help="Show which cases carry over to this plugin.")
-@click.option("--expect-fixed", is_flag=True, help="Fail on each case that still breaks its check.")
-@click.option("--junit", type=click.Path(path_type=Path), metavar="FILE", help="Write JUnit XML.")
+@click.option("--expect-fixed", is_flag=True, help="Fail on a compressor's violations too.")
+@click.option("--junit", type=OutputPath(), metavar="FILE", help="Write JUnit XML.")
+@force_option
 @limit_options
 def command(
     output: Output,
@@ -26,26 +28,31 @@ def command(
     against: str | None,
     expect_fixed: bool,
     junit: Path | None,
+    force: bool,
     limits: "Limits",
 ) -> int:
     """Measure saved cases again, and compare with what was saved.
 
     Target flags choose among the cases. A function or program runs only if a flag or
-    [tool.ncdfuzz] names it. Exits with 1 if a build no longer gives its own sizes, or if a policy
-    breaks a guarantee.
+    [tool.ncdfuzz] names it. Exits with 1 if a distance function still breaks a bound, if a build no
+    longer gives its own sizes, or if a policy breaks a guarantee.
     """
-    from ncdfuzz.campaign.isolate import isolated
-    from ncdfuzz.corpus.batches import replay_batches
     from ncdfuzz.corpus.replay import Outcome, Replayed, Replayer
     from ncdfuzz.registry.catalog import catalog
     from ncdfuzz.report.replay import replay_document, replay_lines, replay_tests
 
-    # The plugins load once, before the children are forked.
-    compressors = catalog().compressors
-    against = compressors.get(against).name if against else None
-    replayer = Replayer(cases.selection, against, expect_fixed)
-    results = list(replay_batches(cases, replayer, partial(isolated, limits=limits)))
+    if junit:
+        from ncdfuzz.report.junit import check_junit, write_junit
+
+        check_junit(junit, force=force)
+    against = catalog().compressors.get(against).name if against else None
+    with closing(Replayer(cases.selection, against, expect_fixed, limits)) as replayer:
+        results = list(replayer.replay(cases))
     results += map(Replayed.unreadable, cases.unreadable)
+    # A misspelt or re-exported name chooses no case, and must not look like a fixed function.
+    named_code = any(spec.kind != "plugin" for spec in cases.selection.specs)
+    if not results and cases.passed_over and named_code:
+        raise BadInput(f"{cases.none_found()} Give the function by one of those names.")
     if expect_fixed and all(result.outcome is Outcome.SKIPPED for result in results):
         reason = results[0].message if results else cases.none_found()
         raise BadInput(f"No case was run, so none is shown to be fixed. {reason}")
@@ -55,7 +62,5 @@ def command(
         for line in replay_lines(results) if results else [cases.none_found()]:
             output.line(line)
     if junit:
-        from ncdfuzz.report.junit import write_junit
-
         write_junit(junit, replay_tests(results))
     return max((result.outcome.status for result in results), default=0)

@@ -5,9 +5,9 @@ import click
 
 from ncdfuzz.cli.cases import ChosenCases, case_options
 from ncdfuzz.cli.limit_options import limit_options
-from ncdfuzz.cli.options import Command, typed
+from ncdfuzz.cli.options import Command, force_option, typed
 from ncdfuzz.cli.output import Output
-from ncdfuzz.model.errors import BadInput
+from ncdfuzz.model.errors import BadInput, TargetFault
 
 if TYPE_CHECKING:
     from ncdfuzz.model.settings import Limits
@@ -29,17 +29,24 @@ if TYPE_CHECKING:
     metavar="FILE.json",
     help="Add the output of `ncdfuzz audit --json`.",
 )
+@force_option
 @case_options
 @limit_options
 def command(
-    output: Output, out: Path, audits: tuple[Path, ...], cases: ChosenCases, limits: "Limits"
+    output: Output,
+    out: Path,
+    force: bool,
+    audits: tuple[Path, ...],
+    cases: ChosenCases,
+    limits: "Limits",
 ) -> int:
     """Write one self-contained HTML page of pictures, tables and explained cases.
 
     It shows your corpus, or the shipped one if you have none. A function or program runs only if a
-    flag or [tool.ncdfuzz] names it.
+    flag or [tool.ncdfuzz] names it. If a target misbehaves, the status is 3.
     """
-    from ncdfuzz.corpus.store import atomic_write, case_files, check_writable, shipped_corpus
+    from ncdfuzz.corpus.store import case_files, shipped_corpus
+    from ncdfuzz.corpus.writing import atomic_write, check_output
     from ncdfuzz.model.extras import needs_extra
     from ncdfuzz.report.page.evidence import Prober
     from ncdfuzz.report.page.survey import survey
@@ -50,7 +57,7 @@ def command(
 
     if out.suffix.lower() not in (".html", ".htm"):
         raise BadInput(f"{out} is not the name of a page. Give --out a name that ends in .html.")
-    check_writable(out.parent)
+    check_output(out, rb"(?s).{0,400}<title>ncdfuzz report</title>", force=force)
     audited = [load_audit(path) for path in audits]
     if not any(map(typed, ["paths", "corpus"])) and not case_files(
         filter(Path.exists, cases.paths)
@@ -72,4 +79,4 @@ def command(
         output.line(f"Wrote {out} from {', '.join(names)}. Cases: {len(exhibits):,}.")
         for problem in dict.fromkeys(problems.values()):
             output.line(f"Not explained: {problem}")
-    return 0
+    return TargetFault.status if any(each.fault for each in exhibits) else 0

@@ -11,7 +11,10 @@ from ncdfuzz.cli.options import (
     TARGET_KINDS,
     ByteSize,
     Command,
+    OutputPath,
+    accept_option,
     corpus_option,
+    force_option,
     jobs_option,
     policy_option,
     scheduler_option,
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
 
 
 @click.command("run", cls=Command)
+@accept_option
 @target_options
 @policy_option("raw")
 @click.option(
@@ -55,22 +59,26 @@ if TYPE_CHECKING:
     "--max-size", type=ByteSize(), help="At most 16MiB.  [default: 256KiB, or twice --min-size]"
 )
 @corpus_option
-@click.option("--cold", is_flag=True, help="Start from no saved case.")
+@click.option("--cold", is_flag=True, help="Start from no saved or shipped case.")
 @click.option(
     "--fail-on",
     type=click.Choice(["any", "new", "never"]),
     default="any",
     show_default=True,
-    help="When to exit with 1. new: a check broke that had no case before.",
+    help="When to exit with 1. new: not for a compressor's check that had a case before.",
 )
-@click.option("--junit", type=click.Path(dir_okay=False, path_type=Path), help="Write JUnit XML.")
+@click.option("--junit", type=OutputPath(), metavar="FILE", help="Write JUnit XML.")
+@force_option
 @limit_options
 @scheduler_option
 @click.option(
     "--seeds",
     type=click.Path(path_type=Path),
     metavar="DATA",
-    help="Start from real data, read with the flags below. Saved cases may hold parts of it.",
+    help="Start from real data, read with the flags below.",
+)
+@click.option(
+    "--save", is_flag=True, help="Let cases that may hold parts of --seeds into the corpus."
 )
 @data_options
 def command(
@@ -79,6 +87,7 @@ def command(
     policy: "Policy",
     fail_on: str,
     junit: Path | None,
+    force: bool,
     scheduler: str | None,
     **flags: Any,
 ) -> int:
@@ -87,11 +96,11 @@ def command(
     Exits with 1 when it finds one.
     """
     from ncdfuzz.campaign.run import run_targets
-    from ncdfuzz.corpus.store import check_writable
+    from ncdfuzz.corpus.resolve import is_bug
     from ncdfuzz.model.errors import Unavailable
     from ncdfuzz.model.results import Finished
     from ncdfuzz.registry.targets import all_policies
-    from ncdfuzz.report.junit import write_junit
+    from ncdfuzz.report.junit import check_junit, write_junit
     from ncdfuzz.report.run_documents import fails, junit_tests, result_document
     from ncdfuzz.report.run_progress import RunProgress
     from ncdfuzz.report.run_text import result_lines, summary_lines
@@ -99,7 +108,7 @@ def command(
     targets, left_out = selection.open_all()
     settings = _settings(selection, **flags)
     if junit:
-        check_writable(junit.parent)
+        check_junit(junit, force=force)
     policies = list({each.name: each for each in [*all_policies(), policy]}.values())
     said: set[str] = set()
 
@@ -122,9 +131,7 @@ def command(
     for name, reason in left_out.items():
         output.warn(f"Left out {name}: {reason}")
     with RunProgress(settings, output.warn) as progress:
-        results = run_targets(
-            targets, policy, settings, report, scheduler=scheduler, root=selection.root
-        )
+        results = run_targets(targets, policy, settings, report, scheduler=scheduler)
     if output.as_json:
         output.document(
             {
@@ -138,12 +145,16 @@ def command(
             for line in [*summary_lines(results), ""]:
                 output.line(line)
         _closing_lines(output, results, settings)
+    # An old case excuses a fact, never a bug.
+    rules = [
+        (r, "any" if fail_on == "new" and is_bug(r.target, selection) else fail_on) for r in results
+    ]
     if junit:
-        write_junit(junit, junit_tests(results, fail_on))
+        write_junit(junit, (test for rule in rules for test in junit_tests(*rule)))
     if any(result.interrupted for result in results):
         return 130
     errors = [*(r.error for r in results if r.error), *left_out.values()]
-    failed = any(fails(check, fail_on) for r in results for check in r.checks.values())
+    failed = any(fails(check, rule) for r, rule in rules for check in r.checks.values())
     return max([int(failed), *(e.status for e in errors if not isinstance(e, Unavailable))])
 
 
@@ -163,8 +174,8 @@ def _settings(
 ) -> "Settings":
     import secrets
 
-    from ncdfuzz.executor import default_jobs
     from ncdfuzz.model.settings import DEFAULT_SECONDS, Settings, choose_domain
+    from ncdfuzz.workers.pool import default_jobs
 
     if typed("time") != typed("evals"):  # a budget on the command line replaces a configured one
         time, evals = (time, None) if typed("time") else (None, evals)

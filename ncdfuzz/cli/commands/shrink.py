@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     "--time", type=float, default=10, show_default=True, metavar="S", help="At most, for each case."
 )
 @corpus_option
+@click.option("--save", is_flag=True, help="Let what is left of --files into the corpus.")
 @limit_options
 def command(
     output: Output,
@@ -48,6 +49,7 @@ def command(
     tolerance: float,
     time: float,
     corpus: Path,
+    save: bool,
     limits: "Limits",
 ) -> int:
     """Minimize saved cases, or a pair, and save the results. Deletes nothing.
@@ -65,7 +67,14 @@ def command(
         subjects = [_of_pair(arguments, files, selection, policy, check, tolerance)]
     else:
         subjects = _of_cases(arguments, selection)
-    shrinker = Shrinker(corpus=corpus, keep=keep, seconds=time, text=selection.text, limits=limits)
+    private = files and not (save or typed("corpus"))
+    shrinker = Shrinker(
+        corpus=None if private else corpus,
+        keep=keep,
+        seconds=time,
+        text=selection.text,
+        limits=limits,
+    )
     results = []
     for result in shrinker.run(subjects):
         results.append(result)
@@ -73,6 +82,8 @@ def command(
             output.line(line)
     if output.as_json:
         output.document({"results": list(map(shrunk_document, results))})
+    if private and results[0].after:
+        output.warn("The case may hold parts of your files. For the corpus, add --save.")
     if results[-1].interrupted:
         return 130
     return max(r.error.status if r.error else int(r.after is not None) for r in results)
@@ -121,6 +132,8 @@ def _of_cases(arguments: tuple[str, ...], selection: "Selection") -> "list[Subje
     if not cases:
         raise BadInput(chosen.none_found())
     return [
-        Subject(target_for(c, selection), policy_for(c), [c.check], c.inputs, c.tolerance, c.path)
+        Subject(
+            target_for(c.target, selection), policy_for(c), [c.check], c.inputs, c.tolerance, c.path
+        )
         for c in cases
     ]

@@ -1,11 +1,15 @@
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from ncdfuzz.cli.limit_options import limit_options
 from ncdfuzz.cli.options import (
     Command,
+    OutputPath,
+    force_option,
     jobs_option,
     policy_option,
     scheduler_option,
@@ -29,7 +33,10 @@ _PATH = click.Path(path_type=Path)
 )
 @target_options
 @policy_option("raw")
-@click.option("--out", type=_PATH, metavar="FILE", help="Write every violation as JSON Lines.")
+@click.option(
+    "--out", type=OutputPath(), metavar="FILE", help="Write every violation as JSON Lines."
+)
+@force_option
 @click.option("--mechanisms", is_flag=True, help="Group the violations by their cause.")
 @click.option(
     "--save", "save_in", type=_PATH, metavar="DIR", help="Add the shortest and worst to a corpus."
@@ -52,6 +59,7 @@ _PATH = click.Path(path_type=Path)
     help="Where progress is kept until the end.  [default: here]",
 )
 @click.option("--restart", is_flag=True, help="Discard the progress of an earlier, killed run.")
+@limit_options
 def command(
     output: Output,
     alphabet: str | None,
@@ -60,16 +68,18 @@ def command(
     selection: "Selection",
     policy: "Policy",
     mechanisms: bool,
+    jobs: int | None,
+    scheduler: str | None,
     **options: Any,
 ) -> int:
     """Check every ordered pair over an alphabet, up to a total length.
 
     The target is deflate unless you choose one. If it is killed, run the same command to resume.
     """
-    from ncdfuzz.executor import safe_start
     from ncdfuzz.report.verification import print_verification, verification_document, watch_stage
     from ncdfuzz.verify.domain import Domain, alphabet_from_hex, alphabet_from_text
     from ncdfuzz.verify.exhaustive import verify
+    from ncdfuzz.workers.pool import open_pool
 
     if (alphabet is None) == (alphabet_hex is None):
         raise BadInput("Give one alphabet, as in --alphabet ab or --alphabet-hex 00-ff.")
@@ -79,11 +89,15 @@ def command(
         from ncdfuzz.explain import mechanism_of
 
         options["mechanism_of"] = mechanism_of
-    options |= {"start": safe_start(by_name=True), "root": selection.root, "watch": watch_stage}
+    options |= {
+        "pool_for": partial(open_pool, jobs=jobs, scheduler=scheduler),
+        "watch": watch_stage,
+    }
     try:
         result = verify(target, policy, domain, **options)
     except KeyboardInterrupt:
-        print("\nInterrupted. Run the same command to resume.", end="", file=sys.stderr)
+        step = " Run the same command to resume." if target.files else ""
+        print(f"\nInterrupted.{step}", end="", file=sys.stderr)
         raise
     if output.as_json:
         output.document(verification_document(result))

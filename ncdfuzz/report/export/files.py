@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ncdfuzz.corpus.format import case_name, dump_case
-from ncdfuzz.corpus.store import atomic_write
+from ncdfuzz.corpus.writing import atomic_write, check_output
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput, Unavailable
 from ncdfuzz.registry.selection import Selection
@@ -42,14 +42,16 @@ def export_source(
     return Export(format, sum(len(group.cases) for group in kept), left_out, writer.render(kept))
 
 
-def write_source(source: str, out: Path, *, force: bool) -> None:
-    if not force and out.is_file() and out.read_bytes() != source.encode():
-        raise BadInput(f"{out} exists. Pass --force to replace it, or choose another path.")
-    with atomic_write(out) as file:
-        file.write(source)
+def write_exported(path: Path, content: bytes, *, force: bool) -> None:
+    """People edit what they export, so only the same content counts as ours."""
+    check_output(path, b"", force=True)
+    if not force and path.is_file() and path.read_bytes() not in (b"", content):
+        raise BadInput(f"{path} exists. Pass --force to replace it, or choose another path.")
+    with atomic_write(path, "wb") as file:
+        file.write(content)
 
 
-def export_raw(cases: Iterable[Case], out: Path) -> Export:
+def export_raw(cases: Iterable[Case], out: Path, *, force: bool = False) -> Export:
     """A folder a case, named by content: each input, their join, and the case itself."""
     count = 0
     for case in cases:
@@ -60,6 +62,5 @@ def export_raw(cases: Iterable[Case], out: Path) -> Export:
         # Not .json, or an export inside a corpus would count as a second case.
         files["case.txt"] = dump_case(case).encode()
         for name, data in files.items():
-            with atomic_write(folder / name, "wb") as file:
-                file.write(data)
+            write_exported(folder / name, data, force=force)
     return Export("raw", count, {})

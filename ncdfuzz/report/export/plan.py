@@ -191,7 +191,7 @@ def _group(case: Case, selection: Selection) -> Group:
     # A plugin writes its parameters into its source text, and these come from the file.
     if not re.fullmatch(r"[\w.:,=+/-]+", spec.name):
         raise Unavailable("Its parameters are not safe to write as code. Use --format raw.")
-    compressor = target_for(case, selection).compressor
+    compressor = target_for(spec, selection).compressor
     if compressor is None or compressor.source is None:
         raise Unavailable(
             "Its plugin gives no `source` for its call. Add one, or use --format raw."

@@ -2,32 +2,31 @@
 
 import os
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from time import monotonic
-from typing import TypeVar
 
-from ncdfuzz.campaign.isolate import isolated
 from ncdfuzz.corpus.resolve import policy_for, target_for
 from ncdfuzz.explain import explain_case
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.case import Case
-from ncdfuzz.model.errors import NcdfuzzError
+from ncdfuzz.model.errors import NcdfuzzError, TargetFault
 from ncdfuzz.model.recipe import Noise, Segment, expand
 from ncdfuzz.model.settings import Limits
-from ncdfuzz.model.target import Target, TargetSpec
+from ncdfuzz.model.target import TargetSpec
 from ncdfuzz.model.text import show
 from ncdfuzz.registry.catalog import catalog
 from ncdfuzz.registry.selection import Selection
 from ncdfuzz.registry.targets import make_policy
 from ncdfuzz.report.explanation import View, view
+from ncdfuzz.workers.conformance import samples_of
+from ncdfuzz.workers.job import Context, Job
+from ncdfuzz.workers.pool import LocalPool
 
 SELF_LENGTHS = (16, 64, 256, *(1024 * n for n in (1, 4, 8, 16, 24, 31, 33, 63, 65)))
 _SLOW_POINT_SECONDS = 2
 _SHOWN_BYTES = 256
-_BATCH = 32  # starting a process costs more than explaining most cases
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,7 @@ class Exhibit:
     explanation: View | None
     problem: str = ""
     """Why there is no explanation."""
+    fault: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,45 +49,38 @@ class Prober:
 
     def exhibits(self, cases: Sequence[Case]) -> Iterator[Exhibit]:
         """Of cases that share a target."""
-        for start in range(0, len(cases), _BATCH):
-            yield from self._batch(cases[start : start + _BATCH])
+        with self._pool(cases[0]) as pool:
+            yield from map(_exhibit, cases, pool.each(_view, cases))
 
     def self_distances(self, case: Case) -> dict[int, float]:
         """The raw NCD of random bytes against themselves, by length, on the case's compressor."""
         try:
-            return {} if case.target.kind == "distance" else self._run(case, _self_distances)
+            with self._pool(case) as pool:
+                return {} if case.target.kind == "distance" else pool.call(_self_distances)
         except NcdfuzzError:
             return {}
 
-    def _batch(self, cases: Sequence[Case]) -> list[Exhibit]:
-        try:
-            views = self._run(cases[0], lambda target: [_view(case, target) for case in cases])
-        except NcdfuzzError as error:
-            if len(cases) == 1:
-                return [_exhibit(cases[0], None, str(error))]
-            return [exhibit for case in cases for exhibit in self._batch([case])]
-        return list(map(_exhibit, cases, views))
-
-    def _run(self, case: Case, work: Callable[[Target], T]) -> T:
-        target = target_for(case, self.selection)
-        return isolated(
-            lambda watch: work(watch.over(target)), label=case.target.label, limits=self.limits
-        )
+    def _pool(self, case: Case) -> LocalPool:
+        opener, name = partial(target_for, case.target, self.selection), case.target.label
+        samples = samples_of(list(map(expand, case.inputs)))
+        return LocalPool(Job(opener, make_policy("raw"), self.limits, samples, name=name))
 
 
-def _view(case: Case, target: Target) -> View:
+def _view(context: Context, case: Case) -> View:
     # A copy, since a case keeps its expanded inputs for as long as it lives.
-    return view(explain_case(replace(case), target, policy_for(case)))
+    return view(explain_case(replace(case), context.target, context.watched(policy_for(case))))
 
 
-def _exhibit(case: Case, explanation: View | None, problem: str = "") -> Exhibit:
+def _exhibit(case: Case, result: View | NcdfuzzError) -> Exhibit:
     shown = [show(expand(source), _SHOWN_BYTES) for source in case.inputs]
-    inputs = list(zip("xyz", shown, strict=False))
-    return Exhibit(case, inputs, _commands(case), explanation, problem)
+    about = case, list(zip("xyz", shown, strict=False)), _commands(case)
+    if isinstance(result, NcdfuzzError):
+        return Exhibit(*about, None, str(result), isinstance(result, TargetFault))
+    return Exhibit(*about, result)
 
 
-def _self_distances(target: Target) -> dict[int, float]:
-    meter = Meter(target, make_policy("raw"))
+def _self_distances(context: Context, _: None) -> dict[int, float]:
+    meter = Meter(context.target, context.policy)
     values = {}
     for length in SELF_LENGTHS:
         started = monotonic()

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from ncdfuzz.measure.probe import Probe
-from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.recipe import Inputs
 from ncdfuzz.model.settings import Settings
-from ncdfuzz.model.target import Target
 from ncdfuzz.search.budget import Budget
 from ncdfuzz.search.generate.clues import Clues
 from ncdfuzz.search.generate.spaces import Spaces
+from ncdfuzz.workers.job import Context
 
 
 class Lead(NamedTuple):
@@ -19,15 +18,6 @@ class Lead(NamedTuple):
     inputs: Inputs
     check: str | None = None
     """The check whose record they hold, if any."""
-
-
-class Context(Protocol):
-    @property
-    def target(self) -> Target: ...
-    @property
-    def unwatched(self) -> Target: ...
-    @property
-    def policy(self) -> Policy: ...
 
 
 class Ground(NamedTuple):

@@ -5,12 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from importlib.util import find_spec
 from random import Random
-from typing import NamedTuple
 
 from ncdfuzz.measure.probe import Probe
 from ncdfuzz.model.compressor import Hints
 from ncdfuzz.model.errors import Unavailable
-from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.recipe import Inputs
 from ncdfuzz.model.settings import Settings
 from ncdfuzz.model.target import Target
@@ -23,6 +21,7 @@ from ncdfuzz.search.engines.protocol import Engine, Ground, Lead
 from ncdfuzz.search.engines.shares import Arm, take_turn
 from ncdfuzz.search.generate.clues import Clues
 from ncdfuzz.search.generate.spaces import Spaces
+from ncdfuzz.workers.job import Context
 
 _NO_ATHERIS = "atheris is not installed (it has wheels for Linux on x86_64 only)"
 _TURN_S = 0.05
@@ -44,12 +43,6 @@ def check_engines(target: Target, settings: Settings) -> list[str]:
     return [f"{_NO_ATHERIS}, so the other engines ran without it."]
 
 
-class _Context(NamedTuple):
-    target: Target
-    unwatched: Target
-    policy: Policy
-
-
 ENGINES: dict[str, Callable[[Ground], Engine]] = {
     "anneal": lambda ground: Anneal(ground.probe, ground.spaces, ground.budget, ground.starts),
     "hypothesis": HypothesisEngine,
@@ -58,15 +51,10 @@ ENGINES: dict[str, Callable[[Ground], Engine]] = {
 
 
 class Search:
-    """`target` is the probe's, before any wrapping, so that its code can be read.
-
-    Make it before the target's first call in this process, as atheris needs.
-    """
-
     def __init__(
         self,
         probe: Probe,
-        target: Target,
+        context: Context,
         settings: Settings,
         hints: Sequence[Hints],
         budget: Budget,
@@ -75,12 +63,11 @@ class Search:
     ) -> None:
         self.probe, self.budget, self.rng = probe, budget, rng
         self.evaluations: Counter[str] = Counter()
-        clues = Clues.of(target)
+        clues = Clues.of(context.unwatched)
         hints = [*hints, clues.hints]
         spaces = Spaces(rng, probe.domain, hints, settings.limits)
         # With a pace of its own that never learns, so its inputs stay short.
         self._sample_space = Spaces(rng, probe.domain, hints, settings.limits).of_bytes(3)
-        context = _Context(probe.target, target, probe._policy)
         ground = Ground(context, settings, probe, spaces, budget, clues, [*map(Lead._make, starts)])
         self._engines = [
             make(ground) for name, make in ENGINES.items() if settings.engine in (name, "auto")

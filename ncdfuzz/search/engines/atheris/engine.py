@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from multiprocessing.connection import Connection, Pipe
+from functools import partial
 from multiprocessing.reduction import send_handle
 from typing import IO, NoReturn
 
@@ -19,19 +19,15 @@ from ncdfuzz.search.engines.atheris.harness import (
     Plan,
     Turn,
     TurnOver,
-    as_failure,
     serve,
 )
-from ncdfuzz.search.engines.protocol import Context, Engine, Ground, Lead
+from ncdfuzz.search.engines.protocol import Engine, Ground, Lead
 
 _LOG_TAIL = 4096
 
 
 class AtherisEngine(Engine):
-    """The child runs only while this process waits for it, so the two count as one job.
-
-    Make it before the target's first call: a fork would leave behind any threads that it starts.
-    """
+    """The child runs only while this process waits for it, so the two count as one job."""
 
     name = "atheris"
 
@@ -44,8 +40,8 @@ class AtherisEngine(Engine):
         self._started = False
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (see `close`)
         settings, seed = replace(ground.settings, seeds=()), ground.spaces.rng.getrandbits(64)
-        plan = Plan(settings, seed, self.budget.length, self.budget.counted)
-        self._pid, self._connection = _start(ground.context, plan)
+        self._plan = Plan(settings, seed, self.budget.length, self.budget.counted)
+        self._pid, self._connection = ground.context.companion
 
     def adopt(self, lead: Lead) -> None:
         if max(map(length_of, lead.inputs)) <= LONGEST_INPUT:
@@ -58,6 +54,7 @@ class AtherisEngine(Engine):
         try:
             if not self._started:
                 self._started = True
+                connection.send(partial(serve, plan=self._plan))
                 send_handle(connection, self._log.fileno(), self._pid)
             connection.send(Turn(seconds, probe.evaluations, probe.long_bytes, records, leads))
             while isinstance(message := connection.recv(), Case):
@@ -82,21 +79,6 @@ class AtherisEngine(Engine):
             os.waitpid(self._pid, 0)
         self._connection.close()
         self._log.close()
-
-
-def _start(context: Context, plan: Plan) -> tuple[int, Connection]:
-    ours, theirs = Pipe()
-    if pid := os.fork():
-        theirs.close()
-        return pid, ours
-    try:
-        ours.close()
-        theirs.poll(None)  # setting up costs time, so it waits for the first turn
-        serve(context, theirs, plan)
-    except BaseException as error:
-        theirs.send(as_failure(error))
-    finally:
-        os._exit(0)
 
 
 def _drain(log: IO[bytes]) -> str:

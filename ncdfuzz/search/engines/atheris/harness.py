@@ -24,11 +24,11 @@ from ncdfuzz.search.budget import Budget
 from ncdfuzz.search.engines.atheris.mutator import CodeMutator, Strings
 from ncdfuzz.search.engines.atheris.native import load_instrumented
 from ncdfuzz.search.engines.atheris.operands import StringHook, hook_patterns
-from ncdfuzz.search.engines.protocol import Context
 from ncdfuzz.search.generate.clues import Clues
 from ncdfuzz.search.generate.python_code import read_python
 from ncdfuzz.search.generate.spaces import Spaces
 from ncdfuzz.search.generate.text import into_domain
+from ncdfuzz.workers.job import Context
 
 LONGEST_INPUT = 1024
 """Longer ones are repeats of these, where the domain asks for them."""
@@ -76,7 +76,6 @@ class TurnOver(NamedTuple):
 
 def serve(context: Context, connection: Connection, plan: Plan) -> None:
     """Take turns until this process is ended. The first message is a file for libFuzzer's log."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     os.dup2(recv_handle(connection), 2)
     Harness(context, connection, plan).fuzz()
 

@@ -22,13 +22,16 @@ def ncd(
 ) -> float:
     """The compression distance of x and y; within [0, 1] under the default policy.
 
-    Text is compressed as UTF-8. Raises `BadInput` where the policy divides by zero.
+    It is a plain call in the caller's process. Text is compressed as UTF-8. Raises `BadInput` where
+    the policy divides by zero.
     """
     try:
         meter = _cached_meter(compressor, policy, separator, strip, order)
     except TypeError:  # an unhashable compressor or policy
         meter = _cached_meter.__wrapped__(compressor, policy, separator, strip, order)
     sizes = meter.sizes(as_bytes(x), as_bytes(y))
+    if not sizes.xy:  # the one fault of a compressor that would pass for a distance
+        _require_output(meter, x, y)
     numerator, denominator = meter.policy.ratio(sizes)
     if not denominator:
         raise BadInput(
@@ -36,6 +39,13 @@ def ncd(
             "Use policy='clamp', which is always defined."
         )
     return numerator / denominator
+
+
+def _require_output(meter: Meter, x: str | bytes, y: str | bytes) -> None:
+    from ncdfuzz.workers.conformance import require_conformance, samples_of
+
+    assert meter.target.compressor is not None
+    require_conformance(meter.target.compressor, samples_of([as_bytes(x), as_bytes(y)]))
 
 
 @lru_cache(maxsize=64)

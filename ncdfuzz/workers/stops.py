@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from ncdfuzz.model.errors import Unavailable
 
 if not hasattr(os, "fork"):
-    raise Unavailable("Targets run in forked processes, which this system lacks. Use WSL.")
+    raise Unavailable("Targets run in POSIX processes, which this system lacks. Use WSL.")
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

@@ -76,6 +76,7 @@ class Cluster:
         """The run, and the worker on which it stays stuck halfway until `release`."""
         (self.folder / "hold").touch()
         command = [self.program, *VERIFY.split(), "--scheduler", self.address, *flags]
+        command += ["--call-timeout", "600"]
         run = self.start(*command, cwd=self.folder, stdout=subprocess.PIPE)
         [mark] = wait_until(lambda: list(self.folder.glob("held-by-*")))
         return run, psutil.Process(int(mark.name.removeprefix("held-by-")))
@@ -123,7 +124,7 @@ def test_a_killed_caller_leaves_nothing_and_an_edit_is_seen(cli, cluster, tmp_pa
     cluster.add_worker()
     run, worker = cluster.start_held_run()
     run.kill()
-    wait_until(lambda: not any("popen_loky" in " ".join(c.cmdline()) for c in worker.children()))
+    wait_until(lambda: not worker.children())
     cluster.release()
     (tmp_path / "mine.py").write_text(PLUGIN.replace("zlib.compress(data)", "data + b'.'"))
     result = cli(*VERIFY.split(), "--scheduler", cluster.address, status=0).json
@@ -138,10 +139,21 @@ def test_a_worker_without_ncdfuzz_is_a_clear_error(cli, cluster, tmp_path):
     assert "Install this version of ncdfuzz" in done.stderr
 
 
-def test_a_function_that_no_worker_could_import_is_refused():
-    pytest.importorskip("distributed")
-    with pytest.raises(ncdfuzz.BadInput, match="cannot import"):
-        ncdfuzz.pairwise(["a"], compressor=lambda data: data, scheduler="")
+def test_a_cluster_takes_a_lambda_and_names_the_input_of_a_hang(cluster):
+    cluster.add_worker()
+    options = {"policy": "raw", "scheduler": cluster.address, "call_timeout": 1}
+    doubled = ncdfuzz.pairwise(["a"], ["bcd"], lambda data: data * 2, **options)
+    assert doubled.tolist() == [[1.0]]
+    with pytest.raises(ncdfuzz.TargetFault, match="hung") as caught:
+        ncdfuzz.pairwise(["a"], ["b"], lambda d: time.sleep(99 * (d == b"ab")) or d, **options)
+    assert caught.value.inputs == (b"ab",)
+
+
+def test_a_search_runs_on_a_cluster(cli, cluster):
+    cluster.add_worker()
+    flags = "run --load mine.py --plugin mine --plugin gzip --evals 3000 --max-size 64 --json"
+    results = cli(*flags.split(), "--scheduler", cluster.address, status=1).json["results"]
+    assert [result["checks"]["lower"]["violated"] for result in results] == [True, True]
 
 
 def test_a_lost_scheduler_is_a_clear_error(cluster):

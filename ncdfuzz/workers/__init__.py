@@ -1,0 +1,1 @@
+"""How a target is called: checked first, then watched. No feature calls one in any other way."""

@@ -1,0 +1,107 @@
+"""What a target must pass before any task sees it, and the name of its build."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from hashlib import sha256
+
+from ncdfuzz.measure.meter import Meter
+from ncdfuzz.model.errors import BadInput, TargetFault
+from ncdfuzz.model.policy import Policy
+from ncdfuzz.model.recipe import Noise, Segment, expand
+from ncdfuzz.model.target import Join, Target
+from ncdfuzz.model.text import is_utf8
+from ncdfuzz.workers.conformance import require_conformance
+
+_SAMPLES_MARK = ", samples "
+_PROSE = b"Two builds of one library seldom choose all the same matches in the same text. "
+# Saved cases name their build by these, so they must never change.
+_BUILD_SAMPLES = (
+    _PROSE[:11],
+    b"-" * 23,
+    _PROSE,
+    b" ".join(sorted(_PROSE.split() * 3)),
+    *(
+        expand((Segment(Noise(seed, period, symbols, ord("a")), length),))
+        for seed, (period, symbols, length) in enumerate(
+            [(60, 2, 60), (5, 3, 41), (300, 4, 300), (170, 26, 500), (700, 7, 700)]
+        )
+    ),
+)
+
+
+def check_target(
+    target: Target, policy: Policy, samples: Sequence[bytes], called: Callable[[], None]
+) -> None:
+    """Raise unless the target takes what it is given, and conforms. `called` follows one call."""
+    meter = Meter(target, policy)
+    if target.compressor:
+        with suppress(TargetFault):  # conformance will name the rule that it breaks
+            meter.size(next(filter(None, samples), b""))
+        called()
+        require_conformance(target.compressor, samples)
+    else:
+        _check_argument_type(meter, samples)
+        called()
+
+
+def _check_argument_type(meter: Meter, samples: Sequence[bytes]) -> None:
+    """Bytes for a function of str are the caller's slip, and must not become a finding."""
+    pair = [*[sample for sample in samples if sample] * 2, b"", b""][:2]
+    problem = meter.call_distance(*pair)
+    if not (isinstance(problem, str) and ("TypeError" in problem or "AttributeError" in problem)):
+        return
+    spec = meter.target.spec
+    # The user's own samples may not be text.
+    pair = pair if all(map(is_utf8, pair)) else [b"a", b"b"]
+    other = Meter(replace(meter.target, spec=replace(spec, text=not spec.text)), meter.policy)
+    with suppress(TargetFault):
+        if not isinstance(other.call_distance(*pair), str):
+            step = (
+                "It takes bytes: use --no-text, or text=False in Python."
+                if spec.text
+                else "It takes str: add --text, or text=True in Python."
+            )
+            raise BadInput(f"{spec.label} {problem}.\n{step}")
+
+
+def sampled_build(target: Target, policy: Policy) -> str:
+    """The declared build, with a hash of what the target gives, which also sees its libraries."""
+    meter = Meter(replace(target, spec=replace(target.spec, join=Join())), policy)
+    results = sha256(repr(list(_results(meter))).encode())
+    return f"{target.build}{_SAMPLES_MARK}{results.hexdigest()[:8]}"
+
+
+def declared_part(build: str) -> str:
+    return build.partition(_SAMPLES_MARK)[0]
+
+
+def _results(meter: Meter) -> Iterable[float | None]:
+    """None where the target gives nothing: it need not take inputs that its user never meant."""
+    # A search starts at this length, since some functions are very slow on more.
+    ends = [sample[-32:] for sample in _BUILD_SAMPLES[1:]]
+    calls: list[Callable[[], float | str]]
+    if meter.target.compressor:
+        calls = [partial(meter.size, sample) for sample in _BUILD_SAMPLES]
+    else:
+        calls = [partial(meter.call_distance, *ends[n : n + 2]) for n in range(0, len(ends), 2)]
+    for call in calls:
+        result: float | str = ""
+        with suppress(TargetFault):
+            result = call()
+        yield None if isinstance(result, str) else round(result, 6)
+
+
+def exactly(target: Target) -> Target:
+    """Without any shortcut that is not known to be exact."""
+    compressor = target.compressor
+    if compressor and (varies := compressor.varies_by_process):
+        step = varies if isinstance(varies, str) else "Choose another compressor or setting."
+        raise BadInput(
+            f"The sizes of {compressor.name} vary from one process to the next, so it has no exact "
+            f"counts or distances. {step}"
+        )
+    if compressor is None or compressor.exact:
+        return target
+    return replace(target, compressor=replace(compressor, size=None, sizes=None, primed=None))

@@ -1,0 +1,172 @@
+"""What every compressor and policy must do before a finding about it means anything."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice, product
+from typing import NamedTuple
+
+from ncdfuzz.model.compressor import Compressor
+from ncdfuzz.model.domain import Domain
+from ncdfuzz.model.errors import TargetFault, unknown_name
+from ncdfuzz.model.policy import Policy, Sizes
+from ncdfuzz.model.recipe import Noise, Segment, expand
+from ncdfuzz.model.text import is_utf8, show
+from ncdfuzz.registry.importing import locate
+
+_GUARANTEES = ("lower", "upper", "defined")
+_TEXT = b"Any size that a plugin reports is checked against its plain call. "
+_NOISE = expand((Segment(Noise(0, 300, 256, 0), 700),))
+_LONGEST_SAMPLE = 1024
+_MOST_SAMPLES = 3
+
+
+class Ruling(NamedTuple):
+    rule: str
+    problem: str | None = None
+    """None when the rule holds."""
+    sample: bytes | None = None
+
+
+class _Broken(Exception):
+    pass
+
+
+def samples_in(domain: Domain, *, plain: bool = False) -> list[bytes]:
+    """Samples of the sizes and the kind that a search of the domain will give.
+
+    A distance function gets `plain` ones, since only the type of its arguments is in question.
+    """
+    noise = _NOISE.decode("latin-1").encode() if domain.text else _NOISE
+    least, most = min(domain.min_size, _LONGEST_SAMPLE), min(domain.max_size, _LONGEST_SAMPLE)
+    samples = (b"a", b"b") if plain else (b"", b"\0", _TEXT, noise)
+    fitted = (_prefix(sample, most).ljust(least, b".") for sample in samples)
+    return list(dict.fromkeys(fitted))
+
+
+def samples_of(inputs: Sequence[bytes]) -> list[bytes]:
+    """Samples from the user's own inputs, since a target need not take any others."""
+    chosen = [*islice(filter(None, inputs), _MOST_SAMPLES), *([b""] if b"" in inputs else [])]
+    return list(dict.fromkeys(_prefix(data, _LONGEST_SAMPLE) for data in chosen))
+
+
+def _prefix(data: bytes, length: int) -> bytes:
+    """Text stays text."""
+    return data[:length].decode(errors="ignore").encode() if is_utf8(data) else data[:length]
+
+
+def check_compressor(compressor: Compressor, samples: Sequence[bytes]) -> Iterator[Ruling]:
+    """One ruling for each rule that applies."""
+    filled = [sample for sample in samples if sample]
+    other = filled[-1] if filled else b""
+    has_shortcut = compressor.size or compressor.sizes or compressor.primed
+    yield (first := _apply("returns bytes", _gives_output, compressor, filled or samples))
+    if first.problem:
+        return  # the other rules would only repeat it
+    for rule, test, chosen in (
+        ("takes empty input", _compress, [b""] if b"" in samples else ()),
+        ("is repeatable", partial(_repeats, other), samples),
+        ("round-trips", _round_trips, samples if compressor.decompress else ()),
+        ("fast size agrees", partial(_shortcuts_agree, other), samples if has_shortcut else ()),
+    ):
+        if chosen:
+            yield _apply(rule, test, compressor, chosen)
+
+
+def check_policy(policy: Policy) -> Iterator[Ruling]:
+    grid = [Sizes(*sizes) for sizes in product((0, 1, 2, 7, 30, 1000), repeat=3)]
+    try:
+        odd = [s for s in grid if not all(isinstance(part, int) for part in policy.ratio(s))]
+    except TargetFault as fault:
+        yield Ruling("returns two integers", str(fault))
+        return
+    yield Ruling("returns two integers", f"not for sizes {tuple(odd[0])}" if odd else None)
+    unkept = [
+        *(
+            str(unknown_name("guarantee", name, _GUARANTEES))
+            for name in policy.guarantees
+            if name not in _GUARANTEES
+        ),
+        *(f"{name} breaks at sizes {tuple(s)}" for s in grid for name in unkept_by(policy, s)),
+    ]
+    yield Ruling("keeps its guarantees", unkept[0] if unkept else None)
+
+
+def unkept_by(policy: Policy, sizes: Sizes) -> list[str]:
+    """The policy's guarantees that fail on these sizes."""
+    if not policy.guarantees:
+        return []
+    broken = policy.broken_by(policy.value(sizes))
+    return [broken] if broken is not None and broken in policy.guarantees else []
+
+
+def check(plugin: Compressor | Policy, samples: Sequence[bytes] = ()) -> Iterator[Ruling]:
+    return check_policy(plugin) if isinstance(plugin, Policy) else check_compressor(plugin, samples)
+
+
+def require_conformance(plugin: Compressor | Policy, samples: Sequence[bytes] = ()) -> None:
+    require(plugin.name, check(plugin, samples))
+
+
+def require(name: str, rulings: Iterable[Ruling]) -> None:
+    """Raise `TargetFault` at the first rule that does not hold."""
+    for rule, problem, sample in rulings:
+        if problem:
+            inputs = () if sample is None else (sample,)
+            raise TargetFault(f"{name} fails the rule '{rule}': {problem}", inputs)
+
+
+def _apply(
+    rule: str,
+    test: Callable[[Compressor, bytes], object],
+    compressor: Compressor,
+    samples: Sequence[bytes],
+) -> Ruling:
+    for sample in samples:
+        try:
+            test(compressor, sample)
+        except (_Broken, TargetFault) as broken:
+            return Ruling(rule, str(broken), sample)
+        except (Exception, SystemExit) as error:
+            return Ruling(rule, f"raised {locate(error)}", sample)
+    return Ruling(rule)
+
+
+def _compress(compressor: Compressor, sample: bytes) -> bytes:
+    output: object = compressor.compress(sample)
+    if not isinstance(output, bytes | bytearray):
+        raise _Broken(f"returned {type(output).__name__}, not bytes")
+    return bytes(output)
+
+
+def _gives_output(compressor: Compressor, sample: bytes) -> None:
+    # A few inputs may take no bytes at all, but hundreds of random letters cannot.
+    if not _compress(compressor, sample) and not _compress(compressor, _NOISE.hex().encode()):
+        raise _Broken("gave no output. A program must write to standard output")
+
+
+def _repeats(other: bytes, compressor: Compressor, sample: bytes) -> None:
+    # Only lengths count: gzip's header holds the time, which changes no distance.
+    first = len(_compress(compressor, sample))
+    _compress(compressor, other)  # state left by another input must not matter
+    second = len(_compress(compressor, sample))
+    if first != second:
+        raise _Broken(f"changed its answer from {first} to {second} bytes")
+
+
+def _round_trips(compressor: Compressor, sample: bytes) -> None:
+    assert compressor.decompress is not None
+    restored = bytes(compressor.decompress(_compress(compressor, sample)))
+    if restored != sample:
+        raise _Broken(f"decompress gave {show(restored)}")
+
+
+def _shortcuts_agree(other: bytes, compressor: Compressor, sample: bytes) -> None:
+    plain, cut = len(_compress(compressor, sample)), len(sample) // 2
+    # The sample comes second in its batch, where state left by the first would show.
+    for name, size in (
+        ("size", compressor.size(sample) if compressor.size else plain),
+        ("sizes", compressor.sizes([other * 2, sample])[1] if compressor.sizes else plain),
+        ("primed", compressor.primed(sample[:cut])(sample[cut:]) if compressor.primed else plain),
+    ):
+        if size != plain:
+            raise _Broken(f"{name} gave {size!r}, but compress gave {plain} bytes")

@@ -1,0 +1,60 @@
+"""What a pool is asked to hold, and what its tasks are given."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from ncdfuzz.model.policy import Policy
+from ncdfuzz.model.settings import Limits
+from ncdfuzz.model.target import Target
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Job:
+    target: Target | Callable[[], Target] | None
+    """A function opens the target in the worker, so that even its import cannot harm the caller."""
+    policy: Policy
+    limits: Limits = Limits()
+    samples: Sequence[bytes] | None = None
+    """Inputs like those that the tasks will give, on which the target and the policy are checked
+    first. None leaves them unchecked, for the tasks that do the checking."""
+    shared: Any = None
+    bulk: bool = False
+    """Results are counted and not confirmed one by one, so sizes must be exact and steady."""
+    companion: bool = False
+    """Each worker keeps a second process ready, forked before the target can start a thread."""
+    name: str = "A worker"
+    """What a fault blames while there is no open target."""
+
+    @property
+    def label(self) -> str:
+        return self.target.spec.label if isinstance(self.target, Target) else self.name
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """It lasts as long as its worker, so a task may key a cache on it."""
+
+    target: Target
+    policy: Policy
+    shared: Any
+    unwatched: Target
+    """For reading the target's code, never for calling it."""
+    watched: Callable[[Policy], Policy]
+    """Puts a further policy under the watch that the job's own is under."""
+    send: Callable[[object], None]
+    """Tell the caller something before the task ends."""
+    hints: Callable[[], Iterable[Any]]
+    """What the caller has passed on since the last time."""
+    companion: "tuple[int, Connection]"
+    """The id of the second process, and a connection to it. Sent a function, it calls that with a
+    context and its own end. Only one of the two processes may call the target at a time."""
+
+
+Task: TypeAlias = Callable[[Context, Item], Result]

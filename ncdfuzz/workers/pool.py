@@ -1,0 +1,301 @@
+"""Run tasks on a job: the one loop that watches workers, and the one rule for a failed batch."""
+
+import math
+import sys
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from itertools import islice
+from multiprocessing.connection import wait
+from time import monotonic
+from typing import Any, NamedTuple, Self, TypeAlias
+
+from ncdfuzz.measure.meter import Meter
+from ncdfuzz.model.errors import BadInput, NcdfuzzError, TargetFault
+from ncdfuzz.model.extras import needs_extra
+from ncdfuzz.model.settings import check_jobs
+from ncdfuzz.workers.job import Context, Item, Job, Result, Task
+from ncdfuzz.workers.portable import Parcel, Unsendable
+from ncdfuzz.workers.process import BatchFault, Group, Worker, end_blas_threads, has_threads
+from ncdfuzz.workers.serving import Ready, Returned, admit, open_context, with_build
+
+POLL_S = 0.05
+TASKS_PER_WORKER = 4
+"""How far work may run ahead of the oldest task, whose result is given first."""
+_MOST_FAULTS = 3
+
+Messages: TypeAlias = Generator[Any, None, None]
+
+
+class Done(NamedTuple):
+    number: int
+    value: Any
+
+
+class Pool(ABC):
+    """A task is a module-level function of a context and an item."""
+
+    def __init__(self, job: Job | Parcel) -> None:
+        self.job = job
+        self.build = ""
+        """Of the target, known once a worker is ready."""
+        self._faults: list[NcdfuzzError] = []
+
+    @property
+    def workers(self) -> int:
+        """How many tasks can run at once."""
+        return 1
+
+    @abstractmethod
+    def stream(self, task: Task[Item, Any], items: Iterable[Item]) -> Messages:
+        """What the tasks send, a `Done` for each, and None now and then while nothing happens.
+
+        An error, or closing the stream early, ends the workers. The next stream starts new ones.
+        """
+
+    def close(self) -> None:  # noqa: B027
+        pass
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def map(self, task: Task[Item, Result], items: Iterable[Item]) -> Iterator[Result]:
+        """The tasks' results, lazily and in order."""
+        results: dict[int, Result] = {}
+        following = 0
+        with closing(self.stream(task, items)) as messages:
+            for message in messages:
+                if isinstance(message, Done):
+                    results[message.number] = message.value
+                while following in results:
+                    yield results.pop(following)
+                    following += 1
+
+    def call(self, task: Task[Any, Result], item: object = None) -> Result:
+        [result] = self.map(task, [item])
+        return result
+
+    def each(
+        self, task: Task[Item, Result], items: Sequence[Item]
+    ) -> Iterator[Result | NcdfuzzError]:
+        """For each item its result or its error, so that one bad item spares the rest.
+
+        Each hang costs a timeout, so after a few errors in a row the rest get the last of them.
+        """
+        done = 0
+        while done < len(items) and len(self._faults) < _MOST_FAULTS:
+            try:
+                for message in self.stream(_send_each, [(task, items[done:])]):
+                    if isinstance(message, list):
+                        done, self._faults = done + 1, []
+                        yield message[0]
+            except NcdfuzzError as error:
+                # If no worker ever got ready, no item is to blame, and another try is futile.
+                self._faults += [error] * (1 if self.build else _MOST_FAULTS)
+                if done < len(items):
+                    done += 1
+                    yield error
+        yield from (self._faults[-1] for _ in items[done:])
+
+    def note_build(self, build: str) -> None:
+        if self.job.bulk and build != (self.build or build):
+            raise TargetFault(
+                f"{self.job.label} gives other results in another process, so it has no exact "
+                "counts or distances. It must be deterministic: look for hash(), sets, or the time."
+            )
+        self.build = self.build or build
+
+
+class LocalPool(Pool):
+    """Workers start as there is work for them, and a task goes only to one that is ready."""
+
+    def __init__(self, job: Job | Parcel, jobs: int = 1) -> None:
+        super().__init__(job)
+        self._jobs, self._singly = jobs, False
+        self._workers: list[Worker] = []
+        self._group: Group | None = None
+        self._resources = ExitStack()
+        self._parcel: Parcel | None = None
+
+    @property
+    def workers(self) -> int:
+        return self._jobs
+
+    def start(self, stopped: Callable[[], object]) -> None:
+        """Have all workers ready, so that as many tasks get one each."""
+        self._grow(self._jobs)
+        try:
+            while not (stopped() or all(worker.ready for worker in self._workers)):
+                list(self._poll())
+        except BaseException:
+            self.close()
+            raise
+
+    def hint(self, message: object) -> None:
+        for worker in self._workers:
+            worker.hint(message)
+
+    def close(self) -> None:
+        with self._resources:
+            group, workers = self._group, self._workers
+            self._group, self._workers = None, []
+            if group:
+                group.end(thorough=any(w.task is not None or not w.ready for w in workers))
+
+    def stream(self, task: Task[Item, Any], items: Iterable[Item]) -> Messages:
+        numbered = enumerate(items)
+        waiting: deque[tuple[int, Item]] = deque()
+        running: dict[int, Item] = {}
+        try:
+            while True:
+                try:
+                    self._hand_out(task, numbered, waiting, running)
+                    if not (waiting or running):
+                        return
+                    for message in self._poll():
+                        if isinstance(message, Done):
+                            del running[message.number]
+                            self._hand_out(task, numbered, waiting, running)  # before we pause
+                        yield message
+                    yield None
+                except BatchFault as fault:
+                    yield from self._single_out(fault, task, running)
+        except BaseException:
+            self.close()
+            raise
+
+    def _hand_out(
+        self,
+        task: Task[Item, Any],
+        numbered: Iterator[tuple[int, Item]],
+        waiting: deque[tuple[int, Item]],
+        running: dict[int, Item],
+    ) -> None:
+        waiting += islice(numbered, self._jobs - len(waiting))
+        self._grow(min(self._jobs, len(running) + len(waiting)))
+        last = min(running, default=math.inf) + TASKS_PER_WORKER * self._jobs
+        for worker in self._workers:
+            if waiting and worker.ready and worker.task is None and waiting[0][0] < last:
+                worker.task, item = waiting.popleft()
+                running[worker.task] = item
+                worker.send((task, item, self._singly))
+
+    def _poll(self) -> Iterator[Any]:
+        wait([worker.connection for worker in self._workers], POLL_S)
+        for worker in self._workers:
+            for message in worker.messages():
+                if isinstance(message, Ready):
+                    self.note_build(message.build)
+                    worker.ready = True
+                elif isinstance(message, Returned):
+                    assert worker.task is not None
+                    number, worker.task = worker.task, None
+                    yield Done(number, message.value)
+                else:
+                    yield message
+
+    def _single_out(
+        self, fault: BatchFault, task: Task[Item, Any], running: dict[int, Item]
+    ) -> Iterator[Any]:
+        """Run a failed batch again with each call announced, to name the input at fault.
+
+        If it now passes the fault stands, unless the batch is just slower than one call may be.
+        """
+        self.close()
+        self._singly, began = True, monotonic()
+        if self.job.bulk:
+            values = {}
+            for message in self.stream(task, running.values()):
+                if isinstance(message, Done):
+                    values[list(running)[message.number]] = message.value
+                yield None
+            if fault.hung and monotonic() - began > fault.hung / 2:
+                running.clear()
+                yield from (Done(*each) for each in values.items())
+                return
+        else:
+            yield from (None for _ in self.stream(_size_each, [fault.inputs]))
+        raise TargetFault(f"{fault.args[0]}. That did not happen again, so no input can be named.")
+
+    def _grow(self, count: int) -> None:
+        try:
+            while len(self._workers) < count:
+                job = self._portable_if_need_be()
+                self._group = self._group or Group()
+                self._workers.append(Worker(job, self._group, self._resources))
+        except OSError as error:
+            self.close()
+            raise BadInput(
+                f"Cannot start a worker: {error.strerror}. Lower --jobs, or raise the ulimit."
+            ) from None
+
+    def _portable_if_need_be(self) -> Job | Parcel:
+        """Beside a thread there is no fork, so the job goes to a fresh interpreter."""
+        if isinstance(self.job, Job) and not self._parcel and has_threads():
+            try:
+                self._parcel = Parcel.of(self.job)
+            except Unsendable:
+                end_blas_threads()
+                if has_threads():
+                    raise
+        return self._parcel or self.job
+
+
+class InlinePool(Pool):
+    """No worker and no watchdog: for built-in code, or where a debugger must see the target."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self._job, self._sent = job, list[Any]()
+        self._context: Context | None = None
+
+    def stream(self, task: Task[Item, Any], items: Iterable[Item]) -> Messages:
+        if self._context is None:
+            context = open_context(self._job, send=self._sent.append)
+            self.build = admit(self._job, context)
+            self._context = with_build(context, self.build)
+        for number, item in enumerate(items):
+            try:
+                self._sent.append(Done(number, task(self._context, item)))
+            finally:
+                sent, self._sent[:] = self._sent[:], []
+                yield from sent
+
+
+def open_pool(job: Job, jobs: int | None = 1, scheduler: str | None = None) -> Pool:
+    """With `jobs` of None, a worker for each core. A cluster takes no notice of `jobs`."""
+    if scheduler is not None:
+        with needs_extra("dask", "--scheduler"):
+            from ncdfuzz.workers.cluster import ClusterPool
+        return ClusterPool(Parcel.of(job), scheduler)
+    jobs = default_jobs() if jobs is None else jobs
+    check_jobs(jobs)
+    return LocalPool(job, jobs)
+
+
+def default_jobs() -> int:
+    """The cores that this process may use, within its container's quota."""
+    from loky import cpu_count
+
+    return int(cpu_count())
+
+
+def is_traced() -> bool:
+    """Whether a debugger or a coverage tool follows this process."""
+    tools: Any = getattr(sys, "monitoring", None)  # from Python 3.12
+    in_use = tools and any(map(tools.get_tool, (tools.DEBUGGER_ID, tools.COVERAGE_ID)))
+    return bool(sys.gettrace() or in_use)
+
+
+def _send_each(context: Context, work: tuple[Task[Item, Any], Sequence[Item]]) -> None:
+    task, items = work
+    for item in items:
+        context.send([task(context, item)])
+
+
+def _size_each(context: Context, inputs: Sequence[bytes]) -> None:
+    Meter(context.target, context.policy, fast=True).size_many(inputs)

@@ -1,0 +1,249 @@
+"""The caller's side of one worker: starting it, and the watchdog over it."""
+
+import os
+import pickle
+import signal
+import socket
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from multiprocessing.connection import Pipe
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+from ncdfuzz.model.errors import NcdfuzzError, TargetFault
+from ncdfuzz.registry.importing import mapped_libraries
+from ncdfuzz.workers.job import Job
+from ncdfuzz.workers.portable import Parcel
+from ncdfuzz.workers.serving import LONGEST_HINT, Opened, serve
+from ncdfuzz.workers.stops import STOP_SIGNALS
+from ncdfuzz.workers.watch import WATCH_BYTES, Call, Watch
+
+_MEMORY_POLL_S = 0.2
+_BOOT = "import sys; sys.path[:] = sys.argv[4:]; import ncdfuzz.workers.serving as s; s.boot()"
+_lifelines: set[int] = set()
+
+
+class BatchFault(TargetFault):
+    """Which of the batch's calls was at fault is not known. `hung` after so many seconds, or 0."""
+
+    hung = 0.0
+
+
+def has_threads() -> bool:
+    """In a fork, the other threads are gone and their locks stay locked: OpenMP then hangs."""
+    with suppress(OSError):  # psutil takes longer to import than a quick command's whole work
+        return len(list(Path("/proc/self/task").iterdir())) > 1
+    import psutil
+
+    return psutil.Process().num_threads() > 1
+
+
+def end_blas_threads() -> None:
+    """OpenBLAS, which NumPy loads, does this itself at a fork, and starts them again on demand."""
+    import ctypes
+
+    if len(sys._current_frames()) == 1:  # or another thread may be using them
+        for path in mapped_libraries():
+            with suppress(AttributeError, OSError):
+                if "openblas" in Path(path).name:
+                    ctypes.CDLL(path).blas_thread_shutdown_()
+
+
+class Group:
+    """A process group, led by a shell that kills it once this process is gone.
+
+    A worker cannot do that itself: a target that hangs in C leaves it no chance to run. Ctrl-C in
+    the terminal does not reach the group, so the caller decides what it means.
+    """
+
+    def __init__(self) -> None:
+        listening, self._lifeline = os.pipe()
+        _lifelines.add(self._lifeline)
+        streams: list[tuple[Any, ...]] = [(os.POSIX_SPAWN_DUP2, listening, 0)]
+        script = ["sh", "-c", "trap '' HUP INT TERM; read _; kill -s KILL 0"]
+        self.id = os.posix_spawn("/bin/sh", script, {}, file_actions=streams, setpgroup=0)
+        os.close(listening)
+        self.members = [self.id]
+
+    def signal(self, number: int) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.id, number)
+
+    def end(self, *, thorough: bool) -> None:
+        """`thorough` also looks for programs that the target started in groups of their own."""
+        try:
+            if thorough:
+                import psutil
+
+                self.signal(signal.SIGSTOP)  # or they could start more meanwhile
+                for process in (each for pid in self.members for each in _family(pid)):
+                    with suppress(psutil.Error):
+                        process.kill()
+        finally:
+            self.signal(signal.SIGKILL)
+            _lifelines.remove(self._lifeline)
+            os.close(self._lifeline)
+        for pid in self.members:
+            with suppress(ChildProcessError):
+                os.waitpid(pid, 0)
+
+
+def _drop_lifelines() -> None:
+    """No fork may keep a group alive."""
+    while _lifelines:
+        os.close(_lifelines.pop())
+
+
+os.register_at_fork(after_in_child=_drop_lifelines)
+
+
+class Worker:
+    """A fork if it is given a job, and a fresh interpreter if it is given a parcel."""
+
+    def __init__(self, job: Job | Parcel, group: Group, resources: ExitStack) -> None:
+        self._job, self._group = job, group
+        self.ready = False
+        self.task: int | None = None
+        """The number of the item that it is working on."""
+        self._baseline = 0
+        self._calls, self._call_seen, self._weighed = 0, monotonic(), monotonic()
+        self.connection, theirs = map(resources.enter_context, Pipe())
+        self._outbox, inbox = map(
+            resources.enter_context, socket.socketpair(type=socket.SOCK_DGRAM)
+        )
+        self._outbox.setblocking(False)
+        with theirs, inbox:
+            if isinstance(job, Job):
+                self._watch = Watch()
+                if not (pid := _fork(group)):
+                    serve(lambda: job, job.companion, theirs, inbox.fileno(), self._watch)
+            else:
+                memory = _memory_file()
+                resources.callback(os.close, memory)
+                self._watch = Watch(memory)
+                pid = _spawn(group, [theirs.fileno(), inbox.fileno(), memory])
+        self._pid = pid
+        group.members.append(pid)
+        if isinstance(job, Parcel):
+            self.send(job)
+
+    def send(self, message: object) -> None:
+        with suppress(ConnectionError):  # the watchdog will say how it ended
+            self.connection.send(message)
+
+    def hint(self, message: object) -> None:
+        """Pass on something that the worker can do without. Never blocks, so it may be dropped."""
+        with suppress(OSError):
+            if len(data := pickle.dumps(message)) <= LONGEST_HINT:
+                self._outbox.send(data)
+
+    def messages(self) -> Iterator[Any]:
+        """What the worker has sent. Raises its error, or a fault if it died or broke a limit."""
+        ending = self._ending()  # asked first, so that its last words are read below
+        with suppress(EOFError, OSError):  # OSError: it died in the middle of a message
+            while self.connection.poll():
+                message = self.connection.recv()
+                if isinstance(message, NcdfuzzError):
+                    raise message
+                if isinstance(message, Opened):
+                    self._baseline = message.memory
+                else:
+                    yield message
+        if ending:
+            raise self._fault(ending)
+        self._check_limits()
+
+    def _ending(self) -> str | None:
+        try:
+            pid, status = os.waitpid(self._pid, os.WNOHANG)
+        except ChildProcessError:  # SIGCHLD is ignored, so the status is lost
+            pid, status = self._pid, 0
+        if not pid:
+            return None
+        self._group.members.remove(pid)
+        if (code := os.waitstatus_to_exitcode(status)) < 0:
+            return f"crashed with {signal.strsignal(-code)}"
+        return f"ended its process with status {code}"
+
+    def _check_limits(self) -> None:
+        limits, now, lengths = self._job.limits, monotonic(), self._watch.lengths()
+        if self._watch.calls != self._calls or not lengths:
+            self._calls, self._call_seen = self._watch.calls, now
+        if now - self._call_seen > (timeout := limits.timeout_for(sum(lengths))):
+            step = "If it is slow, raise --call-timeout"
+            raise self._fault(f"hung: one call took over {timeout:.3g} s. {step}", timeout)
+        if now - self._weighed > _MEMORY_POLL_S:
+            self._weighed = now
+            if self._growth() > limits.memory:
+                step = "If it needs more, raise --memory-limit"
+                raise self._fault(f"ran out of memory: over {limits.memory >> 20:,} MiB. {step}")
+
+    def _growth(self) -> int:
+        import psutil
+
+        with suppress(psutil.Error):
+            if isinstance(self._job, Job):
+                self._baseline = self._baseline or psutil.Process().memory_info().rss
+            if self._baseline and (family := _family(self._pid)):
+                return int(max(each.memory_info().rss for each in family)) - self._baseline
+        return 0
+
+    def _fault(self, problem: str, hung: float = 0) -> TargetFault:
+        self._group.signal(signal.SIGSTOP)  # so that the input stays as it is
+        label, kind, inputs = self._job.label, self._watch.kind, self._watch.inputs()
+        if kind is Call.POLICY:
+            return TargetFault(f"The policy, on sizes {inputs[0].decode()}, {problem}")
+        if kind is Call.BATCH:
+            fault = BatchFault(f"{label} {problem}", inputs)
+            fault.hung = hung
+            return fault
+        return TargetFault(f"{label} {problem}{'' if inputs else ', between calls'}", inputs)
+
+
+def _family(pid: int) -> list[Any]:
+    import psutil
+
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        return [process, *process.children(recursive=True)]
+    return []
+
+
+def _fork(group: Group) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError):  # nobody may be reading any more
+            stream.flush()
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    try:
+        pid = os.fork()
+        with suppress(OSError):  # both sides set it, since either may run first
+            os.setpgid(pid, group.id)
+        if not pid:
+            for number in STOP_SIGNALS:
+                signal.signal(number, signal.SIG_IGN)  # drops one that was meant for the caller
+                signal.signal(number, signal.SIG_DFL)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    return pid
+
+
+def _spawn(group: Group, descriptors: list[int]) -> int:
+    for descriptor in descriptors:
+        os.set_inheritable(descriptor, True)
+    command = [sys.executable, "-c", _BOOT, *map(str, [*descriptors, *sys.path])]
+    environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ}  # each core has a worker already
+    return os.posix_spawn(sys.executable, command, environment, setpgroup=group.id)
+
+
+def _memory_file() -> int:
+    """On disk, the system would keep writing out each input."""
+    if hasattr(os, "memfd_create"):
+        descriptor = os.memfd_create("ncdfuzz")
+    else:
+        descriptor, path = tempfile.mkstemp()
+        Path(path).unlink()
+    os.ftruncate(descriptor, WATCH_BYTES)
+    return descriptor

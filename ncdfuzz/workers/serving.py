@@ -1,0 +1,161 @@
+"""The worker's side: open the job, check it, and run tasks until the caller ends this process."""
+
+import faulthandler
+import os
+import pickle
+import socket
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from multiprocessing.connection import Connection, Pipe
+from time import monotonic
+from typing import Any, NamedTuple, NoReturn
+
+from ncdfuzz.measure.allocator import tune_allocator
+from ncdfuzz.model.errors import NcdfuzzError
+from ncdfuzz.workers.admission import check_target, exactly, sampled_build
+from ncdfuzz.workers.conformance import require_conformance
+from ncdfuzz.workers.job import Context, Job
+from ncdfuzz.workers.watch import Call, Watch
+
+LONGEST_HINT = 1 << 16
+_BATCH_SHARE = 0.1
+"""Tasks that take under this share of the call timeout are timed whole, as a batch."""
+
+
+class Ready(NamedTuple):
+    build: str
+
+
+class Opened(NamedTuple):
+    memory: int
+    """Bytes that a fresh worker holds before its first call, from which its growth counts."""
+
+
+class Returned(NamedTuple):
+    value: Any
+
+
+def open_context(job: Job, **links: Any) -> Context:
+    """Unchecked and unwatched. A job without a target has None in its place."""
+    target: Any = job.target() if callable(job.target) else job.target
+    target = exactly(target) if job.bulk else target
+    absent: dict[str, Any] = {
+        "watched": lambda policy: policy,
+        "send": None,
+        "hints": None,
+        "companion": None,
+    }
+    return Context(target, job.policy, job.shared, target, **absent | links)
+
+
+def admit(job: Job, context: Context, called: Callable[[], None] = lambda: None) -> str:
+    """Check the job's target and policy, and return the name of the build."""
+    if job.samples is None:
+        return ""
+    check_target(context.target, context.policy, job.samples, called)
+    require_conformance(context.policy)
+    return sampled_build(context.target, context.policy)
+
+
+def with_build(context: Context, build: str) -> Context:
+    return replace(context, target=replace(context.target, build=build)) if build else context
+
+
+def serve(
+    load: Callable[[], Job], companion: bool, connection: Connection, inbox: int, watch: Watch
+) -> NoReturn:
+    def hints() -> Iterator[Any]:
+        with suppress(BlockingIOError):
+            while True:
+                yield pickle.loads(datagrams.recv(LONGEST_HINT, socket.MSG_DONTWAIT))
+
+    try:
+        datagrams = socket.socket(fileno=inbox)
+        datagrams.settimeout(None)
+        faulthandler.disable()  # pytest's would print a dump of a crash that is reported anyway
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        tune_allocator()
+        second = _fork_companion(load, watch) if companion else None
+        job = load()
+        bare = open_context(job, send=connection.send, hints=hints, companion=second)
+        build = admit(job, _watched(bare, watch, singly=True), _drop_output)
+        connection.send(Ready(build))
+        _run_tasks(job, with_build(bare, build), connection, watch)
+    except BaseException as error:
+        _end_with(error, connection)
+
+
+def _run_tasks(job: Job, bare: Context, connection: Connection, watch: Watch) -> NoReturn:
+    watched = {singly: _watched(bare, watch, singly) for singly in (False, True)}
+    brief = False
+    while True:
+        task, item, singly = connection.recv()
+        began = monotonic()
+        # Announcing a call costs as much as a short compression, which bulk work cannot afford.
+        if job.bulk and brief and not singly:
+            value = watch.during(Call.BATCH, [b""], task, bare, item)
+        else:
+            value = task(watched[singly or job.bulk], item)
+        brief = monotonic() - began < job.limits.timeout_for(0) * _BATCH_SHARE
+        connection.send(Returned(value))
+
+
+def _watched(bare: Context, watch: Watch, singly: bool = False) -> Context:
+    target = bare.target and watch.over(bare.target, singly=singly)
+    watched = watch.over_policy
+    return replace(bare, target=target, policy=watched(bare.policy), watched=watched)
+
+
+def _fork_companion(load: Callable[[], Job], watch: Watch) -> tuple[int, Connection]:
+    ours, theirs = Pipe()
+    if not (pid := os.fork()):
+        try:
+            ours.close()
+            function = theirs.recv()
+            _drop_output()
+            function(_watched(open_context(load()), watch), theirs)
+        except BaseException as error:
+            _end_with(error, theirs)
+        os._exit(0)
+    theirs.close()
+    return pid, ours
+
+
+def _end_with(error: BaseException, connection: Connection) -> NoReturn:
+    try:
+        with suppress(OSError, ValueError):
+            sys.stdout.flush()
+        failure = NcdfuzzError(f"A worker failed:\n{traceback.format_exc()}")
+        connection.send(error if isinstance(error, NcdfuzzError) else failure)
+    finally:
+        os._exit(0)
+
+
+def _drop_output() -> None:
+    """What a target prints on each of a million calls would bury the result."""
+    with suppress(OSError, ValueError):
+        sys.stdout.flush()
+    sys.stdout = open(os.devnull, "w", errors="ignore")  # noqa: SIM115, PTH123
+    os.dup2(sys.stdout.fileno(), 1)
+
+
+def boot() -> NoReturn:
+    """The main function of a fresh interpreter."""
+    import psutil
+
+    channel, inbox, memory = descriptors = list(map(int, sys.argv[1:4]))
+    for descriptor in descriptors:
+        os.set_inheritable(descriptor, False)
+    connection, worker = Connection(channel), os.getpid()
+    parcel = connection.recv()
+
+    def load() -> Job:
+        job: Job = parcel.open()
+        if os.getpid() == worker:
+            connection.send(Opened(psutil.Process().memory_info().rss))
+        return job
+
+    serve(load, parcel.companion, connection, inbox, Watch(memory))

@@ -1,0 +1,120 @@
+"""Shared memory that tells the caller what a worker is giving the target right now."""
+
+import mmap
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from enum import IntEnum
+from typing import Any, TypeVar
+
+from ncdfuzz.model.policy import Policy
+from ncdfuzz.model.recipe import MAX_INPUT_SIZE
+from ncdfuzz.model.target import Target
+from ncdfuzz.model.text import as_bytes
+from ncdfuzz.registry.importing import is_built_in
+
+T = TypeVar("T")
+
+_MOST_INPUTS = 3
+_CALLS, _KIND, _COUNT, _LENGTHS = range(4)
+_DATA = 8 * (_LENGTHS + _MOST_INPUTS)
+WATCH_BYTES = _DATA + 5 * MAX_INPUT_SIZE  # pages that are never written cost nothing
+
+
+class Call(IntEnum):
+    TARGET = 0
+    BATCH = 1
+    """Several calls of the target, of which the watch cannot tell which is under way."""
+    POLICY = 2
+
+
+class Watch:
+    """It outlives a crash of the worker, and can be read while the worker hangs."""
+
+    def __init__(self, descriptor: int = -1) -> None:
+        self._memory = mmap.mmap(descriptor, WATCH_BYTES)
+        self._header = memoryview(self._memory)[:_DATA].cast("q")
+
+    @property
+    def calls(self) -> int:
+        return self._header[_CALLS]
+
+    @property
+    def kind(self) -> Call:
+        return Call(self._header[_KIND])
+
+    def lengths(self) -> list[int]:
+        """Of the inputs of the call under way; empty between calls."""
+        return list(self._header[_LENGTHS : _LENGTHS + self._header[_COUNT]])
+
+    def inputs(self) -> tuple[bytes, ...]:
+        self._memory.seek(_DATA)
+        return tuple(self._memory.read(length) for length in self.lengths())
+
+    def over(self, target: Target, *, singly: bool = False) -> Target:
+        """The same target, announcing each call. With `singly` it takes its batches apart."""
+        if (distance := target.distance) is not None:
+            return replace(
+                target,
+                distance=lambda x, y: self.during(
+                    Call.TARGET, (as_bytes(x), as_bytes(y)), distance, x, y
+                ),
+            )
+        compressor, announcing = target.compressor, self._announcing
+        assert compressor is not None
+        batch, primed = compressor.sizes, compressor.primed
+
+        def sizes(items: Sequence[bytes]) -> Sequence[int]:
+            assert batch is not None
+            if singly:
+                return [self.during(Call.TARGET, [item], batch, [item])[0] for item in items]
+            return self.during(Call.BATCH, items[:_MOST_INPUTS], batch, items)
+
+        watched = replace(
+            compressor,
+            compress=announcing(compressor.compress),
+            decompress=compressor.decompress and announcing(compressor.decompress),
+            primed=primed and (lambda prefix: announcing(announcing(primed)(prefix))),
+            size=compressor.size and announcing(compressor.size),
+            sizes=batch and sizes,
+        )
+        return replace(target, compressor=watched)
+
+    def over_policy(self, policy: Policy) -> Policy:
+        if is_built_in(formula := policy.formula):
+            return policy
+
+        def watched(*sizes: int) -> tuple[int, int]:
+            return self.during(Call.POLICY, [f"{sizes}".encode()], formula, *sizes)
+
+        return replace(policy, formula=watched)
+
+    def during(
+        self, kind: Call, inputs: Sequence[bytes], function: Callable[..., T], *arguments: Any
+    ) -> T:
+        memory, header, position = self._memory, self._header, _DATA
+        for index, data in enumerate(inputs, _LENGTHS):
+            header[index] = length = min(len(data), WATCH_BYTES - position)
+            memory[position : position + length] = data[:length]
+            position += length
+        header[_CALLS] += 1
+        header[_KIND], header[_COUNT] = kind, len(inputs)
+        try:
+            return function(*arguments)
+        finally:
+            header[_KIND] = header[_COUNT] = 0
+
+    def _announcing(self, function: Callable[[bytes], T]) -> Callable[[bytes], T]:
+        memory, header = self._memory, self._header
+
+        # `during` for one input, written out because it runs for every compression.
+        def call(data: bytes) -> T:
+            header[_LENGTHS] = length = len(data)
+            memory[_DATA : _DATA + length] = data
+            header[_CALLS] += 1
+            header[_COUNT] = 1
+            try:
+                return function(data)
+            finally:
+                header[_COUNT] = 0
+
+        return call
