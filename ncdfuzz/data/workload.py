@@ -4,7 +4,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -23,7 +23,7 @@ from ncdfuzz.workers.pool import InlinePool, Pool, open_pool
 from ncdfuzz.workers.portable import Unsendable
 
 _CALL_COST = 200  # a compressor call costs about as much as this many more bytes of input
-_WORTH_STARTING_S = 0.3
+_WORTH_STARTING_S = 0.05
 _LEAST_TASK_S = 0.01
 _TASK_S = 0.2
 _TASK_PAIRS = 1 << 16
@@ -64,32 +64,35 @@ class Workload:
         self, setup: Setup, items: Sequence[bytes], pairs: int, extra: object = None
     ) -> None:
         self.setup, self.pairs, self._pair_s = setup, pairs, 0.0
-        target, policy, shared = setup.target, setup.policy, Shared(items, extra)
-        self._job = Job(target, policy, setup.limits, samples_of(items), shared, bulk=True)
+        self._shared = Shared(items, extra)
 
     def __enter__(self) -> Self:
-        setup, job = self.setup, self._job
+        setup = self.setup
         check_jobs(1 if setup.jobs is None else setup.jobs)
         # Once it has freed a large block, glibc stops trimming the heap after every small call.
         # That does for a user's process what tune_allocator does for ours, and sets nothing.
         np.empty(16 << 20, dtype=np.uint8)
         may_stay = setup.in_program and setup.scheduler is None and setup.limits == Limits()
         if may_stay and is_all_built_in(setup.target, setup.policy):
-            self._open(InlinePool(replace(job, samples=None)))
+            self._open(InlinePool(self._job(checked=False)))
             if setup.jobs != 1 and self.pairs * self._pair_s > _WORTH_STARTING_S:
-                self.pool = open_pool(job, setup.jobs)
+                self.pool = open_pool(self._job(), setup.jobs)
             return self
         try:
-            self._open(open_pool(job, setup.jobs, setup.scheduler))
+            self._open(open_pool(self._job(), setup.jobs, setup.scheduler))
         except Unsendable as error:
             if not may_stay:
                 raise
             warnings.warn(f"{error} It runs here, on one core and without limits.", stacklevel=2)
-            self._open(InlinePool(job))
+            self._open(InlinePool(self._job()))
         return self
 
     def __exit__(self, *_: object) -> None:
         self.pool.close()
+
+    def _job(self, *, checked: bool = True) -> Job:
+        setup, samples = self.setup, samples_of(self._shared.items) if checked else None
+        return Job(setup.target, setup.policy, setup.limits, samples, self._shared, bulk=True)
 
     def _open(self, pool: Pool) -> None:
         self.pool = pool
@@ -98,7 +101,7 @@ class Workload:
         except BaseException:
             pool.close()
             raise
-        self._job.shared.sizes = self.sizes
+        self._shared.sizes = self.sizes
         self.setup.build = pool.build
 
     @property

@@ -16,8 +16,8 @@ from ncdfuzz.model.errors import BadInput, NcdfuzzError, TargetFault
 from ncdfuzz.model.extras import needs_extra
 from ncdfuzz.model.settings import check_jobs
 from ncdfuzz.workers.job import Context, Item, Job, Result, Task
-from ncdfuzz.workers.portable import Parcel, Unsendable
-from ncdfuzz.workers.process import BatchFault, Group, Worker, end_blas_threads, has_threads
+from ncdfuzz.workers.portable import Parcel
+from ncdfuzz.workers.process import BatchFault, Group, Worker, can_fork
 from ncdfuzz.workers.serving import Ready, Returned, admit, open_context, with_build
 
 POLL_S = 0.05
@@ -224,7 +224,9 @@ class LocalPool(Pool):
     def _grow(self, count: int) -> None:
         try:
             while len(self._workers) < count:
-                job = self._portable_if_need_be()
+                if isinstance(self.job, Job) and not (self._parcel or can_fork()):
+                    self._parcel = Parcel.of(self.job)
+                job = self._parcel or self.job
                 self._group = self._group or Group()
                 self._workers.append(Worker(job, self._group, self._resources))
         except OSError as error:
@@ -232,17 +234,6 @@ class LocalPool(Pool):
             raise BadInput(
                 f"Cannot start a worker: {error.strerror}. Lower --jobs, or raise the ulimit."
             ) from None
-
-    def _portable_if_need_be(self) -> Job | Parcel:
-        """Beside a thread there is no fork, so the job goes to a fresh interpreter."""
-        if isinstance(self.job, Job) and not self._parcel and has_threads():
-            try:
-                self._parcel = Parcel.of(self.job)
-            except Unsendable:
-                end_blas_threads()
-                if has_threads():
-                    raise
-        return self._parcel or self.job
 
 
 class InlinePool(Pool):

@@ -1,5 +1,6 @@
 """The caller's side of one worker: starting it, and the watchdog over it."""
 
+import ctypes
 import os
 import pickle
 import signal
@@ -10,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Pipe
 from pathlib import Path
-from time import monotonic
+from time import monotonic, sleep
 from typing import Any
 
 from ncdfuzz.model.errors import NcdfuzzError, TargetFault
@@ -22,6 +23,7 @@ from ncdfuzz.workers.stops import STOP_SIGNALS
 from ncdfuzz.workers.watch import WATCH_BYTES, Call, Watch
 
 _MEMORY_POLL_S = 0.2
+_THREAD_EXIT_S = 0.02  # the system lists a thread for a moment after it has been joined
 _BOOT = "import sys; sys.path[:] = sys.argv[4:]; import ncdfuzz.workers.serving as s; s.boot()"
 _lifelines: set[int] = set()
 
@@ -32,24 +34,29 @@ class BatchFault(TargetFault):
     hung = 0.0
 
 
-def has_threads() -> bool:
-    """In a fork, the other threads are gone and their locks stay locked: OpenMP then hangs."""
+def can_fork() -> bool:
+    """Only with one thread: in a fork the others are gone, and OpenMP waits for them for ever."""
+    if len(sys._current_frames()) > 1:
+        return False
+    if _threads() == 1:
+        return True
+    # NumPy's OpenBLAS idles in most programs. It can end its threads, and restart them later.
+    for path in mapped_libraries():
+        if "openblas" in path.rpartition("/")[2]:
+            with suppress(AttributeError, OSError):
+                ctypes.CDLL(path).blas_thread_shutdown_()
+    deadline = monotonic() + _THREAD_EXIT_S
+    while _threads() > 1 and monotonic() < deadline:
+        sleep(0)
+    return _threads() == 1
+
+
+def _threads() -> int:
     with suppress(OSError):  # psutil takes longer to import than a quick command's whole work
-        return len(list(Path("/proc/self/task").iterdir())) > 1
+        return len(list(Path("/proc/self/task").iterdir()))
     import psutil
 
-    return psutil.Process().num_threads() > 1
-
-
-def end_blas_threads() -> None:
-    """OpenBLAS, which NumPy loads, does this itself at a fork, and starts them again on demand."""
-    import ctypes
-
-    if len(sys._current_frames()) == 1:  # or another thread may be using them
-        for path in mapped_libraries():
-            with suppress(AttributeError, OSError):
-                if "openblas" in Path(path).name:
-                    ctypes.CDLL(path).blas_thread_shutdown_()
+    return psutil.Process().num_threads()
 
 
 class Group:
@@ -234,8 +241,7 @@ def _spawn(group: Group, descriptors: list[int]) -> int:
     for descriptor in descriptors:
         os.set_inheritable(descriptor, True)
     command = [sys.executable, "-c", _BOOT, *map(str, [*descriptors, *sys.path])]
-    environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ}  # each core has a worker already
-    return os.posix_spawn(sys.executable, command, environment, setpgroup=group.id)
+    return os.posix_spawn(sys.executable, command, os.environ, setpgroup=group.id)
 
 
 def _memory_file() -> int:

@@ -41,8 +41,7 @@ def script(tmp_path):
     def run(source, threads="python"):
         text = "\n".join([PRELUDE, THREADS[threads], textwrap.dedent(source)])
         (tmp_path / "script.py").write_text(text)
-        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-        options = {"cwd": tmp_path, "env": environment, "capture_output": True, "text": True}
+        options = {"cwd": tmp_path, "capture_output": True, "text": True}
         done = subprocess.run([sys.executable, "script.py"], timeout=120, **options)
         assert (done.returncode, done.stdout) == (0, "started\n"), done.stderr
         return done.stderr
@@ -111,7 +110,7 @@ def test_what_cannot_travel_is_refused_or_runs_here_with_a_warning(script):
     assert "on one core and without limits" in warned
 
 
-def test_what_cannot_travel_is_forked_once_numpys_threads_have_ended(script):
+def test_numpys_idle_threads_are_ended_before_a_fork(script):
     source = """
         os.environ["OPENBLAS_NUM_THREADS"] = "2"
         import numpy, psutil
@@ -162,8 +161,7 @@ except KeyboardInterrupt:
 """
     command = [sys.executable, "-c", PRELUDE + THREADS[threads] + source]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-    with subprocess.Popen(command, start_new_session=True, env=environment, **pipes) as caller:
+    with subprocess.Popen(command, start_new_session=True, **pipes) as caller:
         assert caller.stderr.readline() == b"stuck\n"
         send(caller.pid, how)
         # The pipes close only when every worker, and every program of theirs, has ended.
