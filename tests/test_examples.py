@@ -93,7 +93,7 @@ def test_npc_gzip(tmp_path):
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs node")
 def test_compression_stream(tmp_path):
-    printed = follow_example("compression-stream", tmp_path, [1, 1, 0, 1])
+    printed = follow_example("compression-stream", tmp_path, [1, 1, 1, 1])
     assert f"{-1 / 26:.4f}" in printed[0] and "C(y) = 26, C(xy) = 25" in printed[3]
     assert "lower" in broken_checks(tmp_path / "corpus")
 
@@ -122,3 +122,14 @@ def test_the_nightly_job_fails_only_on_a_new_kind_of_violation(clean, tmp_path):
     assert (tmp_path / "ncdfuzz.xml").is_file()
     shutil.rmtree(tmp_path / "corpus")
     assert shell(search, tmp_path, clean, **variables).returncode == 1
+
+
+def test_the_nightly_job_is_red_on_a_broken_function(cli, tmp_path):
+    workflow = (ROOT / "examples/nightly/ncdfuzz.yml").read_text()
+    steps = re.findall(r"run: ncdfuzz (.+)", workflow.replace('"$SECONDS_PER_TARGET"', "0.5"))
+    (tmp_path / "pyproject.toml").write_text('[tool.ncdfuzz]\ndistance = "mine.py:f"\n')
+    (tmp_path / "mine.py").write_text("def f(x, y):\n    return len(x)\n")
+    cli("run", "--evals", 50, status=1)
+    assert [cli(*step.split()).returncode for step in steps] == [1, 1]
+    (tmp_path / "mine.py").write_text("def f(x, y):\n    return min(len(x), 1)\n")
+    assert [cli(*step.split()).returncode for step in steps] == [0, 0]

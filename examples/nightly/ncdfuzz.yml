@@ -22,6 +22,7 @@ jobs:
       - name: Replay the saved cases
         run: ncdfuzz replay
       - name: Search
+        if: ${{ !cancelled() }}
         run: ncdfuzz run --time "$SECONDS_PER_TARGET" --fail-on new --junit ncdfuzz.xml
       - uses: actions/upload-artifact@v4
         if: always()
