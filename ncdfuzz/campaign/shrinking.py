@@ -20,8 +20,8 @@ from ncdfuzz.model.results import Shrunk
 from ncdfuzz.model.settings import Limits
 from ncdfuzz.model.target import Target
 from ncdfuzz.workers.conformance import samples_of
-from ncdfuzz.workers.job import Context, Job
-from ncdfuzz.workers.pool import Done, LocalPool
+from ncdfuzz.workers.job import Context, Done, Job
+from ncdfuzz.workers.pool import LocalPool
 from ncdfuzz.workers.stops import counting_stops
 
 

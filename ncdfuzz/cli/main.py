@@ -45,6 +45,9 @@ def cli() -> None:
 
 
 def main() -> NoReturn:
+    if not sys.stdout:
+        print("Error: Standard output is closed. Send it to /dev/null instead.", file=sys.stderr)
+        sys.exit(2)
     output = Output(as_json="--json" in sys.argv)
     try:
         status = cli.main(prog_name="ncdfuzz", standalone_mode=False, obj=output)

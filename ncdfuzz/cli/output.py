@@ -34,11 +34,12 @@ class Output:
         self.as_json = as_json
         self._has_document = False
         stream = io.BufferedWriter(_Stream(os.dup(1), "w"))
-        self.file = io.TextIOWrapper(stream, sys.stdout.encoding, "backslashreplace")
+        self.file = sys.stdout = io.TextIOWrapper(stream, sys.stdout.encoding, "backslashreplace")
 
     def reserve(self) -> None:
         """From here on, what a target prints goes to standard error, even from C or a child."""
         os.dup2(2, 1)
+        sys.stdout = sys.__stdout__
 
     @cached_property
     def console(self) -> "Console":

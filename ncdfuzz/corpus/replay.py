@@ -145,14 +145,10 @@ def _not_run(case: Case, error: NcdfuzzError, bug: bool) -> Replayed:
 
 
 def _replay(context: Context, case: Case) -> Replayed:
-    started, rules = perf_counter(), context.shared
-    try:
-        meter = Meter(context.target, context.watched(policy_for(case)))
-        now = judge_case(meter, case.check, case.inputs, case.tolerance)
-        result = Replayed.of(case, *_judge(context, meter, case, now))._replace(now=now.verdict)
-    except NcdfuzzError as error:
-        result = _not_run(case, error, rules.is_bug)
-    return result._replace(seconds=perf_counter() - started)
+    started, meter = perf_counter(), Meter(context.target, context.watched(policy_for(case)))
+    now = judge_case(meter, case.check, case.inputs, case.tolerance)
+    result = Replayed.of(case, *_judge(context, meter, case, now))
+    return result._replace(now=now.verdict, seconds=perf_counter() - started)
 
 
 def _judge(context: Context, meter: Meter, saved: Case, now: Case) -> tuple[Outcome, str]:

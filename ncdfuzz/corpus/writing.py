@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from ncdfuzz.model.errors import BadInput
 
-_HEAD_BYTES = 4096
+_HEAD_BYTES = 1 << 16
 _DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/self/fd/")
 
 

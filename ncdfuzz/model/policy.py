@@ -33,6 +33,8 @@ class Policy:
             numerator - denominator  # anything but numbers fails here, under the policy's name
         except ZeroDivisionError:
             return 0, 0
+        except TargetFault:  # from a worker that holds the formula
+            raise
         except Exception as error:
             raise TargetFault(
                 f"Policy {self.name} failed on sizes {tuple(sizes)} with {describe(error)}. "

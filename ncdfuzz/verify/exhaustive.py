@@ -29,7 +29,7 @@ from ncdfuzz.verify.sweep import Sweep
 from ncdfuzz.verify.tally import Holder
 from ncdfuzz.workers.conformance import samples_of
 from ncdfuzz.workers.job import Context, Job
-from ncdfuzz.workers.pool import LocalPool, Pool, default_jobs
+from ncdfuzz.workers.pool import LocalPool, Pool, default_jobs, policy_in_worker
 
 _LISTED_AT_ONCE = 256
 _EXTREME_OF = {"lower": "lowest", "upper": "highest", "defined": "defined"}
@@ -117,7 +117,8 @@ def verify(
     }
     samples = samples_of([domain.string(n * (domain.strings - 1) // 3) for n in range(4)])
     shared = Shared(domain, Loaded())
-    with pool_for(Job(target, policy, limits, samples, shared, bulk=True)) as pool:
+    job = Job(target, policy, limits, samples, shared, bulk=True)
+    with pool_for(job) as pool, policy_in_worker(policy, limits) as judged_by:
         code = pool.call(describe_code)
         workers = min(pool.workers, default_jobs()) if isinstance(pool, LocalPool) else pool.workers
         plan = Plan(domain, target, pool.call(time_one_call), workers)
@@ -126,7 +127,7 @@ def verify(
             restarted = state.restore(code, target.files and partial(pool.call, _checksums))
             plan.refuse_if_large(state.folder, state.stored)
             resumed = domain.pairs_before(state.compared)
-            sweep = Sweep(plan, Judge(meter), state, keep_places=listed)
+            sweep = Sweep(plan, Judge(Meter(target, judged_by)), state, keep_places=listed)
             left = plan.seconds(sweep.measured, domain.strings)
             stage = Stage(
                 f"Checking {domain.pairs:,} pairs", domain.pairs, left, resumed, restarted

@@ -17,7 +17,7 @@ from ncdfuzz.verify.readings import Array
 from ncdfuzz.workers.job import Context
 
 MechanismOf: TypeAlias = Callable[[Target, bytes, bytes], str]
-OWN_LISTING = rb'\{"ncdfuzz_case": \d+, "target"'
+OWN_LISTING = rb'\{"ncdfuzz_case": .*"found": \{"by": "verify"\}.*\n'
 
 
 @dataclass

@@ -1,8 +1,8 @@
 """Decide a policy's checks for all non-negative integer sizes."""
 
 import math
-from collections.abc import Iterable, Iterator
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from itertools import product
 from time import monotonic
@@ -16,8 +16,8 @@ from ncdfuzz.model.extras import needs_extra
 from ncdfuzz.model.policy import Policy, Sizes
 from ncdfuzz.model.settings import Limits
 from ncdfuzz.verify.purity import impurity
-from ncdfuzz.workers.job import Context, Job
-from ncdfuzz.workers.pool import Done, LocalPool, Pool
+from ncdfuzz.workers.job import Context, Done, Job
+from ncdfuzz.workers.pool import LocalPool, Pool
 
 _SMALL_SIZES = range(12)
 _SOLVER_SLACK = 3
@@ -58,8 +58,17 @@ def _await(pool: Pool, check: str, patience: float) -> Decision:
     return decision
 
 
-def real_example(policy: Policy, check: str, cases: Iterable[Case]) -> Case | None:
+def real_example(
+    policy: Policy, check: str, cases: Sequence[Case], limits: Limits = Limits()
+) -> Case | None:
     """The shortest case whose recorded sizes break the check under this policy."""
+    with LocalPool(Job(None, policy, limits, shared=cases)) as pool, suppress(TargetFault):
+        return pool.call(_shortest_breaking, check)
+    return None  # the refutation stands without one
+
+
+def _shortest_breaking(context: Context, check: str) -> Case | None:
+    policy, cases = context.policy, context.shared
     breaking = (
         case
         for case in cases

@@ -19,8 +19,8 @@ import distributed
 from distributed.comm.addressing import resolve_address
 
 from ncdfuzz.model.errors import BadInput, NcdfuzzError, describe
-from ncdfuzz.workers.job import Context, Item, Task
-from ncdfuzz.workers.pool import TASKS_PER_WORKER, Done, LocalPool, Messages, Pool
+from ncdfuzz.workers.job import Context, Done, Item, Task
+from ncdfuzz.workers.pool import TASKS_PER_WORKER, LocalPool, Messages, Pool
 from ncdfuzz.workers.portable import Mismatch, Parcel
 
 CONNECT_TIMEOUT_S = 10

@@ -2,14 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.settings import Limits
 from ncdfuzz.model.target import Target
-
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -46,15 +43,20 @@ class Context:
     shared: Any
     unwatched: Target
     """For reading the target's code, never for calling it."""
-    watched: Callable[[Policy], Policy]
-    """Puts a further policy under the watch that the job's own is under."""
     send: Callable[[object], None]
     """Tell the caller something before the task ends."""
-    hints: Callable[[], Iterable[Any]]
+    hints: Callable[[], Iterable[Any]] = list
     """What the caller has passed on since the last time."""
-    companion: "tuple[int, Connection]"
+    watched: Callable[[Policy], Policy] = lambda policy: policy
+    """Puts a further policy under the watch that the job's own is under."""
+    companion: Any = None
     """The id of the second process, and a connection to it. Sent a function, it calls that with a
     context and its own end. Only one of the two processes may call the target at a time."""
+
+
+class Done(NamedTuple):
+    number: int
+    value: Any
 
 
 Task: TypeAlias = Callable[[Context, Item], Result]

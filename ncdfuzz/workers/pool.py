@@ -5,20 +5,23 @@ import sys
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from itertools import islice
 from multiprocessing.connection import wait
 from time import monotonic
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.errors import BadInput, NcdfuzzError, TargetFault
 from ncdfuzz.model.extras import needs_extra
-from ncdfuzz.model.settings import check_jobs
-from ncdfuzz.workers.job import Context, Item, Job, Result, Task
+from ncdfuzz.model.policy import Policy, Sizes
+from ncdfuzz.model.settings import Limits, check_jobs
+from ncdfuzz.registry.importing import is_built_in
+from ncdfuzz.workers.job import Context, Done, Item, Job, Result, Task
 from ncdfuzz.workers.portable import Parcel
 from ncdfuzz.workers.process import BatchFault, Group, Worker, can_fork
-from ncdfuzz.workers.serving import Ready, Returned, admit, open_context, with_build
+from ncdfuzz.workers.serving import Ready, admit, open_context
 
 POLL_S = 0.05
 TASKS_PER_WORKER = 4
@@ -26,11 +29,6 @@ TASKS_PER_WORKER = 4
 _MOST_FAULTS = 3
 
 Messages: TypeAlias = Generator[Any, None, None]
-
-
-class Done(NamedTuple):
-    number: int
-    value: Any
 
 
 class Pool(ABC):
@@ -84,7 +82,7 @@ class Pool(ABC):
     ) -> Iterator[Result | NcdfuzzError]:
         """For each item its result or its error, so that one bad item spares the rest.
 
-        Each hang costs a timeout, so after a few errors in a row the rest get the last of them.
+        Each hang costs a timeout, so after a few lost workers in a row the rest get the last error.
         """
         done = 0
         while done < len(items) and len(self._faults) < _MOST_FAULTS:
@@ -129,7 +127,7 @@ class LocalPool(Pool):
         """Have all workers ready, so that as many tasks get one each."""
         self._grow(self._jobs)
         try:
-            while not (stopped() or all(worker.ready for worker in self._workers)):
+            while not (stopped() or all(worker.idle for worker in self._workers)):
                 list(self._poll())
         except BaseException:
             self.close()
@@ -144,7 +142,7 @@ class LocalPool(Pool):
             group, workers = self._group, self._workers
             self._group, self._workers = None, []
             if group:
-                group.end(thorough=any(w.task is not None or not w.ready for w in workers))
+                group.end(thorough=not all(worker.idle for worker in workers))
 
     def stream(self, task: Task[Item, Any], items: Iterable[Item]) -> Messages:
         numbered = enumerate(items)
@@ -179,22 +177,18 @@ class LocalPool(Pool):
         self._grow(min(self._jobs, len(running) + len(waiting)))
         last = min(running, default=math.inf) + TASKS_PER_WORKER * self._jobs
         for worker in self._workers:
-            if waiting and worker.ready and worker.task is None and waiting[0][0] < last:
-                worker.task, item = waiting.popleft()
-                running[worker.task] = item
-                worker.send((task, item, self._singly))
+            if waiting and worker.idle and waiting[0][0] < last:
+                number, item = waiting.popleft()
+                running[number], worker.idle = item, False
+                worker.send((task, number, item, self._singly))
 
     def _poll(self) -> Iterator[Any]:
         wait([worker.connection for worker in self._workers], POLL_S)
         for worker in self._workers:
             for message in worker.messages():
+                worker.idle = isinstance(message, Ready | Done)
                 if isinstance(message, Ready):
                     self.note_build(message.build)
-                    worker.ready = True
-                elif isinstance(message, Returned):
-                    assert worker.task is not None
-                    number, worker.task = worker.task, None
-                    yield Done(number, message.value)
                 else:
                     yield message
 
@@ -247,14 +241,12 @@ class InlinePool(Pool):
     def stream(self, task: Task[Item, Any], items: Iterable[Item]) -> Messages:
         if self._context is None:
             context = open_context(self._job, send=self._sent.append)
-            self.build = admit(self._job, context)
-            self._context = with_build(context, self.build)
+            self._context = replace(context, target=admit(self._job, context))
+            self.build = self._context.target.build if context.target else ""
         for number, item in enumerate(items):
-            try:
-                self._sent.append(Done(number, task(self._context, item)))
-            finally:
-                sent, self._sent[:] = self._sent[:], []
-                yield from sent
+            value = task(self._context, item)
+            sent, self._sent[:] = self._sent[:], []
+            yield from (*sent, Done(number, value))
 
 
 def open_pool(job: Job, jobs: int | None = 1, scheduler: str | None = None) -> Pool:
@@ -266,6 +258,14 @@ def open_pool(job: Job, jobs: int | None = 1, scheduler: str | None = None) -> P
     jobs = default_jobs() if jobs is None else jobs
     check_jobs(jobs)
     return LocalPool(job, jobs)
+
+
+@contextmanager
+def policy_in_worker(policy: Policy, limits: Limits) -> Iterator[Policy]:
+    """For a caller that judges sizes itself: the same policy, with a plugin's formula watched."""
+    with LocalPool(Job(None, policy, limits)) as pool:
+        remote = replace(policy, formula=lambda *sizes: pool.call(_ratio, Sizes(*sizes)))
+        yield policy if is_built_in(policy.formula) else remote
 
 
 def default_jobs() -> int:
@@ -285,8 +285,15 @@ def is_traced() -> bool:
 def _send_each(context: Context, work: tuple[Task[Item, Any], Sequence[Item]]) -> None:
     task, items = work
     for item in items:
-        context.send([task(context, item)])
+        try:
+            context.send([task(context, item)])
+        except NcdfuzzError as error:
+            context.send([error])
 
 
 def _size_each(context: Context, inputs: Sequence[bytes]) -> None:
     Meter(context.target, context.policy, fast=True).size_many(inputs)
+
+
+def _ratio(context: Context, sizes: Sizes) -> Any:
+    return context.policy.ratio(sizes)

@@ -112,9 +112,7 @@ class Worker:
 
     def __init__(self, job: Job | Parcel, group: Group, resources: ExitStack) -> None:
         self._job, self._group = job, group
-        self.ready = False
-        self.task: int | None = None
-        """The number of the item that it is working on."""
+        self.idle = False
         self._baseline = 0
         self._calls, self._call_seen, self._weighed = 0, monotonic(), monotonic()
         self.connection, theirs = map(resources.enter_context, Pipe())

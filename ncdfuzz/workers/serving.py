@@ -15,9 +15,10 @@ from typing import Any, NamedTuple, NoReturn
 
 from ncdfuzz.measure.allocator import tune_allocator
 from ncdfuzz.model.errors import NcdfuzzError
+from ncdfuzz.model.target import Target
 from ncdfuzz.workers.admission import check_target, exactly, sampled_build
 from ncdfuzz.workers.conformance import require_conformance
-from ncdfuzz.workers.job import Context, Job
+from ncdfuzz.workers.job import Context, Done, Job
 from ncdfuzz.workers.watch import Call, Watch
 
 LONGEST_HINT = 1 << 16
@@ -34,34 +35,20 @@ class Opened(NamedTuple):
     """Bytes that a fresh worker holds before its first call, from which its growth counts."""
 
 
-class Returned(NamedTuple):
-    value: Any
-
-
 def open_context(job: Job, **links: Any) -> Context:
     """Unchecked and unwatched. A job without a target has None in its place."""
     target: Any = job.target() if callable(job.target) else job.target
     target = exactly(target) if job.bulk else target
-    absent: dict[str, Any] = {
-        "watched": lambda policy: policy,
-        "send": None,
-        "hints": None,
-        "companion": None,
-    }
-    return Context(target, job.policy, job.shared, target, **absent | links)
+    return Context(target, job.policy, job.shared, target, **links)
 
 
-def admit(job: Job, context: Context, called: Callable[[], None] = lambda: None) -> str:
-    """Check the job's target and policy, and return the name of the build."""
+def admit(job: Job, context: Context, called: Callable[[], None] = lambda: None) -> Target:
+    """Check the job's target and policy, and return the target with its build's whole name."""
     if job.samples is None:
-        return ""
+        return context.unwatched
     check_target(context.target, context.policy, job.samples, called)
     require_conformance(context.policy)
-    return sampled_build(context.target, context.policy)
-
-
-def with_build(context: Context, build: str) -> Context:
-    return replace(context, target=replace(context.target, build=build)) if build else context
+    return replace(context.unwatched, build=sampled_build(context.target, context.policy))
 
 
 def serve(
@@ -81,9 +68,9 @@ def serve(
         second = _fork_companion(load, watch) if companion else None
         job = load()
         bare = open_context(job, send=connection.send, hints=hints, companion=second)
-        build = admit(job, _watched(bare, watch, singly=True), _drop_output)
-        connection.send(Ready(build))
-        _run_tasks(job, with_build(bare, build), connection, watch)
+        bare = replace(bare, target=admit(job, _watched(bare, watch, True), _drop_output))
+        connection.send(Ready(bare.target.build if bare.target else ""))
+        _run_tasks(job, bare, connection, watch)
     except BaseException as error:
         _end_with(error, connection)
 
@@ -92,7 +79,7 @@ def _run_tasks(job: Job, bare: Context, connection: Connection, watch: Watch) ->
     watched = {singly: _watched(bare, watch, singly) for singly in (False, True)}
     brief = False
     while True:
-        task, item, singly = connection.recv()
+        task, number, item, singly = connection.recv()
         began = monotonic()
         # Announcing a call costs as much as a short compression, which bulk work cannot afford.
         if job.bulk and brief and not singly:
@@ -100,7 +87,7 @@ def _run_tasks(job: Job, bare: Context, connection: Connection, watch: Watch) ->
         else:
             value = task(watched[singly or job.bulk], item)
         brief = monotonic() - began < job.limits.timeout_for(0) * _BATCH_SHARE
-        connection.send(Returned(value))
+        connection.send(Done(number, value))
 
 
 def _watched(bare: Context, watch: Watch, singly: bool = False) -> Context:
@@ -116,7 +103,7 @@ def _fork_companion(load: Callable[[], Job], watch: Watch) -> tuple[int, Connect
             ours.close()
             function = theirs.recv()
             _drop_output()
-            function(_watched(open_context(load()), watch), theirs)
+            function(_watched(open_context(load(), send=theirs.send), watch), theirs)
         except BaseException as error:
             _end_with(error, theirs)
         os._exit(0)

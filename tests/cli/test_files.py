@@ -94,6 +94,7 @@ def test_pairwise_keeps_a_file_of_the_users(tmp_path):
 @pytest.mark.parametrize(
     "command",
     [
+        "--help",
         "audit items.csv",
         "classify items.csv",
         "explain aaaa aaaa",
@@ -106,7 +107,9 @@ def test_pairwise_keeps_a_file_of_the_users(tmp_path):
 def test_a_full_standard_output_is_no_verdict(program, tmp_path, command, form):
     with Path("/dev/full").open("w") as full:
         streams = {"stdout": full, "stderr": subprocess.PIPE, "text": True}
-        done = subprocess.run([program, *(command + form).split()], cwd=tmp_path, **streams)
+        done = subprocess.run(
+            [program, *(command + form * (command != "--help")).split()], cwd=tmp_path, **streams
+        )
     assert done.returncode == 2
     assert "Cannot write the result" in done.stderr and "Traceback" not in done.stderr
 

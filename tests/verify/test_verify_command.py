@@ -109,3 +109,15 @@ def test_resumes_after_being_killed(cli, program, tmp_path, how):
     assert resumed["resumed_pairs"] > 0
     assert resumed | {"seconds": 0, "resumed_pairs": 0} == whole | {"seconds": 0}
     assert (tmp_path / "resumed.jsonl").read_text() == (tmp_path / "whole.jsonl").read_text()
+
+
+def test_a_policy_that_hangs_is_a_fault(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import ncdfuzz, time\n"
+        "formula = lambda *sizes: time.sleep(600 * (sizes == (11, 12, 11))) or (0, 1)\n"
+        "@ncdfuzz.hookimpl\n"
+        "def ncdfuzz_policies():\n"
+        "    return [ncdfuzz.Policy(name='mine', formula=formula)]\n"
+    )
+    flags = "--alphabet a --max-total 9 --load mine.py --policy mine --call-timeout 0.5"
+    assert "on sizes (11, 12, 11), hung" in cli("verify", *flags.split(), status=3).stderr

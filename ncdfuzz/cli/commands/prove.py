@@ -35,7 +35,7 @@ def command(
     refuted = [check for check, decision in decisions.items() if decision.verdict == "refuted"]
     own = [corpus] if typed("corpus") or corpus.exists() else []
     cases = load_cases([*own, *filter(Path.exists, [shipped_corpus()])]) if refuted else []
-    examples = {check: real_example(policy, check, cases) for check in refuted}
+    examples = {check: real_example(policy, check, cases, limits) for check in refuted}
     if output.as_json:
         output.document(proof_document(policy, decisions, examples))
     else:
