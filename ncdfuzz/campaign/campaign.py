@@ -43,7 +43,8 @@ class Campaign:
         self._error: NcdfuzzError | None = None
         self._began = monotonic()
         samples, jobs = samples_in(settings.domain, plain=not target.compressor), settings.jobs
-        job = Job(target, policy, settings.limits, samples, shared=settings, companion=True)
+        companion = settings.engine in ("auto", "atheris")
+        job = Job(target, policy, settings.limits, samples, shared=settings, companion=companion)
         self._pool = LocalPool(job, min(jobs, settings.evaluations or jobs))
 
     def run(self, emit: Callable[[Event], object] = id, stops: Callable[[], int] = int) -> Result:

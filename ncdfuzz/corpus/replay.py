@@ -20,6 +20,7 @@ from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.recipe import expand
 from ncdfuzz.model.settings import Limits
 from ncdfuzz.model.target import TargetSpec
+from ncdfuzz.model.text import show
 from ncdfuzz.registry.selection import Selection
 from ncdfuzz.registry.targets import all_policies, make_policy, open_target
 from ncdfuzz.workers.admission import declared_part
@@ -163,7 +164,7 @@ def _judge(context: Context, meter: Meter, saved: Case, now: Case) -> tuple[Outc
         return Outcome.FAILED, " ".join(unkept)
     broken = _state(now) if now.verdict.violated else _moved(meter, now)
     if rules.is_bug and broken:
-        return Outcome.FAILED, f"It {broken}. {_ACCEPT}"
+        return Outcome.FAILED, f"On {', '.join(map(show, now.data))} it {broken}. {_ACCEPT}"
     compressor = context.target.compressor
     varies = compressor is not None and bool(compressor.varies_by_process)
     outcome, message = _carry_over(now) if rules.against else _compare(saved, now, varies)

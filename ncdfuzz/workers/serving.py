@@ -101,9 +101,9 @@ def _fork_companion(load: Callable[[], Job], watch: Watch) -> tuple[int, Connect
     if not (pid := os.fork()):
         try:
             ours.close()
-            function = theirs.recv()
             _drop_output()
-            function(_watched(open_context(load(), send=theirs.send), watch), theirs)
+            context = _watched(open_context(load(), send=theirs.send), watch)
+            theirs.recv()(context, theirs)
         except BaseException as error:
             _end_with(error, theirs)
         os._exit(0)
