@@ -41,7 +41,7 @@ def test_any_walk_from_any_bytes_fits_the_domain(rng, data, least, text):
 
 
 def test_named_lengths_come_alone_and_as_sums_and_stay_text():
-    lengths = NamedLengths(Random(1), [1000, 24], 128)
+    lengths = NamedLengths(Random(1), [1000, 24], Domain(text=True))
     pairs = [lengths.stretch("é€".encode(), b"", 1500) for _ in range(1500)]
     sizes = [tuple(map(length_of, pair)) for pair in pairs]
     assert {999, 1000, 1001, 1024} <= {x for x, _ in sizes}

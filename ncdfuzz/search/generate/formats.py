@@ -7,12 +7,14 @@ import json
 import lzma
 import re
 import zlib
-from collections.abc import Callable
+from calendar import monthrange
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta, timezone
 from typing import Any, TypeAlias
 
 from hypothesis import strategies as st
 
+from ncdfuzz.model.text import as_bytes
 from ncdfuzz.search.generate.clues import Clues
 from ncdfuzz.search.generate.python_code import compile_pattern
 
@@ -20,6 +22,7 @@ Texts: TypeAlias = st.SearchStrategy[str]
 Format: TypeAlias = Callable[[Texts], st.SearchStrategy[str | bytes]]
 """Made from a strategy for words, so that keys and columns are those that the code names."""
 
+_PLAIN_WORDS = ("a", "b", "name", "Two words", "1", "é", "")
 _ENCODINGS = ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "latin-1")
 _TIME_FORMAT = re.compile("%[YyHdmb]")
 _FORMATS: list[tuple[set[str], Format]] = []
@@ -28,11 +31,10 @@ _FORMATS: list[tuple[set[str], Format]] = []
 def formats_for(clues: Clues) -> tuple[list[Any], list[Any]]:
     """The strategies that the code asks for, and the rest. Each gives `str` or `bytes`."""
     literals = [word.decode(errors="ignore") for word in clues.words]
-    words = st.text("abcXY01 -é", max_size=6)
-    words = st.sampled_from(literals) | words if literals else words
+    words = st.sampled_from([*literals, *literals, *literals, *_PLAIN_WORDS])
     asked = [*filter(_can_draw, map(matching, clues.patterns))]
     asked += [
-        st.datetimes(timezones=st.just(UTC)).map(lambda time, form=form: time.strftime(form))  # type: ignore[misc]
+        _moments(st.just(UTC)).map(lambda time, form=form: time.strftime(form))  # type: ignore[misc]
         for form in literals
         if _TIME_FORMAT.search(form) and "\0" not in form
     ]
@@ -85,16 +87,23 @@ def _joined(parts: st.SearchStrategy[Any], separators: str, most: int = 6) -> Te
     return st.builds(str.join, st.sampled_from(separators), st.lists(parts, max_size=most))
 
 
+def _wrapped(codes: Sequence[Callable[[bytes], bytes]], words: Texts) -> st.SearchStrategy[bytes]:
+    contents = st.binary() | (words | _json(words)).map(as_bytes)
+    return st.builds(lambda code, data: code(data), st.sampled_from(codes), contents)
+
+
+def _moments(zones: st.SearchStrategy[timezone | None]) -> st.SearchStrategy[datetime]:
+    """Half of them on the last day of a month."""
+    times = st.datetimes(timezones=zones)
+    return times | times.map(lambda time: time.replace(day=monthrange(time.year, time.month)[1]))
+
+
 @_read_by("int float complex Decimal Fraction isdigit Number parseInt parseFloat BigInt")
 def _numbers(words: Texts) -> Texts:
     written = matching(r"[+-]?(0[xb])?\d{1,3}([_./e]-?\d{1,3})?")
     named = matching("-?(inf|Infinity|nan|NaN)")
-    return st.integers().map(str) | st.floats().map(str) | written | named
-
-
-@_read_by("int float Number parseInt parseFloat loadtxt fromstring")
-def _lists_of_numbers(words: Texts) -> Texts:
-    return _joined(st.integers(-300, 300).map(str), ", \n;.:") | _joined(_numbers(words), ", \n")
+    number = st.integers().map(str) | st.floats().map(str) | written | named
+    return number | _joined(st.integers(-300, 300).map(str), ",, \n;.:") | _joined(number, ", \n")
 
 
 @_read_by("json JSON orjson ujson yaml literal_eval")
@@ -104,23 +113,26 @@ def _json(words: Texts) -> Texts:
 
     atoms = st.none() | st.booleans() | st.integers() | st.floats() | words
     values = _either(atoms, nested(atoms))
-    return _either(values, nested(values)).map(json.dumps)
+    # The code's own keys together, which independent draws seldom give.
+    records = st.dictionaries(words, words | st.integers(-9, 9) | values, min_size=3, max_size=8)
+    return _either(values, nested(values), records).map(json.dumps)
 
 
 @_read_by("datetime fromisoformat strptime dateutil parsedate_to_datetime Date Temporal")
 def _times(words: Texts) -> Texts:
     offsets = st.integers(-12, 14).map(lambda hours: timezone(timedelta(hours=hours)))
     forms = ("{:%F}", "{:%T}", "{:%FT%T}", "{:%F %T.%f}", "{:%FT%TZ}", "{:%a, %d %b %Y %T %z}")
-    times = st.datetimes(timezones=st.none() | offsets)
-    return times.map(datetime.isoformat) | st.builds(str.format, st.sampled_from(forms), times)
+    times = _moments(st.none() | offsets)
+    written = st.builds(str.format, st.sampled_from(forms), times)
+    return times.map(datetime.isoformat) | times.map(lambda time: str(time.date())) | written
 
 
 @_read_by("urllib urlparse urlsplit URL URLSearchParams decodeURI decodeURIComponent")
 def _urls(words: Texts) -> Texts:
     start = matching(r"(https?|ftp|file)://(u(:p)?@)?(www\.)?([a-c]\.com|\[::1\]|10\.0\.0\.1)")
     port, part = matching(r"(:\d{1,5})?"), words | matching("%[0-9A-F]{2}")
-    query = _joined(st.builds("{}={}".format, part, part), "&", most=2)
-    form = st.sampled_from(["{}{}", "{}{}/{}", "{}{}/{}?{}", "{}{}/{}#{}", "{3}"])
+    query = _joined(st.builds("{}={}".format, words, part), "&", most=3)
+    form = st.sampled_from(["{}{}/{}?{}", "{}{}/{}", "{0}{1}?{3}", "{}{}/{}#{}", "{}{}", "{3}"])
     return st.builds(str.format, form, start, port, _joined(part, "/", most=3), query)
 
 
@@ -133,15 +145,14 @@ def _tables(words: Texts) -> Texts:
 @_read_by("base64 binascii fromhex atob")
 def _encoded(words: Texts) -> st.SearchStrategy[bytes]:
     codes = [base64.b64encode, base64.urlsafe_b64encode, base64.b32encode, base64.b16encode]
-    contents = st.binary() | words.map(str.encode)
-    return st.builds(lambda code, data: code(data), st.sampled_from(codes), contents)
+    return _wrapped(codes, words)
 
 
 @_read_by("decompress GzipFile gunzipSync inflateSync unzipSync")
 def _compressed(words: Texts) -> st.SearchStrategy[bytes]:
     codes: list[Callable[[bytes], bytes]] = [zlib.compress, bz2.compress]
     codes += [lambda data: gzip.compress(data, mtime=0), lambda data: lzma.compress(data, preset=0)]
-    return st.builds(lambda code, data: code(data), st.sampled_from(codes), st.binary())
+    return _wrapped(codes, words)
 
 
 @_read_by("codecs chardet TextDecoder")

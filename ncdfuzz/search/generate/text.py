@@ -3,6 +3,8 @@
 Bytes that are not UTF-8 are held as surrogate escapes, so all of this serves bytes too.
 """
 
+import html
+import json
 import re
 import string
 import sys
@@ -10,6 +12,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from random import Random
 from typing import TypeAlias, TypeVar
+from urllib.parse import quote
 
 from ncdfuzz.model.domain import Domain
 from ncdfuzz.model.recipe import Input, Segment
@@ -20,9 +23,16 @@ T = TypeVar("T")
 TextPair: TypeAlias = tuple[str, str]
 
 _ASCII = (string.ascii_lowercase, string.ascii_letters, string.digits, string.printable)
-_SEPARATORS = " \n,"
+SEPARATORS = (" ", " ", "\n", "\r\n", ",")
+_FORMS = [*MAPPINGS, str.title, str.swapcase]
+_ESCAPES: list[Callable[[str], str]] = [
+    lambda text: quote(text, errors="surrogateescape"),
+    lambda text: html.escape(text).encode("ascii", "xmlcharrefreplace").decode(),
+    json.dumps,
+]
 _KINDS = (str.isdigit, str.isspace, str.isalpha)
 _TOKENS = re.compile(r"\d+|[^\W\d]+|.", re.DOTALL)
+_WORD = re.compile(r"\w+")
 _DIGITS = re.compile(r"[0-9]+")
 _MOST_PIECES = 48
 
@@ -59,9 +69,11 @@ class TextMutations:
             self.insert_piece,
             self.replace_character,
             self.replace_by_kin,
+            self.replace_all,
             self.delete,
             self.edit_token,
             self.edit_token,
+            self.change_word,
             self.change_number,
         ]
         self._relations: list[Callable[[str], str]] = [
@@ -69,6 +81,9 @@ class TextMutations:
             self.edit,
             self.edit,
             self.other_form,
+            self.other_form,
+            self.escaped,
+            self.replace_all,
             self.reverse,
             self.reorder,
             self.reorder_tokens,
@@ -90,7 +105,8 @@ class TextMutations:
         def one(count: int) -> str:
             if count <= len(pieces) and random() < 0.5:
                 return separator.join(self.rng.sample(pieces, count))
-            return separator.join(self.rng.choices(pieces, k=count))
+            chosen = self.rng.choices(pieces, k=count)
+            return separator.join(chosen if random() < 0.9 else chosen + chosen[::-1])
 
         x, y = one(count), one(choice((count, self._scale(2 * count))))
         return (x, y) if random() < 0.5 else self.relate(x, y)
@@ -148,7 +164,10 @@ class TextMutations:
         return chr(self.rng.choice(self._code_points))
 
     def _separator(self) -> str:
-        return self.rng.choice(_SEPARATORS) if self.random() < 0.7 else self.piece()
+        return self.rng.choice(SEPARATORS) if self.random() < 0.7 else self.piece()
+
+    def _separator_in(self, text: str) -> str:
+        return self.rng.choice([each for each in text if not each.isalnum()] or " ")
 
     @cached_property
     def _categories(self) -> list[list[str]]:
@@ -193,6 +212,12 @@ class TextMutations:
                 return text.replace(old, new, self.rng.choice((1, -1)))
         return self.replace_character(text)
 
+    def replace_all(self, text: str) -> str:
+        """Every copy of a character, a separator most often, goes or becomes something else."""
+        old = self._separator_in(text) if self.random() < 0.5 else text[self._place(text) :][:1]
+        new = self.rng.choice(("", old * 2, self._separator(), self.piece()))
+        return text.replace(old, new, _MOST_PIECES)
+
     def delete(self, text: str) -> str:
         at = self._place(text)
         return text[:at] + text[at + (1 if self.random() < 0.6 else self._scale(len(text))) :]
@@ -208,6 +233,13 @@ class TextMutations:
             tokens[span] = [] if kind < 0.75 else tokens[span] * (1 + self._scale(8))
         return "".join(tokens)
 
+    def change_word(self, text: str) -> str:
+        """To one of the code's, so that a key or a field gets a name that it knows."""
+        if not (self.words and (found := list(_WORD.finditer(text)))):
+            return self.edit_token(text)
+        old = self.rng.choice(found)
+        return text[: old.start()] + self.rng.choice(self.words) + text[old.end() :]
+
     def change_number(self, text: str) -> str:
         if not (found := list(_DIGITS.finditer(text))):
             return self.insert_piece(text)
@@ -221,7 +253,13 @@ class TextMutations:
         return text
 
     def other_form(self, text: str) -> str:
-        return self.rng.choice(MAPPINGS)(text)
+        """Another case or normal form, or there and back, which need not give the same."""
+        for _ in range(1 + (self.random() < 0.3)):
+            text = self.rng.choice(_FORMS)(text)
+        return text
+
+    def escaped(self, text: str) -> str:
+        return self.rng.choice(_ESCAPES)(text)
 
     def reverse(self, text: str) -> str:
         return text[::-1]
@@ -230,7 +268,7 @@ class TextMutations:
         return "".join(self._reordered(list(text)))
 
     def reorder_tokens(self, text: str) -> str:
-        separator = self.rng.choice([c for c in text if not c.isalnum()] or " ")
+        separator = self._separator_in(text)
         return separator.join(self._reordered(text.split(separator)))
 
     def rename(self, text: str) -> str:

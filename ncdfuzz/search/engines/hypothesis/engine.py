@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ncdfuzz.search.engines.hypothesis.themes import Example
 
 _OPENING_S = 0.15
-_WHILE_S = 0.001
+_WHILE_S = 0.0015
 """About what it takes to draw an example."""
 _LEAST_VARIANTS = 3
 _REMEMBERED = 64
@@ -36,7 +36,7 @@ class HypothesisEngine(Engine):
         self.weight, self.wait = (1.5, 0.005) if clues.reads_inputs else (0.3, 0.4)
         self._alone = ground.settings.engine == self.name
         self._text = TextMutations(self.rng, clues)
-        self._lengths = NamedLengths(self.rng, clues.numbers, 128 if probe.domain.text else 256)
+        self._lengths = NamedLengths(self.rng, clues.numbers, probe.domain)
         self._examples: Examples[Example] | None = None
         self._steps = self._search()
         self._spaces = {goal: spaces.all(goal.arity)[0] for goal in probe.goals}
@@ -109,10 +109,10 @@ class HypothesisEngine(Engine):
         seen += drawn
         pair, rng = drawn, self.rng
         for _ in self._a_while():
-            if (kind := rng.random()) < 0.15:
-                pair = rng.choice(drawn), rng.choice(seen)
+            if (kind := rng.random()) < 0.2:
+                pair = rng.choice(rng.choice((drawn, seen))), rng.choice(seen)
             else:
-                pair = self._text.vary(*(drawn if kind < 0.65 else pair))
+                pair = self._text.vary(*(drawn if kind < 0.5 else pair))
             yield from self._try(goal, pair)
 
     def _free_text(self, goal: Goal) -> Iterator[bool]:

@@ -4,6 +4,7 @@
 a time, and the target is never called on this one.
 """
 
+import math
 import os
 import sys
 import threading
@@ -52,6 +53,7 @@ class Examples(Generic[T]):
 
     def _run(self, strategy: SearchStrategy[T], seed: int) -> None:
         usual_depth = sys.getrecursionlimit()
+        best: dict[str, float] = {}
 
         # Violations are recorded, not raised, since Hypothesis stops soon after a failure.
         def hand_over(example: T) -> None:
@@ -64,11 +66,14 @@ class Examples(Generic[T]):
             if scores is None:
                 raise _Closed
             for label, score in scores.items():
-                hypothesis.target(score, label=label)
+                # Told of a tie, it would spend most of its examples walking along level ground.
+                if score > best.get(label, -math.inf):
+                    best[label] = hypothesis.target(score, label=label)
 
         try:
             if self._scores.get() is not None:
                 for run in count():
+                    best.clear()
                     test = hypothesis.seed(seed + run)(hypothesis.given(strategy)(hand_over))
                     _settings(FIRST_RUN << min(run, _DOUBLINGS))(test)()
         except BaseException as error:

@@ -25,11 +25,12 @@ def examples(clues: Clues, domain: Domain, goals: int) -> st.SearchStrategy[Exam
     asked, others = formats_for(clues) if clues.reads_inputs else ([], [])
     # The code may hand its inputs to a parser that the clues do not show.
     themes += [st.one_of([_pairs(each) for each in others])] if others else []
+    # Hypothesis leans toward the first, and the formats that the code asks for come often.
+    numbers = [*range(len(themes), len(themes) + len(asked))] * 4 + [*range(len(themes))][::-1]
     themes += map(_pairs, asked)
     indices = st.integers(0, goals - 1)
-    # Those that the code asks for come twice.
-    numbers = [*range(len(themes)), *range(len(themes) - len(asked), len(themes))]
-    return st.one_of([st.builds(Example, st.just(n), themes[n], indices) for n in numbers])
+    themed = [st.builds(Example, st.just(n), each, indices) for n, each in enumerate(themes)]
+    return st.sampled_from(numbers).flatmap(lambda number: themed[number])
 
 
 @st.composite
