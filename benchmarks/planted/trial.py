@@ -15,7 +15,7 @@ from time import monotonic, process_time
 from ncdfuzz.measure.allocator import tune_allocator
 from ncdfuzz.measure.meter import ROUNDING
 from ncdfuzz.model.domain import DEFAULT_MAX_SIZE
-from ncdfuzz.registry.javascript import javascript_distance
+from ncdfuzz.registry.javascript import open_function
 
 BUGS = Path(__file__).with_name("bugs")
 
@@ -28,7 +28,7 @@ def finish(seconds, by=None):
 def load(file, takes):
     """The bug as a function of two inputs. A compressor can only fail by raising."""
     if file.endswith(".mjs"):
-        return javascript_distance(f"{file}:distance", BUGS)[0]
+        return open_function(f"{file}:distance", BUGS)[0].distance
     sys.path.append(str(BUGS))
     module = import_module(Path(file).stem)
     if takes == "compressor":
@@ -105,13 +105,15 @@ def with_ncdfuzz(contender, file, takes, seconds, seed):
     from ncdfuzz.model.results import Found
     from ncdfuzz.registry.importing import import_function
 
-    if contender.startswith("without "):
+    left_out = contender.removeprefix("without ")
+    if left_out != contender:  # the worker is forked from here, so it sees this
         from ncdfuzz.search.engines.search import ENGINES
 
-        del ENGINES[contender.removeprefix("without ")]
+        del ENGINES[left_out]
 
     def on_event(event):
         if isinstance(event, Found):
+            assert event.case.found["by"] != left_out
             finish(monotonic() - began, event.case.found["by"])
 
     if takes == "compressor":  # under `clamp` only a fault is a find
@@ -120,11 +122,12 @@ def with_ncdfuzz(contender, file, takes, seconds, seed):
         target = {"distance": f"{BUGS / file}:distance", "text": takes == "text"}
     fuzz, began = ncdfuzz.fuzz, monotonic()
     try:
-        fuzz(**target, time=seconds, seed=seed, jobs=1, cold=True, on_event=on_event)
+        result = fuzz(**target, time=seconds, seed=seed, jobs=1, cold=True, on_event=on_event)
     except TargetFault as fault:
         if takes != "compressor" or " raised " not in str(fault):
             raise
         finish(monotonic() - began)
+    assert left_out not in result.engines
     finish(None)
 
 

@@ -4,7 +4,7 @@ import dis
 import re
 import sys
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from itertools import islice
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
@@ -14,6 +14,12 @@ from ncdfuzz.model.target import Target
 
 _MOST_OBJECTS = 3000
 _MOST_MEMBERS = 64
+_MOST_PARSERS = 80
+_PARSERS = {
+    *("base64", "configparser", "csv", "email", "gzip", "html", "ipaddress", "json", "plistlib"),
+    *("posixpath", "quopri", "shlex", "tarfile", "tomllib", "urllib", "uuid", "wave", "zipfile"),
+}
+"""Modules of the standard library that read a format in Python, where coverage can see them."""
 _NOT_THE_USERS = ("ncdfuzz", "ncdfuzz_plugins", "numpy")
 
 
@@ -24,23 +30,18 @@ class Name(NamedTuple):
 
 
 class PythonCode(NamedTuple):
-    functions: list[FunctionType]
     values: list[Any]
     """Its constants, the objects that it can get to, and the `Name`s that it uses."""
     has_branches: bool
 
 
 def read_python(target: Target) -> PythonCode:
-    compressor = target.compressor
-    root = (compressor.size or compressor.compress) if compressor else target.distance
-    functions: list[FunctionType] = []
     values: list[object] = []
     jumps, has_branches = {*dis.hasjrel, *dis.hasjabs}, False
-    for item in _reachable(root):
+    for item in _reachable(target, _is_users):
         if isinstance(item, FunctionType) and _is_users(item):
-            functions.append(item)
             for code in _nested(item.__code__):
-                values += (each for each in _flat(code.co_consts) if each is not item.__doc__)
+                values += (each for each in _constants(code) if each is not item.__doc__)
                 values += map(Name, code.co_names)
                 has_branches |= not jumps.isdisjoint(code.co_code[::2])
         elif isinstance(item, ModuleType):
@@ -50,7 +51,17 @@ def read_python(target: Target) -> PythonCode:
             values += map(Name, f"{getattr(item, '__module__', '')}.{item.__name__}".split("."))
         else:
             values.append(item)
-    return PythonCode(functions, values, has_branches)
+    return PythonCode(values, has_branches)
+
+
+def functions_to_follow(target: Target) -> list[FunctionType]:
+    """The user's own, and the nearest of the standard library's parsers behind them."""
+    reached = _reachable(target, _is_users)
+    own = [item for item in reached if isinstance(item, FunctionType) and _is_users(item)]
+    reached = _reachable(target, lambda item: _is_users(item) or _package(item) in _PARSERS)
+    functions = (item for item in reached if isinstance(item, FunctionType))
+    parsers = (each for each in functions if _package(each) in _PARSERS)
+    return [*own, *islice(parsers, _MOST_PARSERS)]
 
 
 def compile_pattern(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr] | None:
@@ -61,15 +72,17 @@ def compile_pattern(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr] | Non
         return None
 
 
-def _reachable(root: object) -> Iterator[object]:
-    """What the target's code can get to by name. It does not look into the standard library."""
+def _reachable(target: Target, enters: Callable[[FunctionType | type], bool]) -> Iterator[object]:
+    """What the target can get to by name, through the functions and classes that it `enters`."""
+    compressor = target.compressor
+    root: object = (compressor.size or compressor.compress) if compressor else target.distance
     seen: dict[int, object] = {}
     queue = [root]
     for item in queue:
         if id(item) not in seen and len(seen) < _MOST_OBJECTS:
             seen[id(item)] = item
             yield item
-            if not isinstance(item, FunctionType | type) or _is_users(item):
+            if not isinstance(item, FunctionType | type) or enters(item):
                 queue += _neighbours(item)
             elif hasattr(item, "__wrapped__"):
                 queue.append(item.__wrapped__)
@@ -88,6 +101,8 @@ def _neighbours(item: object) -> list[object]:
         return [item.func, *item.args, *item.keywords.values()]
     if isinstance(item, staticmethod | classmethod):
         return [item.__func__]
+    if isinstance(item, property):
+        return [item.fget]
     if isinstance(item, type):
         return [
             *(v for k, v in vars(item).items() if k != "__doc__" and k != "__module__"),
@@ -113,8 +128,11 @@ def _closure(function: FunctionType) -> Iterator[object]:
 
 
 def _is_users(item: FunctionType | type) -> bool:
-    package = str(getattr(item, "__module__", None) or "builtins").partition(".")[0]
-    return package not in sys.stdlib_module_names and package not in _NOT_THE_USERS
+    return _package(item) not in sys.stdlib_module_names and _package(item) not in _NOT_THE_USERS
+
+
+def _package(item: FunctionType | type) -> str:
+    return str(getattr(item, "__module__", None) or "builtins").partition(".")[0]
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:
@@ -124,9 +142,14 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
             yield from _nested(constant)
 
 
-def _flat(constants: tuple[object, ...]) -> Iterator[object]:
-    for constant in constants:
+def _constants(code: CodeType) -> Iterator[object]:
+    """From Python 3.14, slices are constants and small integers are not."""
+    for constant in code.co_consts:
+        if isinstance(constant, slice):
+            constant = constant.start, constant.stop
         yield from _members(constant) if isinstance(constant, tuple | frozenset) else (constant,)
+    instructions = zip(code.co_code[::2], code.co_code[1::2], strict=True)
+    yield from (value for op, value in instructions if dis.opname[op] == "LOAD_SMALL_INT")
 
 
 def _members(items: Collection[object]) -> list[object]:

@@ -25,7 +25,7 @@ from ncdfuzz.search.engines.atheris.mutator import CodeMutator, Strings
 from ncdfuzz.search.engines.atheris.native import load_instrumented
 from ncdfuzz.search.engines.atheris.operands import StringHook, hook_patterns
 from ncdfuzz.search.generate.clues import Clues
-from ncdfuzz.search.generate.python_code import read_python
+from ncdfuzz.search.generate.python_code import functions_to_follow
 from ncdfuzz.search.generate.spaces import Spaces
 from ncdfuzz.search.generate.text import into_domain
 from ncdfuzz.workers.job import Context
@@ -133,7 +133,7 @@ class Harness:
 
     def fuzz(self) -> None:
         atheris = self._atheris
-        for function in read_python(self._target).functions:
+        for function in functions_to_follow(self._target):
             with suppress(Exception):  # it cannot rewrite all bytecode; such code still runs
                 atheris.instrument_func(function)
         # Private, but twice as fast as an instrumented ladder of ifs. The last id must stay spare.
@@ -143,7 +143,6 @@ class Harness:
             self._guarded(self._test),
             internal_libfuzzer=not self._native,
             custom_mutator=self._guarded(self._mutate),
-            custom_crossover=self._guarded(self._cross),
         )
         hook_patterns(self._mutator.learn)
         atheris.Fuzz()
@@ -234,19 +233,6 @@ class Harness:
             # libFuzzer never drops an input that has been overtaken, so leaders get extra turns.
             strings = self._leaders[index][1]
         return self._encode(index, self._spaces[index].mutate(strings))
-
-    def _cross(self, first: bytes, second: bytes, max_size: int, seed: int) -> bytes:
-        """Replace one input, or its end, with one from another member of the corpus."""
-        rng = self.rng
-        # libFuzzer asks for a crossover half the time, far more often than one pays.
-        if rng.random() >= 0.2 or not first[:1] == second[:1] == pickle.PROTO:
-            return self._mutate(first, max_size, seed)
-        (index, strings), (_, donor) = pickle.loads(first), pickle.loads(second)
-        side, gift = rng.randrange(len(strings)), rng.choice(donor)
-        if rng.random() < 0.5:
-            own = strings[side]
-            gift = own[: rng.randint(0, len(own))] + gift[rng.randint(0, len(gift)) :]
-        return self._encode(index, (*strings[:side], gift, *strings[side + 1 :]))
 
     def _encode(self, index: int, inputs: Inputs) -> bytes:
         return pickle.dumps((index, tuple([expand(each)[:LONGEST_INPUT] for each in inputs])))

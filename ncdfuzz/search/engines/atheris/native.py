@@ -74,7 +74,6 @@ def load_instrumented(target: Target) -> Callable[[bytes], int]:
     ordinary = sys.getdlopenflags()
     sys.setdlopenflags(ordinary | os.RTLD_GLOBAL)
     import_module("atheris.custom_mutator")
-    import_module("atheris.custom_crossover")
     sys.setdlopenflags(ordinary)
     ctypes.CDLL(str(Path(atheris.path(), "ubsan_with_fuzzer.so")), os.RTLD_GLOBAL)
 
