@@ -53,7 +53,8 @@ def matching(pattern: str | re.Pattern[Any]) -> st.SearchStrategy[Any]:
     # The default alphabet takes a second to work out.
     plain = pattern.pattern.isascii() and not re.search(r"\\[xuUN0-3]", pattern.pattern)
     alphabet = st.characters(max_codepoint=127 if plain else None, exclude_categories=["Cs"])
-    return st.from_regex(narrow or pattern, fullmatch=True, alphabet=alphabet)
+    choices = [st.from_regex(p, fullmatch=True, alphabet=alphabet) for p in (narrow, pattern) if p]
+    return next(filter(_can_draw, choices), choices[-1])
 
 
 def _can_draw(strategy: st.SearchStrategy[Any]) -> bool:
