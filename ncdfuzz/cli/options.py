@@ -1,5 +1,6 @@
 """What commands share: `--json`, `[tool.ncdfuzz]`, and the flags that choose a target."""
 
+import os
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -46,6 +47,8 @@ class Command(click.Command):
 
         assert self.callback is not None
         tune_allocator()
+        # Each core gets a worker, and NumPy's threads could keep workers from being forked.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         ctx.obj.as_json = ctx.params.pop("json")
         ctx.obj.reserve()
         return ctx.invoke(self.callback, ctx.obj, **ctx.params)

@@ -21,9 +21,11 @@ from ncdfuzz.workers.conformance import samples_of
 from ncdfuzz.workers.job import Context, Job
 from ncdfuzz.workers.pool import InlinePool, Pool, open_pool
 from ncdfuzz.workers.portable import Unsendable
+from ncdfuzz.workers.process import can_fork
 
 _CALL_COST = 200  # a compressor call costs about as much as this many more bytes of input
-_WORTH_STARTING_S = 0.05
+_WORTH_FORKING_S = 0.05
+_WORTH_STARTING_S = 0.6
 _LEAST_TASK_S = 0.01
 _TASK_S = 0.2
 _TASK_PAIRS = 1 << 16
@@ -75,7 +77,8 @@ class Workload:
         may_stay = setup.in_program and setup.scheduler is None and setup.limits == Limits()
         if may_stay and is_all_built_in(setup.target, setup.policy):
             self._open(InlinePool(self._job(checked=False)))
-            if setup.jobs != 1 and self.pairs * self._pair_s > _WORTH_STARTING_S:
+            seconds = 0 if setup.jobs == 1 else self.pairs * self._pair_s
+            if seconds > _WORTH_STARTING_S or (seconds > _WORTH_FORKING_S and can_fork()):
                 self.pool = open_pool(self._job(), setup.jobs)
             return self
         try:

@@ -40,12 +40,13 @@ def can_fork() -> bool:
         return False
     if _threads() == 1:
         return True
-    # NumPy's OpenBLAS idles in most programs. It can end its threads, and restart them later.
+    # NumPy's OpenBLAS idles in most programs. Some builds can end their threads until needed.
+    deadline = 0.0
     for path in mapped_libraries():
         if "openblas" in path.rpartition("/")[2]:
             with suppress(AttributeError, OSError):
                 ctypes.CDLL(path).blas_thread_shutdown_()
-    deadline = monotonic() + _THREAD_EXIT_S
+                deadline = monotonic() + _THREAD_EXIT_S
     while _threads() > 1 and monotonic() < deadline:
         sleep(0)
     return _threads() == 1
@@ -81,18 +82,18 @@ class Group:
 
     def end(self, *, thorough: bool) -> None:
         """`thorough` also looks for programs that the target started in groups of their own."""
+        strays = []
         try:
             if thorough:
-                import psutil
-
                 self.signal(signal.SIGSTOP)  # or they could start more meanwhile
-                for process in (each for pid in self.members for each in _family(pid)):
-                    with suppress(psutil.Error):
-                        process.kill()
+                strays = [each for pid in self.members for each in _family(pid)]
         finally:
             self.signal(signal.SIGKILL)
             _lifelines.remove(self._lifeline)
             os.close(self._lifeline)
+        for process in strays:
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(process.pid, signal.SIGKILL)
         for pid in self.members:
             with suppress(ChildProcessError):
                 os.waitpid(pid, 0)
@@ -239,7 +240,8 @@ def _spawn(group: Group, descriptors: list[int]) -> int:
     for descriptor in descriptors:
         os.set_inheritable(descriptor, True)
     command = [sys.executable, "-c", _BOOT, *map(str, [*descriptors, *sys.path])]
-    return os.posix_spawn(sys.executable, command, os.environ, setpgroup=group.id)
+    environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ}  # each core has a worker already
+    return os.posix_spawn(sys.executable, command, environment, setpgroup=group.id)
 
 
 def _memory_file() -> int:
