@@ -34,7 +34,7 @@ def test_python_code_gives_its_literals_patterns_and_parsers():
 
 def test_a_branch_in_a_built_in_plugin_is_not_the_targets_code():
     clues = Clues.of(make_target("lzma", separator=" "))
-    assert (clues.reads_inputs, clues.words, clues.hints.edges) == (False, [b" "], ())
+    assert (clues.reads_inputs, clues.words) == (False, [b" "])
 
 
 def test_javascript_gives_its_literals_and_tells_division_from_patterns():

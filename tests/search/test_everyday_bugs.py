@@ -6,6 +6,7 @@ import re
 import shutil
 import unicodedata
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
@@ -128,3 +129,10 @@ def test_a_search_of_a_function_repeats_exactly(cli, tmp_path):
         (tmp_path / "calls").unlink()
     assert len(runs[0]) >= 4000
     assert runs[0] == runs[1]
+
+
+@needs_node
+def test_a_separator_in_javascript_source_leads_below_zero():
+    source = Path(__file__).parents[2] / "benchmarks" / "planted" / "separator.mjs"
+    result = search(str(source), "auto", 3000, text=True, checks="lower")
+    assert result.checks["lower"].worst.value < 0

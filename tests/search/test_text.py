@@ -8,12 +8,17 @@ from random import Random
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ncdfuzz.measure.probe import Goal
 from ncdfuzz.model.domain import Domain
 from ncdfuzz.model.recipe import expand, length_of
+from ncdfuzz.model.settings import Limits
 from ncdfuzz.model.text import as_bytes
+from ncdfuzz.search.budget import Budget
+from ncdfuzz.search.engines.rations import Rations
 from ncdfuzz.search.generate.characters import character_classes
 from ncdfuzz.search.generate.clues import Clues
 from ncdfuzz.search.generate.lengths import NamedLengths
+from ncdfuzz.search.generate.pace import Pace
 from ncdfuzz.search.generate.text import TextMutations, as_text, into_domain
 
 CLUES = Clues([b"word", b"\xff\x00"], [7, 0xD800, 2**40], [], set(), True, True)
@@ -65,3 +70,23 @@ def test_one_run_is_steered_by_scores_across_pauses():
         return min(gaps)
 
     assert nearest(steered=True) == 0 < nearest(steered=False)
+
+
+def test_a_quadratic_target_gets_mostly_short_inputs_and_a_flat_one_is_not_cut():
+    def lengths_given(cost):
+        clock, given = [0.0], []
+
+        def score(inputs, ceiling):
+            given.append(len(inputs[0]))
+            clock[0] += cost(given[-1])
+            return 0.0
+
+        pace, rng = Pace(Domain(), Limits()), Random(1)
+        pace.reach = 256
+        rations = Rations(Domain(), pace, Budget.until(1e-9, lambda: clock[0]))
+        for _ in range(2000):
+            rations.score(Goal("upper", 1, score), rations.fit((bytes(rng.choice((8, 200))),)))
+        return given
+
+    assert 1 <= lengths_given(lambda length: length**2).count(200) < 10
+    assert lengths_given(lambda length: 1).count(200) > 900

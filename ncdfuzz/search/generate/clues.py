@@ -14,7 +14,7 @@ from ncdfuzz.search.generate.python_code import Name, compile_pattern, read_pyth
 
 T = TypeVar("T")
 
-_LONGEST_WORD = 64
+_LONGEST_WORD, _LONGEST_PATTERN = 64, 1000
 _MOST_WORDS, _MOST_NUMBERS, _MOST_PATTERNS = 200, 48, 16
 _REGEX_NAMES = {"re", "regex", "RegExp"}
 _REGEX_SYNTAX = re.compile(r"\\[A-Za-z.]|\[.+\]|\(.+\)|.[*+?|]|\{\d|^\^.|.\$$")
@@ -64,13 +64,14 @@ class Clues:
 
     @property
     def hints(self) -> Hints:
-        return Hints(words=self.words, edges=self.numbers if self.reads_inputs else ())
+        return Hints(words=self.words)
 
 
 def _as_pattern(literal: Any) -> re.Pattern[Any] | None:
     """A literal is taken for a pattern if it looks like one and compiles."""
     text = literal if isinstance(literal, str) else literal.decode("latin-1")
-    return compile_pattern(literal) if _REGEX_SYNTAX.search(text[:_LONGEST_WORD]) else None
+    is_like_one = len(text) <= _LONGEST_PATTERN and _REGEX_SYNTAX.search(text)
+    return compile_pattern(literal) if is_like_one else None
 
 
 def _first(count: int, items: Iterable[T]) -> list[T]:

@@ -139,7 +139,7 @@ class TextMutations:
         """Small, or beside a power of 2 or of 10 or an integer of the code."""
         choice, kind = self.rng.choice, self.random()
         if kind < 0.35:
-            return str(self._scale(100) - 1)
+            return str(self._scale(100) if kind < 0.2 else 0)
         near = choice((2, 10)) ** self._scale(20) if kind < 0.9 else 2 ** self._scale(70)
         if kind < 0.55 and self._numbers:
             near = choice(self._numbers)
@@ -272,8 +272,9 @@ class TextMutations:
         return separator.join(self._reordered(text.split(separator)))
 
     def rename(self, text: str) -> str:
-        """Its symbols exchanged among themselves."""
-        symbols = list(dict.fromkeys(map(ord, text)))
+        """Its symbols exchanged among themselves, and at times read from the other end."""
+        symbols = sorted(set(map(ord, text)))
+        text = text[::-1] if self.random() < 0.3 else text
         return text.translate(dict(zip(symbols, self._reordered(symbols), strict=True)))
 
     def part(self, text: str) -> str:

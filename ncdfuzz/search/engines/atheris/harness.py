@@ -24,6 +24,7 @@ from ncdfuzz.search.budget import Budget
 from ncdfuzz.search.engines.atheris.mutator import CodeMutator, Strings
 from ncdfuzz.search.engines.atheris.native import load_instrumented
 from ncdfuzz.search.engines.atheris.operands import StringHook, hook_patterns
+from ncdfuzz.search.engines.rations import Rations
 from ncdfuzz.search.generate.clues import Clues
 from ncdfuzz.search.generate.python_code import functions_to_follow
 from ncdfuzz.search.generate.spaces import Spaces
@@ -115,6 +116,7 @@ class Harness:
         spaces = Spaces(self.rng, short, hints, settings.limits)
         self._pace = spaces.pace
         self._pace.reach = max(self._pace.reach, settings.domain.min_size)
+        self._rations = Rations(settings.domain, self._pace, self.budget)
         self._spaces = [spaces.all(goal.arity)[0] for goal in probe.goals]
         # atheris binds its functions anew when fuzzing begins.
         self._mutator = CodeMutator(self.rng, clues, lambda *both: atheris.Mutate(*both))
@@ -172,7 +174,7 @@ class Harness:
         if not data.startswith(pickle.PROTO):  # libFuzzer's own first inputs
             return
         index, strings = pickle.loads(data)
-        score = self._pace.score(self.probe.goals[index], self._fitted(strings), self.budget)
+        score = self._rations.score(self.probe.goals[index], self._fitted(strings))
         if score == REJECTED:
             return
         if score >= self._leaders.get(index, (REJECTED,))[0]:
@@ -235,4 +237,6 @@ class Harness:
         return self._encode(index, self._spaces[index].mutate(strings))
 
     def _encode(self, index: int, inputs: Inputs) -> bytes:
-        return pickle.dumps((index, tuple([expand(each)[:LONGEST_INPUT] for each in inputs])))
+        strings = [expand(each)[:LONGEST_INPUT] for each in inputs]
+        limit = self._rations.limit(max(map(len, strings)))
+        return pickle.dumps((index, tuple([each[:limit] for each in strings])))

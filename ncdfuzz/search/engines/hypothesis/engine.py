@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING
 
 from ncdfuzz.measure.probe import REJECTED, Goal
 from ncdfuzz.model.case import SMALL_SIZE
-from ncdfuzz.model.recipe import Input, Inputs, expand, length_of, split
+from ncdfuzz.model.recipe import Inputs, expand, length_of
 from ncdfuzz.model.text import as_bytes
 from ncdfuzz.search.engines.protocol import Engine, Ground, Lead
+from ncdfuzz.search.engines.rations import Rations
+from ncdfuzz.search.generate.characters import character_classes
 from ncdfuzz.search.generate.lengths import NamedLengths
-from ncdfuzz.search.generate.text import TextMutations, TextPair, as_text, into_domain
+from ncdfuzz.search.generate.text import TextMutations, TextPair, as_text
 
 if TYPE_CHECKING:
     from ncdfuzz.search.engines.hypothesis.examples import Examples
@@ -22,8 +24,7 @@ _WHILE_S = 0.0015
 """About what it takes to draw an example."""
 _LEAST_VARIANTS = 3
 _REMEMBERED = 64
-_LONG_SHARE = 0.25
-"""Of this engine's time, the most that goes to long inputs."""
+_STRETCH_CHANCE = 0.25
 
 
 class HypothesisEngine(Engine):
@@ -35,6 +36,7 @@ class HypothesisEngine(Engine):
         self.rng = spaces.rng
         self.weight, self.wait = (1.5, 0.005) if clues.reads_inputs else (0.3, 0.4)
         self._alone = ground.settings.engine == self.name
+        self._rations = Rations(probe.domain, spaces.pace, self.budget)
         self._text = TextMutations(self.rng, clues)
         self._lengths = NamedLengths(self.rng, clues.numbers, probe.domain)
         self._examples: Examples[Example] | None = None
@@ -45,7 +47,7 @@ class HypothesisEngine(Engine):
         """The latest strings of each theme."""
         self._adopted: deque[TextPair] = deque(maxlen=_REMEMBERED)
         self._leads: list[Lead] = []
-        self._spent = self._time_for_long = 0.0
+        self._spent = 0.0
 
     def adopt(self, lead: Lead) -> None:
         if max(map(length_of, lead.inputs)) <= SMALL_SIZE:
@@ -53,9 +55,8 @@ class HypothesisEngine(Engine):
 
     def run(self, until: float) -> Sequence[Lead]:
         while (began := self.budget.now()) < until:
-            is_long = next(self._steps)
-            self._spent += (seconds := self.budget.now() - began)
-            self._time_for_long += seconds * (_LONG_SHARE - is_long)
+            next(self._steps)
+            self._spent += self.budget.now() - began
         leads, self._leads = self._leads, []
         return leads
 
@@ -63,12 +64,15 @@ class HypothesisEngine(Engine):
         if self._examples:
             self._examples.close()
 
-    def _search(self) -> Iterator[bool]:
-        """Each step makes one evaluation at most, and says whether its inputs were long."""
+    def _search(self) -> Iterator[object]:
+        """Each step makes one evaluation at most, so that the search can pause anywhere."""
         wants_text = self.clues.reads_inputs or self.probe.domain.text
-        # Hypothesis is slow to load, and many bugs need no more than one odd character.
-        while wants_text and self._spent < min(_OPENING_S, self.budget.length / 10):
-            yield from self._free_text(self.rng.choice(self.probe.goals))
+        if wants_text:
+            yield character_classes()
+            # Hypothesis is slow to load, and many bugs need no more than one odd character.
+            end = self._spent + min(_OPENING_S, self.budget.length / 10)
+            while self._spent < end:
+                yield from self._free_text(self.rng.choice(self.probe.goals))
 
         from ncdfuzz.search.engines.hypothesis.examples import FIRST_RUN, Examples
         from ncdfuzz.search.engines.hypothesis.themes import examples
@@ -80,14 +84,10 @@ class HypothesisEngine(Engine):
             if drawn == FIRST_RUN and not self.clues.reads_inputs:
                 self.weight = 0.01  # on a library's compressor, annealing is far ahead
             theme, inputs, index = self._examples.next(scores)
-            yield False
+            yield None
             goal = self.probe.goals[index]
-            reach = self.spaces.pace.reach
-            if self._time_for_long < 0:
-                reach = min(reach, max(SMALL_SIZE, self.probe.domain.min_size))
-            score = self._score(goal, inputs, reach)
+            yield (score := self._score(goal, inputs))
             scores = {} if score == REJECTED else {goal.name: score}
-            yield min(reach, max(map(length_of, inputs))) > SMALL_SIZE
             if theme:
                 self._leads.append(Lead(inputs))
                 yield from self._variants(goal, _as_pair(inputs), self._seen[theme])
@@ -96,15 +96,13 @@ class HypothesisEngine(Engine):
             if wants_text:
                 yield from self._free_text(goal)
 
-    def _mutants(self, goal: Goal) -> Iterator[bool]:
+    def _mutants(self, goal: Goal) -> Iterator[object]:
         space = self._spaces[goal]
         for _ in self._a_while():
             best = self._best[goal][1]
-            parent = (best and space.convert(best)) or space.start()
-            self._score(goal, space.mutate(parent), self.spaces.pace.reach)
-            yield False
+            yield self._score(goal, space.mutate((best and space.convert(best)) or space.start()))
 
-    def _variants(self, goal: Goal, drawn: TextPair, seen: deque[str]) -> Iterator[bool]:
+    def _variants(self, goal: Goal, drawn: TextPair, seen: deque[str]) -> Iterator[object]:
         """A walk from the example that often begins anew, at times with an earlier string."""
         seen += drawn
         pair, rng = drawn, self.rng
@@ -115,7 +113,7 @@ class HypothesisEngine(Engine):
                 pair = self._text.vary(*(drawn if kind < 0.5 else pair))
             yield from self._try(goal, pair)
 
-    def _free_text(self, goal: Goal) -> Iterator[bool]:
+    def _free_text(self, goal: Goal) -> Iterator[object]:
         """Unicode and the code's literals, which are far quicker to draw without Hypothesis."""
         pair, rng = self._text.start(), self.rng
         for _ in self._a_while():
@@ -132,28 +130,20 @@ class HypothesisEngine(Engine):
         while self.budget.now() < end:
             yield None
 
-    def _try(self, goal: Goal, pair: TextPair) -> Iterator[bool]:
-        inputs, reach = (as_bytes(pair[0]), as_bytes(pair[1])), self.spaces.pace.reach
-        self._score(goal, inputs, reach)
-        yield False
-        if self._time_for_long > 0 and self.rng.random() < 0.25:
-            self._score(goal, self._lengths.stretch(*inputs, reach), reach)
-            yield True
+    def _try(self, goal: Goal, pair: TextPair) -> Iterator[object]:
+        inputs = as_bytes(pair[0]), as_bytes(pair[1])
+        yield self._score(goal, inputs)
+        if self.rng.random() < _STRETCH_CHANCE and self._rations.allows_long:
+            yield self._score(goal, self._lengths.stretch(*inputs, self.spaces.pace.reach))
 
-    def _score(self, goal: Goal, inputs: Inputs, reach: int) -> float:
+    def _score(self, goal: Goal, inputs: Inputs) -> float:
         if len(inputs) < goal.arity:
             inputs = (*inputs, as_bytes(self._text.relate(*_as_pair(inputs))[0]))
-        inputs = tuple([self._fitted(source, reach) for source in inputs[: goal.arity]])
-        score = self.spaces.pace.score(goal, inputs, self.budget)
+        inputs = self._rations.fit(inputs[: goal.arity])
+        score = self._rations.score(goal, inputs)
         if score >= self._best[goal][0] and max(map(length_of, inputs)) <= SMALL_SIZE:
             self._best[goal] = score, inputs
         return score
-
-    def _fitted(self, source: Input, reach: int) -> Input:
-        domain = self.probe.domain
-        if isinstance(source, bytes) or length_of(source) < max(domain.min_size, SMALL_SIZE):
-            return into_domain(expand(source), domain, reach)
-        return split(source, reach)[0]
 
 
 def _as_pair(inputs: Inputs) -> TextPair:
