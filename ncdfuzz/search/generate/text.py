@@ -35,6 +35,7 @@ _TOKENS = re.compile(r"\d+|[^\W\d]+|.", re.DOTALL)
 _WORD = re.compile(r"\w+")
 _DIGITS = re.compile(r"[0-9]+")
 _MOST_PIECES = 48
+_TRIES = 3
 
 
 def as_text(data: bytes) -> str:
@@ -77,7 +78,6 @@ class TextMutations:
             self.change_number,
         ]
         self._relations: list[Callable[[str], str]] = [
-            self.copy,
             self.edit,
             self.edit,
             self.other_form,
@@ -124,10 +124,13 @@ class TextMutations:
         return self.edit(x), self.edit(y)
 
     def relate(self, x: str, y: str) -> TextPair:
+        """One of the two, with its copy or a relative."""
         kept = x if self.random() < 0.5 else y
-        relative = self.rng.choice(self._relations)(kept)
-        if self.random() < 0.25:
+        relative, kind = kept, self.random()
+        for _ in range(_TRIES if kind > 0.1 else 0):  # many relations leave a plain string as it is
             relative = self.rng.choice(self._relations)(relative)
+            if relative != kept and self.random() < 0.8:
+                break
         return (kept, relative) if self.random() < 0.5 else (relative, kept)
 
     # Pieces
@@ -249,13 +252,11 @@ class TextMutations:
 
     # Relatives
 
-    def copy(self, text: str) -> str:
-        return text
-
     def other_form(self, text: str) -> str:
         """Another case or normal form, or there and back, which need not give the same."""
         for _ in range(1 + (self.random() < 0.3)):
-            text = self.rng.choice(_FORMS)(text)
+            others = dict.fromkeys(form(text) for form in _FORMS)
+            text = self.rng.choice([each for each in others if each != text] or [text])
         return text
 
     def escaped(self, text: str) -> str:
