@@ -24,7 +24,8 @@ _NO_SIGNATURE = (TypeError, ValueError, NameError, AttributeError)
 
 def open_target(spec: TargetSpec, root: Path = Path()) -> Target:
     """Files and modules in `spec` are looked for from `root`."""
-    return replace(_open(spec, root), opened_from=(spec, root.absolute()))
+    folder = root if spec.kind == "plugin" else root.absolute()  # a plugin needs none
+    return replace(_open(spec, root), opened_from=(spec, folder))
 
 
 def _open(spec: TargetSpec, root: Path) -> Target:

@@ -1,12 +1,11 @@
 import zlib
-from itertools import count
 
 import pytest
 
 from ncdfuzz import BadInput, Compressor, Factory, Parameter, Policy, TargetFault, assert_conforms
 from ncdfuzz.model.policy import raw_ratio
 
-calls = count()
+calls = iter(range(10**9))
 
 
 @pytest.mark.parametrize(
