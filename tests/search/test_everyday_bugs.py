@@ -75,6 +75,15 @@ def test_atheris_learns_operands_that_no_literal_holds(breaks):
 
 
 @needs_atheris
+def test_atheris_solves_comparisons_of_narrow_computed_integers():
+    def distance(x, y):
+        fields = int.from_bytes(x[1:5], "little"), int.from_bytes(y[2:4], "big")
+        return 2 if fields[0] == hash(2**90) % 2**32 and fields[1] == hash(7**50) % 2**16 else 0.5
+
+    assert search(distance, "atheris", 2000).checks["upper"].violated
+
+
+@needs_atheris
 def test_each_distinct_exception_comes_out_of_the_atheris_process():
     def distance(x, y):
         if x[:1] == b"k":

@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from math import inf, log
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
@@ -23,7 +24,12 @@ from ncdfuzz.registry.catalog import catalog
 from ncdfuzz.search.budget import Budget
 from ncdfuzz.search.engines.atheris.mutator import CodeMutator, Strings
 from ncdfuzz.search.engines.atheris.native import load_instrumented
-from ncdfuzz.search.engines.atheris.operands import StringHook, hook_patterns
+from ncdfuzz.search.engines.atheris.operands import (
+    StringHook,
+    hook_patterns,
+    noting_comparisons,
+    solutions,
+)
 from ncdfuzz.search.engines.rations import Rations
 from ncdfuzz.search.generate.clues import Clues
 from ncdfuzz.search.generate.python_code import functions_to_follow
@@ -35,6 +41,8 @@ LONGEST_INPUT = 1024
 """Longer ones are repeats of these, where the domain asks for them."""
 _COUNTERS = 4096
 _MOST_SHARED = 8
+_MOST_SOLUTIONS = 32
+_STUDY_CHANCE = 0.01
 _HIT_CLASSES = (1, 2, 3, 4, 8, 16, 32, 128)  # libFuzzer tells these counts of one edge apart
 _FLAGS = (
     f"-max_len={4 * LONGEST_INPUT}",
@@ -121,7 +129,7 @@ class Harness:
         # atheris binds its functions anew when fuzzing begins.
         self._mutator = CodeMutator(self.rng, clues, lambda *both: atheris.Mutate(*both))
         self._code_share = 0.85 if clues.reads_inputs else 0.25
-        self._hooks_strings = clues.has_branches
+        self._sees_code = clues.has_branches
         self._string_hook = StringHook(context.target, self._mutator.learn)
         self._best: dict[tuple[int, int, int], float] = {}
         self._leaders: dict[int, tuple[float, Strings]] = {}
@@ -220,12 +228,14 @@ class Harness:
         if hash(data) not in self._known:
             self._known.add(hash(data))
             self._covering.append((index, strings))
-            if self._hooks_strings:
-                fitted = self._fitted(strings)
-                self._string_hook([expand(fitted[0]), expand(fitted[-1])])
+            if self._sees_code:
+                self._study(strings)
         if rng.random() < self._code_share:
             if self._covering and rng.random() < 0.7:  # the later ones most, as they went furthest
                 index, strings = self._covering[-1 - int(len(self._covering) * rng.random() ** 3)]
+            if self._sees_code and rng.random() < _STUDY_CHANCE:
+                # An operand that is read past the end stands nowhere, so it needs bytes there.
+                self._study(tuple([each + bytes(rng.sample(range(128), 12)) for each in strings]))
             limit = min(self._pace.reach, LONGEST_INPUT)
             return self._encode(index, self._mutator(strings, limit))
         if (kind := rng.random()) < 0.15:
@@ -235,6 +245,13 @@ class Harness:
             # libFuzzer never drops an input that has been overtaken, so leaders get extra turns.
             strings = self._leaders[index][1]
         return self._encode(index, self._spaces[index].mutate(strings))
+
+    def _study(self, strings: Strings) -> None:
+        """Call the target once more with the hooks on, to learn what would take it further."""
+        fitted = self._fitted(strings)
+        with noting_comparisons() as comparisons:
+            self._string_hook([expand(fitted[0]), expand(fitted[-1])])
+        self._queue += islice(dict.fromkeys(solutions(strings, comparisons)), _MOST_SOLUTIONS)
 
     def _encode(self, index: int, inputs: Inputs) -> bytes:
         strings = [expand(each)[:LONGEST_INPUT] for each in inputs]

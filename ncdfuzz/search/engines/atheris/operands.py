@@ -1,18 +1,31 @@
-"""Hooks that learn the patterns and strings that the target builds as it runs.
+"""Hooks that learn the patterns, strings and numbers that the target holds its inputs against.
 
-atheris has hooks of both kinds, which cannot be used as they are. Its stand-in for a compiled
-pattern refuses `pos` and bytes, and its instrumenter never calls the hook for strings.
+atheris's own cannot be used as they are. Its stand-in for a compiled pattern refuses `pos` and
+bytes, its instrumenter never calls the hook for strings, and it tells libFuzzer that every integer
+is eight bytes wide.
 """
 
 import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import product
 from typing import Any
 
 from ncdfuzz.model.target import Target
+from ncdfuzz.model.text import as_bytes
+from ncdfuzz.search.engines.atheris.mutator import Strings
 
+Comparisons = dict[tuple[Any, Any], None]
+
+_MOST_PAIRS = 24
+_SPELLINGS: list[Callable[[Any], bytes]] = [
+    lambda operand: as_bytes(str(operand) if isinstance(operand, int) else operand),
+    partial(int.to_bytes, length=1),
+    *(partial(int.to_bytes, length=n, byteorder=end) for n in (2, 4) for end in ("little", "big")),
+]
 _SEARCHES = (
-    *("startswith", "endswith", "removeprefix", "removesuffix", "__contains__", "__eq__"),
+    *("startswith", "endswith", "removeprefix", "removesuffix", "__contains__"),
     *("find", "rfind", "index", "count", "split", "rsplit", "partition", "rpartition", "replace"),
 )
 _CHANGES = ("lower", "upper", "strip", "lstrip", "rstrip", "decode", "encode", "__getitem__")
@@ -34,6 +47,42 @@ def hook_patterns(learn: Callable[[str | bytes], None]) -> None:
         return compile_pattern(pattern, flags)
 
     vars(re)["_compile"] = hooked
+
+
+@contextmanager
+def noting_comparisons() -> Iterator[Comparisons]:
+    """The operands that instrumented code compares meanwhile."""
+    import atheris
+
+    trace, seen = atheris._trace_cmp, Comparisons()
+
+    def noted(first: Any, second: Any, *rest: Any) -> Any:
+        if isinstance(first, int | str | bytes) and isinstance(second, int | str | bytes):
+            seen[first, second] = None
+        return trace(first, second, *rest)
+
+    atheris._trace_cmp = noted
+    try:
+        yield seen
+    finally:
+        atheris._trace_cmp = trace
+
+
+def solutions(inputs: Strings, comparisons: Comparisons) -> Iterator[Strings]:
+    """Where one operand stands in an input, put the other there, as Redqueen does."""
+    pairs = list(comparisons)
+    del pairs[_MOST_PAIRS // 2 : -_MOST_PAIRS // 2]  # the middle ones come from loops
+    for first, second in reversed(pairs):
+        for spell in _SPELLINGS:
+            try:
+                spelt = spell(first), spell(second)
+            except (OverflowError, TypeError, ValueError):
+                continue
+            for (old, new), (side, data) in product((spelt, spelt[::-1]), enumerate(inputs)):
+                if old != new and old in data:
+                    for at in dict.fromkeys((data.find(old), data.rfind(old))):
+                        solved = data[:at] + new + data[at + len(old) :]
+                        yield *inputs[:side], solved, *inputs[side + 1 :]
 
 
 class StringHook:
@@ -69,4 +118,4 @@ class StringHook:
             return method
 
         methods = {name: hooked(name) for name in (*_SEARCHES, *_CHANGES) if hasattr(kind, name)}
-        return type(kind.__name__, (kind,), {**methods, "__hash__": kind.__hash__})
+        return type(kind.__name__, (kind,), methods)
