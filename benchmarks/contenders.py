@@ -124,6 +124,7 @@ def with_ncdfuzz(name, plugin, low, high, seconds, seed):
         seed=seed,
         domain=Domain(low, high),
         seconds=seconds,
+        cold=True,
         engine=ENGINES[name],
         native=name.endswith("native"),
     )

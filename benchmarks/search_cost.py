@@ -31,13 +31,13 @@ def share():
     timed = ncdfuzz.Compressor(name="timed", compress=zlib.compress, size=size, format="zlib")
     for max_size in (256, 256 * 1024):
         inside[0] = 0
-        result = ncdfuzz.fuzz(timed, time=SECONDS, jobs=1, seed=1, max_size=max_size)
+        result = ncdfuzz.fuzz(timed, time=SECONDS, jobs=1, seed=1, cold=True, max_size=max_size)
         print(f"up to {max_size:,} bytes: {inside[0] / result.seconds:.0%} inside the compressor")
 
 
 def jobs():
     one, two = (
-        ncdfuzz.fuzz("deflate", time=SECONDS, jobs=count, seed=1, max_size=256).evaluations
+        ncdfuzz.fuzz("deflate", time=SECONDS, jobs=count, seed=1, cold=True, max_size=256).evaluations
         for count in (1, 2)
     )
     print(f"two jobs make {two / one:.2f} times the evaluations of one")

@@ -14,7 +14,7 @@ from itertools import product
 from pathlib import Path
 from statistics import median
 
-SMALL, LARGE = (0, 256), (16 * 1024, 256 * 1024)
+SMALL, LARGE, DEFAULT = (0, 256), (16 * 1024, 256 * 1024), (0, 256 * 1024)
 # The best that a simple annealer (small) or blind sampling (large) reached in three runs of 20 s
 # for each bound: the lowest and the highest value.
 REFERENCE = {
@@ -38,10 +38,12 @@ REFERENCE = {
 TUNED = [plugin for plugin, sizes in REFERENCE if sizes == SMALL]
 HELD_OUT = ["isal", "zlib-ng", "zstd:level=9", "brotli:quality=4"]
 """The search was never tuned on these."""
+STRUCTURED = ["bz2", "lzma", "libdeflate", "zstd:level=9", "brotli:quality=4"]
 OURS = ["ncdfuzz", "anneal alone", "atheris alone", "hypothesis alone"]
 EVERYONE = [*OURS, "blind", "plain Atheris", "plain Hypothesis"]
 SUITES = {
     "records": (["ncdfuzz"], list(REFERENCE)),
+    "structured": (["ncdfuzz", "structured"], [(plugin, DEFAULT) for plugin in STRUCTURED]),
     "compare": (EVERYONE, [(plugin, SMALL) for plugin in [*TUNED, *HELD_OUT]]),
     "native": (
         ["atheris alone", "atheris native"],
@@ -164,13 +166,14 @@ def main():
     parser.add_argument("--first-seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=1, help="searches at once; at most one a core")
     parser.add_argument("--only", nargs="+", metavar="PLUGIN")
+    parser.add_argument("--contenders", nargs="+", metavar="NAME", help="not those of the suite")
     parser.add_argument("--plot", type=Path, metavar="FILE.png")
     parser.add_argument("--resume", type=Path, metavar="DIR", help="keep each search's result here")
     options = parser.parse_args()
     contenders, settings = SUITES[options.suite]
     settings = [each for each in settings if each[0] in (options.only or each)]
     seeds = range(options.first_seed, options.first_seed + options.seeds)
-    jobs = list(product(settings, contenders, seeds))
+    jobs = list(product(settings, options.contenders or contenders, seeds))
     if options.resume:
         options.resume.mkdir(parents=True, exist_ok=True)
     results = {}

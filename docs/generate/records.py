@@ -1,0 +1,133 @@
+"""Improve the shipped records: try each on every other compressor, climb from them, and prune.
+
+Run it in a checkout with every compressor installed, and then run atlas.py.
+"""
+
+import argparse
+import json
+import pickle
+import subprocess
+import sys
+from collections import defaultdict
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import ncdfuzz
+from ncdfuzz.corpus.prune import delete_cases, plan_pruning
+from ncdfuzz.corpus.store import load_cases, save_case, shipped_corpus
+from ncdfuzz.measure.allocator import tune_allocator
+from ncdfuzz.measure.checks import judge_case
+from ncdfuzz.measure.meter import Meter
+from ncdfuzz.measure.records import Records
+from ncdfuzz.model.case import SMALL_SIZE
+from ncdfuzz.registry.targets import make_policy, make_target
+
+FRESH_PROCESSES = 100
+MEASURE_AFRESH = """
+import pickle, sys
+source, strings = pickle.load(sys.stdin.buffer)
+exec(source[0])
+print([len(eval(source[1])) for data in strings])
+"""
+
+
+@cache
+def meter_of(name):
+    meter = Meter(make_target(name), make_policy("raw"))
+    meter.size = cache(meter.size)
+    return meter
+
+
+def steady(name, cases):
+    """Those of the cases whose sizes are the same in every one of many new processes."""
+    compressor = meter_of(name).target.compressor
+    if not cases or not compressor.varies_by_process:
+        return cases
+    strings = [data for case in cases for data in (case.x, case.y, case.x + case.y)]
+    request = pickle.dumps(((compressor.source.imports, compressor.source.call), strings))
+    command = [sys.executable, "-c", MEASURE_AFRESH]
+    answers = {subprocess.check_output(command, input=request) for _ in range(FRESH_PROCESSES)}
+    sizes = [json.loads(answer) for answer in answers]
+    return [
+        case
+        for index, case in enumerate(cases)
+        if all(each[3 * index : 3 * index + 3] == list(case.sizes) for each in sizes)
+    ]
+
+
+def challengers(name, holders, cases):
+    """The cases, as measured on this compressor, that beat one of its `holders`."""
+    records = defaultdict(Records)
+    for case in holders:
+        records[case.check].offer(case)
+    winners = []
+    for case in {case.inputs: case for case in cases}.values():
+        for check in ("lower", "upper"):
+            origin = {"by": "records", "from": case.target.label}
+            found = case.found if case.target.name == name else origin
+            tried = judge_case(meter_of(name), check, case.inputs, **found)
+            if tried.verdict.violated and replace(records[check]).offer(tried):
+                winners.append(tried)
+    return steady(name, winners)
+
+
+def held_by(name):
+    return load_cases([shipped_corpus() / name])
+
+
+def remeasure(name):
+    """Give each case this build's name and sizes. One that no longer holds, or varies, goes."""
+    old = held_by(name)
+    new = [judge_case(meter_of(name), case.check, case.inputs, **case.found) for case in old]
+    kept = steady(name, [case for case in new if case.verdict.violated])
+    delete_cases(case.path for case in old if not case.published or case.inputs in _inputs(kept))
+    for case in kept:
+        save_case(case, shipped_corpus())
+
+
+def _inputs(cases):
+    return [case.inputs for case in cases]
+
+
+def exchange(names, more=()):
+    cases = [*load_cases([shipped_corpus()]), *more]
+    for name in names:
+        for case in challengers(name, held_by(name), cases):
+            save_case(case, shipped_corpus())
+        delete_cases(plan_pruning(held_by(name)).beaten)
+
+
+def climb(name, seconds, seed):
+    """A run that is not cold starts from every shipped record."""
+    for max_size in (SMALL_SIZE, None):
+        try:
+            options = {"max_size": max_size, "time": seconds / 2, "seed": seed, "jobs": 1}
+            ncdfuzz.fuzz(name, corpus=shipped_corpus(), **options)
+        except ncdfuzz.TargetFault as fault:  # what it found until then is saved
+            print(fault, file=sys.stderr)
+    remeasure(name)
+    delete_cases(plan_pruning(held_by(name)).beaten)
+
+
+def main():
+    everyone = sorted(folder.name for folder in shipped_corpus().iterdir() if folder.is_dir())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("more", nargs="*", type=Path, metavar="CASES", help="others to try")
+    parser.add_argument("--seconds", type=float, default=60, help="for each compressor's climbs")
+    parser.add_argument("--seed", type=int)
+    parser.add_argument("--only", nargs="+", metavar="PLUGIN", choices=everyone, default=everyone)
+    options = parser.parse_args()
+    tune_allocator()
+    for name in options.only:
+        remeasure(name)
+    exchange(options.only, load_cases(options.more))
+    if options.seconds:
+        for name in options.only:
+            climb(name, options.seconds, options.seed)
+            print(name, *sorted(f"{case.value:.3f}" for case in held_by(name) if case.value))
+        exchange(options.only)
+
+
+if __name__ == "__main__":
+    main()
