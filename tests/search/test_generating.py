@@ -67,7 +67,9 @@ def test_single_bytes_are_edited_past_256(length):
     edit = recipe_space(0, Domain()).mutations.edit_bytes
     recipe = (Segment(TABLE, length),)
     before, edited = expand(recipe), [expand(edit(recipe, recipe)) for _ in range(300)]
-    changes = [[at for at in range(len(e)) if e[at] != before[at]] for e in edited if len(e) == length]
+    changes = [
+        [at for at in range(len(e)) if e[at] != before[at]] for e in edited if len(e) == length
+    ]
     assert any(len(places) == 1 and places[0] > 256 for places in changes)
 
 

@@ -1,5 +1,4 @@
 import zlib
-from itertools import product
 from random import Random
 
 from hypothesis import given
@@ -30,11 +29,11 @@ def spaces_of(seed, domain, hints=HINTS):
 
 
 @given(seeds, st.integers(0, 256), st.booleans())
-def test_peers_and_redrawn_strings_stay_in_the_domain(seed, most, text):
+def test_redrawn_strings_stay_in_the_domain(seed, most, text):
     domain = Domain(0, most, text)
     space = spaces_of(seed, domain).of_bytes(2)
-    for start, move in product(space.peer_starts, space.slow_moves):
-        pair = space.fit(*start())
+    for move in space.slow_moves:
+        pair = space.start()
         assert domain.admits(pair)
         assert domain.admits(space.fit(*move(*pair)))
 

@@ -1,12 +1,11 @@
 """Starting points and mutations for recipes, which stand for inputs too long to edit bytewise."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import TypeAlias
 
 from ncdfuzz.model.recipe import Recipe, Segment, affordable, as_recipe, expand, length_of, split
 from ncdfuzz.model.units import Noise, Unit
-from ncdfuzz.search.generate.mutations import Style, period_of
+from ncdfuzz.search.generate.mutations import period_of
 from ncdfuzz.search.generate.unit_mutations import LONGEST_LITERAL, UnitMutations
 
 RecipePair: TypeAlias = tuple[Recipe, Recipe]
@@ -69,7 +68,6 @@ class RecipeMutations:
             *map(self._one_side, (self.stretch, self.insert, self.drop, self.borrow, self.renew)),
             self._one_side(self.edit_end),
             self._one_side(self.edit_bytes),
-            self._one_segment(self.rebuild),
             self.move_cut,
             self.scale_both,
             self.balance,
@@ -77,16 +75,6 @@ class RecipeMutations:
             lambda x, y: (y, x),
             lambda x, y: (x, x) if self.random() < 0.5 else (y, y),
         ]
-        of_generators = [
-            *[self._one_segment(self.tune)] * 4,
-            self._one_segment(self.rebuild),
-            self._one_side(self.resemble),
-            self._one_segment(self.new_length),
-            self.scale_both,
-            self.balance,
-            lambda x, y: (y, x),
-        ]
-        self.styles = [Style(partial(self.generated, kind), of_generators) for kind in units.kinds]
 
     def fit(self, recipe: Recipe) -> Recipe:
         recipe = tidy(recipe)[:_MOST_SEGMENTS]
@@ -143,18 +131,6 @@ class RecipeMutations:
             return split((Segment(self.unit(length + other), length + other),), length)
         return (Segment(self.unit(length), length),), (Segment(self.unit(other), other),)
 
-    def generated(self, kind: Callable[[int], Unit]) -> RecipePair:
-        """Two of a kind, one and its variant, one cut in two, or one and anything else."""
-        relation, length = self.random(), self.length()
-        other = length if self.random() < 0.6 else self.length()
-        x: Recipe = (Segment(kind(length), length),)
-        if relation < 0.1:
-            return split(resize(x, length + other), length)
-        if relation < 0.5:
-            return x, self.resemble(resize(x, other), x)
-        y = (Segment((kind if relation < 0.85 else self.unit)(other), other),)
-        return (x, y) if self.random() < 0.5 else (y, x)
-
     def _changed(self, value: int) -> int:
         return self.units.changed(value) if self.random() < 0.85 else self.near_edge(self.limit)
 
@@ -191,9 +167,6 @@ class RecipeMutations:
 
     def tune(self, segment: Segment) -> Segment:
         return with_unit(segment, self.units.tune(segment.unit, segment.length))
-
-    def rebuild(self, segment: Segment) -> Segment:
-        return with_unit(segment, self.units.rebuild(segment.unit, segment.unit, segment.length))
 
     # Edits of one recipe
 
@@ -245,15 +218,6 @@ class RecipeMutations:
         longest = LONGEST_LITERAL if head or tail else _LONGEST_SPELT
         return head + as_recipe(edited[:longest]) + tail
 
-    def resemble(self, recipe: Recipe, other: Recipe) -> Recipe:
-        """The other's first unit with a few parameters changed."""
-        if not other:
-            return recipe
-        segment = Segment(other[0].unit, length_of(recipe) or 1)
-        for _ in range(self.short.scale(4)):
-            segment = self.tune(segment)
-        return (segment,)
-
     # Moves of both recipes
 
     def _one_side(self, edit: Callable[[Recipe, Recipe], Recipe]) -> Callable[..., RecipePair]:
@@ -300,9 +264,13 @@ class RecipeMutations:
         return resize(x, int(length_of(x) * factor)), resize(y, int(length_of(y) * factor))
 
     def balance(self, x: Recipe, y: Recipe) -> RecipePair:
+        return self.balanced(x, y, self.sizes)
+
+    def balanced(self, x: Recipe, y: Recipe, sizes: tuple[int, int]) -> RecipePair:
         """Bring C(x) and C(y) together, as if size grew with the length and the periods."""
-        cx, cy = (max(size, 1) for size in self.sizes)
-        if self.random() < 0.5:
+        cx, cy = (max(size, 1) for size in sizes)
+        fits = length_of(x) * cy / cx <= self.limit, length_of(y) * cx / cy <= self.limit
+        if fits[0] and (not fits[1] or self.random() < 0.5):
             return self._scaled(x, cy / cx), y
         return x, self._scaled(y, cx / cy)
 

@@ -9,9 +9,10 @@ from typing import Any
 from ncdfuzz.model.case import SMALL_SIZE
 from ncdfuzz.model.compressor import Hints
 from ncdfuzz.model.domain import Domain
-from ncdfuzz.model.recipe import Input, Inputs, expand, length_of
+from ncdfuzz.model.recipe import Input, Inputs, as_recipe, expand, length_of
 from ncdfuzz.model.settings import Limits
 from ncdfuzz.search.engines.anneal.donors import Donors
+from ncdfuzz.search.generate.generator_mutations import GeneratorMutations
 from ncdfuzz.search.generate.mutations import ByteMutations, Style, tile
 from ncdfuzz.search.generate.pace import Pace
 from ncdfuzz.search.generate.recipe_mutations import RecipeMutations, repeating
@@ -41,6 +42,9 @@ class _Characters(Sequence[bytes]):
 class Space(ABC):
     """`fit(*move(*inputs))` is a neighbour of `inputs` that lies in the space."""
 
+    first_climb: int
+    """The steps of the shortest climb."""
+
     def __init__(
         self,
         mutations: ByteMutations | RecipeMutations,
@@ -59,8 +63,6 @@ class Space(ABC):
         """The first has no structure to keep, and so suits any inputs."""
         self.slow_moves: Sequence[Callable[..., Inputs]] = ()
         """More for the first style. They suit only a search that learns whether they pay."""
-        self.peer_starts: Sequence[Callable[[], Inputs]] = ()
-        """Of unrelated pairs with about equal sizes. They are for the first style."""
         pace.followers.append(self._follow_pace)
         self._follow_pace()
 
@@ -106,6 +108,7 @@ class Space(ABC):
 
 class ByteSpace(Space):
     mutations: ByteMutations
+    first_climb = 50
 
     def __init__(self, mutations: ByteMutations, arity: int, domain: Domain, pace: Pace) -> None:
         self.total = math.inf
@@ -115,7 +118,7 @@ class ByteSpace(Space):
         repeats = RepeatMutations(mutations)
         super().__init__(mutations, repeats.styles, arity, domain, pace)
         if arity == 2:
-            self.slow_moves, self.peer_starts = repeats.slow_moves, repeats.peer_starts
+            self.slow_moves = repeats.slow_moves
 
     def restrict(self, total: int) -> None:
         self.total = total
@@ -155,6 +158,7 @@ class ByteSpace(Space):
 
 class RecipeSpace(Space):
     mutations: RecipeMutations
+    first_climb = 30
 
     def fit(self, *inputs: Any) -> Inputs:
         return tuple(map(self.mutations.fit, inputs))
@@ -170,6 +174,28 @@ class RecipeSpace(Space):
     def _follow_pace(self) -> None:
         self.mutations.shortest = self.domain.min_size
         self.mutations.limit, self.mutations.easy = self.pace.reach, self.pace.easy
+
+
+class GeneratorSpace(RecipeSpace):
+    """Apart from plain recipes, which are quicker to make and to compress, and would lose time."""
+
+    first_climb = 8
+
+    def __init__(
+        self, mutations: GeneratorMutations, arity: int, domain: Domain, pace: Pace
+    ) -> None:
+        def graft(x: Input, y: Input) -> Inputs:
+            return self.donors.graft(x, y)
+
+        styles = [Style(start, [*moves, graft, graft]) for start, moves in mutations.styles]
+        super().__init__(mutations, styles, arity, domain, pace)
+
+    def balanced(self, inputs: Inputs, sizes: tuple[int, int]) -> Inputs | None:
+        """A pair with about equal sizes: that of generated data grows with its length."""
+        if self.arity != 2:
+            return None
+        x, y = (as_recipe(source) for source in inputs)
+        return self.fit(*self.mutations.balanced(x, y, sizes))
 
 
 class Spaces:
@@ -190,7 +216,14 @@ class Spaces:
         if self.domain.max_size <= _byte_limit(self.domain):
             return None
         mutations = RecipeMutations(UnitMutations(self._byte_mutations(), self.domain), self.edges)
-        return RecipeSpace(mutations, mutations.styles, arity, self.domain, self.pace)
+        return RecipeSpace(mutations, (), arity, self.domain, self.pace)
+
+    def of_generators(self, arity: int) -> GeneratorSpace | None:
+        if self.domain.max_size <= _byte_limit(self.domain):
+            return None
+        units = UnitMutations(self._byte_mutations(), self.domain)
+        mutations = GeneratorMutations(units, self.edges)
+        return GeneratorSpace(mutations, arity, self.domain, self.pace)
 
     def all(self, arity: int) -> list[Space]:
         return [space for space in (self.of_bytes(arity), self.of_recipes(arity)) if space]

@@ -26,6 +26,7 @@ LONGEST_LITERAL = 96  # with the limits on parts and segments, this keeps a case
 _MOST_PARTS, _MOST_NESTING, _MOST_WORDS = 20, 5, 12
 _WIDTHS = (1, 1, 2, 2, 2, 3, 4, 4, 4, 5, 6, 8, 8, 16)
 _BINARY_NOTATIONS: tuple[Notation, ...] = ("little", "big", "little", "big", "float")
+_STEP_LIMITS = (1 << 8, 1 << 16, 1 << 40)
 _DIGITS = frozenset(b"0123456789abcdef")
 _DELIMITERS = b"\n\n\n,,  \t;:\0"
 
@@ -72,21 +73,21 @@ class UnitMutations:
         return Noise(self.rng.getrandbits(16), max(period, 1), symbols, first)
 
     def counter(self, length: int) -> Unit:
-        """Indexes, offsets, addresses and numbered lines."""
-        return self._as_lines(self._counter(length))
+        """Indexes, offsets and addresses: the plainest numbers are also the commonest."""
+        notation = self.pick(self._notations[:2])
+        return self._as_lines(Numbers(notation, self._width(notation), self._first(), self._step()))
 
     def series(self, length: int) -> Unit:
-        """Timestamps, sorted keys, sensor readings and curves: counters with uneven steps."""
-        return self._as_lines(self._with_jumps(self._counter(length), length))
+        """Numbered lines, timestamps, sorted keys, sensor readings and curves."""
+        numbers = self._numbers(length)
+        return self._as_lines(self._with_jumps(numbers, length) if self.random() < 0.5 else numbers)
 
     def columns(self, length: int) -> Unit:
         """Channels and bit planes: repeats of different periods, interleaved."""
-        count, longest = 1 + self.scale(7), self.scale(length // 8 + 1) + 2
-        shared = self.noise(1)
-        symbols = self.pick((shared.symbols, 0))
-        units = [self.noise(1 + int(self.random() * longest), symbols) for _ in range(count)]
-        if symbols and self.random() < 0.7:
-            units = [unit._replace(first=shared.first) for unit in units]
+        count, longest = self.pick(_WIDTHS[2:-1]), 8 * self.scale(48)
+        units = [self.noise(1 + int(self.random() * longest)) for _ in range(count)]
+        if self.random() < 0.8:
+            units = [unit._replace(symbols=units[0].symbols, first=0) for unit in units]
         return Table(tuple(map(Column, units)))
 
     def records(self, length: int) -> Unit:
@@ -102,7 +103,7 @@ class UnitMutations:
         """Palettes, prose, sparse data and runs. With a walk for its keys, a Markov source."""
         return Lookup(self._keys(length), self._values())
 
-    def _counter(self, length: int) -> Numbers:
+    def _numbers(self, length: int) -> Numbers:
         notation = self.pick(self._notations)
         numbers = Numbers(notation, self._width(notation), self._first(), self._step())
         if self.random() < 0.25:
@@ -124,7 +125,9 @@ class UnitMutations:
         )
 
     def _step(self) -> int:
-        step = self.pick((1, 1, self.scale(16), self.scale(1 << 16), self.scale(1 << 40)))
+        step = self.pick(
+            (1, 1 << self.scale(9), self.scale(16), self.scale(self.pick(_STEP_LIMITS)))
+        )
         return step if self.random() < 0.7 else -step
 
     def _with_jumps(self, numbers: Numbers, length: int) -> Numbers:
@@ -172,7 +175,7 @@ class UnitMutations:
             period = self.pick((length, self.scale(length)))
             return Column(self.noise(period), self.pick((1, self.scale(16))))
         if kind < 0.9:
-            numbers = self._counter(length)
+            numbers = self._numbers(length)
             return Column(numbers if kind < 0.8 else self._with_jumps(numbers, length))
         return Column(self.lookup(length))
 
@@ -242,6 +245,8 @@ class UnitMutations:
             field = self.pick(("restart", "modulus"))
             old = getattr(unit, field)
             value = self.changed(old) if near and old else self.pick((0, 1 + self.scale(length)))
+        elif near and field == "step" and self.random() < 0.5:
+            value = self.pick((2 * unit.step, unit.step // 2, -unit.step))
         elif near:
             value = self.nudged(old := getattr(unit, field), abs(old) + 256 * (field == "first"))
         else:

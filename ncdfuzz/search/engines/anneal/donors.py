@@ -12,7 +12,6 @@ from random import Random
 from ncdfuzz.model.recipe import Input, Inputs
 
 _KEPT_PER_CLASS = 12
-_RENEWAL_CHANCE = 0.03
 _CLASSES_PER_E_FOLD = 10
 
 
@@ -28,16 +27,12 @@ class Donors:
         """An input is as fit as the best pair that it has been part of."""
         for source, size in zip(inputs, sizes, strict=False):
             size_class = _class_of(size)
-            # Now and then the oldest makes way even for a weaker one, so that no class freezes.
-            renews = self.rng.random() < _RENEWAL_CHANCE
-            if fitness <= self._floors.get(size_class, -inf) and not renews:
+            if fitness <= self._floors.get(size_class, -inf):
                 continue
             members = self._classes[size_class]
             members[source] = max(fitness, members.get(source, fitness))
             if len(members) > _KEPT_PER_CLASS:
-                del members[
-                    next(iter(members)) if renews else min(members, key=members.__getitem__)
-                ]
+                del members[min(members, key=members.__getitem__)]
                 self._floors[size_class] = min(members.values())
 
     def matches(self, inputs: Inputs, sizes: tuple[int, int]) -> Iterator[Inputs]:

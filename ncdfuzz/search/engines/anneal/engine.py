@@ -1,6 +1,6 @@
 """The local search: ladders for each goal and space, and time for those that pay."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 
@@ -19,15 +19,17 @@ from ncdfuzz.search.engines.anneal.sweeps import (
 )
 from ncdfuzz.search.engines.protocol import Engine, Lead
 from ncdfuzz.search.engines.shares import Arm, take_turn
-from ncdfuzz.search.generate.spaces import Spaces
+from ncdfuzz.search.generate.spaces import ByteSpace, Spaces
 
 # To fall below the lower bound, each input must cost more alone than both do together. One ladder
 # credits either input for doing so. The other credits only x, for which it is far rarer, since a
 # compressor begins xy as it begins x.
 _APPROACHES = {"lower": ((Smoothing(0.5, 0.5), 0.28), (Smoothing(0.9, 0.0), 0.32))}
 _USUAL_APPROACH = ((Smoothing(), 1.0),)
-_POLISH_WEIGHT = 0.08
-_LEADER_FACTOR = 3
+_SHARES, _USUAL_SHARES = {"lower": (1.0, 1.0, 0.15)}, (1.0, 0.5, 0.4)
+"""For bytes, plain recipes and generators."""
+_LEADER_SHARE, _LEAD = 2.0, 2
+"""For the deepest ladder of a goal, once it is `_LEAD` times as deep as short inputs go."""
 _UNDERCUT_WEIGHT = 0.04
 _SWEEP_WEIGHT = 0.06
 _SWEEP_DELAY_S = 0.02
@@ -47,10 +49,13 @@ class Anneal(Engine):
         self.probe, self.spaces, self.budget = probe, spaces, budget
         self._ladders: list[Ladder] = []
         self._arms: list[Arm] = []
+        makers = spaces.of_bytes, spaces.of_recipes, spaces.of_generators
         for goal in probe.goals:
             for smoothing, weight in _APPROACHES.get(goal.name, _USUAL_APPROACH):
-                for space in spaces.all(goal.arity):
-                    self._add_ladder(Ladder(probe, goal, space, budget, smoothing), weight)
+                for make, share in zip(makers, _SHARES.get(goal.name, _USUAL_SHARES), strict=True):
+                    if space := make(goal.arity):
+                        ladder = Ladder(probe, goal, space, budget, smoothing)
+                        self._add_ladder(ladder, weight * share, weight * _LEADER_SHARE)
             self._arms.append(self._undercutting(goal))
         # Both bounds are judged on every pair, so one sweep serves the two.
         swept = list({g.name.replace("upper", "lower"): g for g in probe.goals}.values())
@@ -106,22 +111,18 @@ class Anneal(Engine):
     def _add_sweep(self, sweep: Iterator[object], weight: float, finder: str = "sweep") -> None:
         self._arms.append(Arm(partial(self._follow, sweep, finder), weight, debt=_SWEEP_DELAY_S))
 
-    def _add_ladder(self, ladder: Ladder, weight: float) -> None:
-        def turn(search: Callable[[float], None], until: float) -> bool:
-            before = ladder.best[0]
-            search(until)
-            rivals = [
-                each.best[0]
-                for each in self._ladders
-                if each.goal is ladder.goal and each is not ladder
-            ]
-            leads = rivals and ladder.best[0] > 1.2 * max(0, *rivals)
-            arm.weight = weight * (_LEADER_FACTOR if leads else 1)
-            return ladder.best[0] > max(before, 0)
+    def _add_ladder(self, ladder: Ladder, weight: float, as_leader: float) -> None:
+        def turn(until: float) -> bool:
+            before = ladder.best
+            ladder.explore(until)
+            rivals = [each for each in self._ladders if each.goal is ladder.goal]
+            short = [each.best for each in rivals if isinstance(each.space, ByteSpace)]
+            leads = ladder.best >= max(each.best for each in rivals) > _LEAD * max([0, *short])
+            arm.weight = as_leader if leads else weight
+            return ladder.best > max(before, 0)
 
         self._ladders.append(ladder)
-        self._arms.append(arm := Arm(partial(turn, ladder.explore), weight))
-        self._arms.append(Arm(partial(turn, ladder.polish), weight * _POLISH_WEIGHT, debt=0.01))
+        self._arms.append(arm := Arm(turn, weight))
 
     def _undercutting(self, goal: Goal) -> Arm:
         """Look for a violation shorter than the shortest so far: shrinking stays near its start."""

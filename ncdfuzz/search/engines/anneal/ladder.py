@@ -13,27 +13,22 @@ from dataclasses import dataclass, field
 from ncdfuzz.measure.probe import REJECTED, Goal, Probe
 from ncdfuzz.model.recipe import Inputs
 from ncdfuzz.search.budget import Budget
-from ncdfuzz.search.engines.anneal.climb import Climber, Slope, Smoothing
-from ncdfuzz.search.generate.spaces import RecipeSpace, Space
+from ncdfuzz.search.engines.anneal.climb import Climber, Payoffs, Slope, Smoothing, promise_if_equal
+from ncdfuzz.search.generate.spaces import GeneratorSpace, Space
 
-_STEPS = (50, 200, 800, 3200, 12_800, 51_200)
-"""The length of a climb on each rung."""
-_STEPS_OF_RECIPES = (12, 50, 200, 800, 3200, 12_800)
+_RUNGS, _GROWTH = 6, 4
+"""Each rung's climbs are `_GROWTH` times as long as those of the one below."""
 _CHOICE = 2
-_PREEMPTED = 800
-_FIRST_LONG_CLIMB = 7
-"""A rung's first climb gets this many shares, so that a slow target sees one long climb too."""
+_MORE_MATCHES = 4
+"""For a promising start among generators, where new pairings are the quickest way to gain."""
+_DEEP_ENOUGH = 1e6
 _STARTS_AT_ONCE = 16
 _SAMPLING_SHARE = 2.5
 """Of one rung's time."""
-_EVEN_SHARE = 0.6
-_POLISH_STEPS = 1000
 _CLASSES_PER_E_FOLD = 4
-_CEILING_CHANCE = 0.7
 _HEADROOM = 10
 """Bytes that a climb may still gain. They are worth more to a small size."""
 _GREED = 1.5
-_KEEP_STYLE = True
 
 
 @dataclass(eq=False)
@@ -43,7 +38,6 @@ class _Rung:
     steps: int
     climbing: Climber | None = None
     spent: float = 0.0
-    finished: int = 0
     _waiting: dict[int, Climber] = field(default_factory=dict)
     _offered: int = 0
     _taken: int = 0
@@ -59,14 +53,6 @@ class _Rung:
 
     def offer(self, climber: Climber) -> None:
         self._offered += 1
-        # A long climb that began when there was little choice must not keep out a better one.
-        if (
-            self.climbing
-            and self.steps > _PREEMPTED
-            and _promise(climber) > _promise(self.climbing)
-        ):
-            self._taken -= 1
-            self.climbing = None
         size_class = int(_CLASSES_PER_E_FOLD * math.log(max(climber.sizes) + 1))
         rival = self._waiting.get(size_class)
         if rival is None or climber.fitness >= rival.fitness:
@@ -85,7 +71,6 @@ class _Rung:
 
     def release(self, climber: Climber) -> None:
         self.climbing = None
-        self.finished += 1
         if climber.fitness > self._tops.get(self._class, REJECTED):
             self._tops[self._class] = climber.fitness
             self._staleness[self._class] //= 2
@@ -102,84 +87,62 @@ class Ladder:
         self, probe: Probe, goal: Goal, space: Space, budget: Budget, smoothing: Smoothing
     ) -> None:
         self.probe, self.goal, self.space, self.budget = probe, goal, space, budget
-        self.best: tuple[float, Inputs] = REJECTED, ()
+        self.best = REJECTED
         self._smoothing, self._rng = smoothing, space.mutations.rng
         self._slope = Slope(probe, goal, space, budget)
-        self._rungs = [
-            _Rung(steps)
-            for steps in (_STEPS_OF_RECIPES if isinstance(space, RecipeSpace) else _STEPS)
-        ]
-        # Strangers seldom go below the lower bound, however well their sizes match.
-        self._likes_strangers = goal.arity == 2 and goal.name != "lower"
-        self._peer_starts = space.peer_starts if self._likes_strangers else ()
-        self._promotions = [1] * (len(space.styles) + len(self._peer_starts))
-        self._sampling, self._entered = 0.0, 0
-        self._champion: Climber | None = None
+        self._rungs = [_Rung(space.first_climb * _GROWTH**height) for height in range(_RUNGS)]
         self._starts = self._endless_starts()
+        self._sampling, self._entered = 0.0, 0
 
     def adopt(self, inputs: Inputs, rung: int) -> None:
         """Let someone else's find compete, from the given rung."""
         converted = self.space.convert(inputs)
         if converted is not None and not self.budget.spent():
-            self._enter(converted, self._rungs[rung], 0, 0)
+            self._enter(converted, self._rungs[rung], style=0)
 
     def explore(self, until: float) -> None:
         now = self.budget.now
         while (began := now()) < until:
             rung = min((r for r in self._rungs if r.ready), key=lambda r: r.spent, default=None)
             if rung is None or self._sampling <= rung.spent * _SAMPLING_SHARE:
-                self._sample(until)
+                for _ in range(_STARTS_AT_ONCE):
+                    if now() < until:
+                        next(self._starts)
                 self._sampling += now() - began
             else:
                 self._advance(rung, until)
-                rung.spent += (now() - began) / (1 if rung.finished else _FIRST_LONG_CLIMB)
-
-    def polish(self, until: float) -> None:
-        """Go on from the best inputs so far, nearer to the true score than the ladder is."""
-        while self.budget.now() < until:
-            if not self.best[1]:
-                self._sample(until)
-            elif self._champion and self._champion.steps_left > 0:
-                self._climb(self._champion, until)
-            else:
-                smoothing = self._smoothing._replace(exactness=self._rng.random())
-                inputs = self.best[1]
-                self._champion = self._climber(inputs, self.goal.score(inputs), smoothing)
-                self._champion.steps_left = _POLISH_STEPS
-
-    def _sample(self, until: float) -> None:
-        for _ in range(_STARTS_AT_ONCE):
-            if self.budget.now() < until:
-                next(self._starts)
+                rung.spent += now() - began
 
     def _endless_starts(self) -> Iterator[object]:
         """Pauses after each evaluation, since one may take a whole turn."""
-        space, first = self.space, self._rungs[0]
+        payoffs = Payoffs(len(self.space.styles), self._rng)
+        # Strangers seldom go below the lower bound, however well their sizes match.
+        likes_strangers = self.goal.arity == 2 and self.goal.name != "lower"
         while True:
-            # Mostly the kinds of start that have been getting promoted.
-            even = _EVEN_SHARE * sum(self._promotions) / len(self._promotions)
-            weights = [count + even for count in self._promotions]
-            for source in self._rng.choices(range(len(weights)), weights, k=_STARTS_AT_ONCE):
-                if (peer := source - len(space.styles)) < 0:
-                    inputs, style = space.start(source), source
-                else:
-                    inputs, style = space.fit(*self._peer_starts[peer]()), 0
-                yield (climber := self._enter(inputs, first, style, source))
-                if climber and self._likes_strangers:
-                    for pair in space.donors.matches(inputs, climber.sizes):
-                        yield self._enter(
-                            pair,
-                            first,
-                            style if _KEEP_STYLE and isinstance(space, RecipeSpace) else 0,
-                            source,
-                        )
+            for style in payoffs.draw(_STARTS_AT_ONCE):
+                yield (climber := self._enter(self.space.start(style), self._rungs[0], style))
+                payoffs.tries[style] += 1
+                if climber:
+                    # Squared, since it is the rare deep start that counts.
+                    payoffs.gains[style] += min(max(climber.fitness, 0), _DEEP_ENOUGH) ** 2
+                if climber and likes_strangers:
+                    for pair, its_style in self._equal_pairs(climber):
+                        yield self._enter(pair, self._rungs[0], its_style)
 
-    def _climber(self, inputs: Inputs, score: float, smoothing: Smoothing) -> Climber:
-        """For the inputs that the probe has just scored."""
-        cx, cy, _ = self.probe.sizes
-        return Climber(inputs, smoothing.fitness(score, cx, cy), (cx, cy), smoothing)
+    def _equal_pairs(self, start: Climber) -> Iterator[tuple[Inputs, int]]:
+        """Pairs of about equal sizes made from a start, each with its style."""
+        space, inputs, sizes = self.space, start.inputs, start.sizes
+        rounds, style = 1, 0
+        if isinstance(space, GeneratorSpace):
+            promising = promise_if_equal(start.fitness, *sizes) > self.best / 2 > 0
+            if promising and (equal := space.balanced(inputs, sizes)):
+                yield equal, start.style
+            rounds = _MORE_MATCHES if start.fitness > max(self.best / 4, 0) else 1
+            style = start.style
+        for _ in range(rounds):
+            yield from ((pair, style) for pair in space.donors.matches(inputs, sizes))
 
-    def _enter(self, inputs: Inputs, rung: _Rung, style: int, source: int) -> Climber | None:
+    def _enter(self, inputs: Inputs, rung: _Rung, style: int) -> Climber | None:
         # Timing costs as much as a short evaluation, so it thins out once the pace is known.
         self._entered += 1
         if self._entered < 200 or self._entered % 7 == 0 or not isinstance(inputs[0], bytes):
@@ -188,13 +151,11 @@ class Ladder:
             score = self.goal.score(inputs)
         if score == REJECTED:
             return None
-        if score > self.best[0]:
-            self.best, self._champion = (score, inputs), None
-        climber = self._climber(inputs, score, self._smoothing)
-        climber.style, climber.source = style, source
-        if self._rng.random() < _CEILING_CHANCE:
-            climber.ceiling = max(climber.sizes) * (1.1 + self._rng.random()) + 2
-        self.space.donors.add(inputs, climber.sizes, climber.fitness)
+        self.best = max(self.best, score)
+        cx, cy, _ = self.probe.sizes
+        fitness = self._smoothing.fitness(score, cx, cy)
+        climber = Climber(inputs, fitness, (cx, cy), self._smoothing, style)
+        self.space.donors.add(inputs, climber.sizes, fitness)
         rung.offer(climber)
         return climber
 
@@ -202,21 +163,12 @@ class Ladder:
         height = self._rungs.index(rung)
         if (climber := rung.climbing) is None:
             climber = rung.take()
-            self._promotions[climber.source] += 1
             # A style with structure has few moves, and is exhausted before a long climb is over.
-            if height > 2 or (height and self._rng.random() < 0.35):
+            if rung.steps > 800 or (rung.steps > 50 and self._rng.random() < 0.35):
                 climber.style = 0
-        self._climb(climber, until)
+        self.best = max(self.best, self._slope.climb(climber, until))
         if climber.stuck:
             rung.release(climber)
         elif climber.steps_left <= 0:
             rung.release(climber)
-            climber.ceiling = max(climber.ceiling, max(climber.sizes) * 1.3)
-            self._rungs[min(height + 1, len(_STEPS) - 1)].offer(climber)
-
-    def _climb(self, climber: Climber, until: float) -> None:
-        found = self._slope.climb(climber, until)
-        if found[0] > self.best[0]:
-            self.best = found
-            if climber is not self._champion:
-                self._champion = None
+            self._rungs[min(height + 1, _RUNGS - 1)].offer(climber)
