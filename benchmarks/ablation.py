@@ -2,7 +2,7 @@
 
 Each of many short searches has a random quarter of the heuristics switched off. A regression then
 gives the depth without each one, as a ratio to the depth with it. So every search informs on every
-heuristic, which takes a tenth of the time of switching them off one by one.
+heuristic, which takes less time than switching them off one by one.
 """
 
 import argparse
@@ -48,31 +48,21 @@ def emptying(owner, attribute):
     return owner, {"__init__": init}
 
 
-_choose = climb._choose
 # For each heuristic: what to patch, and the values that switch it off.
 HEURISTICS = {
-    "polish": (engine, {"_POLISH_WEIGHT": 1 / HUGE}),
-    "lower both": (engine, {"_APPROACHES": {"lower": ((climb.Smoothing(0.9, 0.0), 0.6),)}}),
-    "smoothing": (climb.Smoothing, {"fitness": lambda self, score, cx, cy: score}),
-    "warmth": (climb, {"_COLDEST": 1 / HUGE, "_WARMEST": 1 / HUGE}),
-    "settled": (climb, {"_SETTLED": HUGE}),
-    "stuck": (climb, {"_PATIENCE": HUGE}),
-    "move learning": (climb, {"_EVEN_SHARE": HUGE}),
-    "own tally": (climb, {"_choose": lambda r, o, s, c: _choose(r, climb._Tally().sized(len(o.tries)), s, c)}),
-    "phase tally": (climb, {"_FRESH": 0}),
-    "ceiling": (ladder, {"_CEILING_CHANCE": 0}),
-    "classes": (ladder, {"_CLASSES_PER_E_FOLD": 0}),
+    "styles": emptying(repeat_mutations.RepeatMutations, "styles"),
+    "size classes": (ladder, {"_CLASSES_PER_E_FOLD": 0}),
     "headroom": (ladder, {"_HEADROOM": 0}),
     "staleness": (ladder, {"_GREED": 30}),
-    "first long": (ladder, {"_FIRST_LONG_CLIMB": 1}),
-    "preempt": (ladder, {"_PREEMPTED": HUGE}),
-    "start learning": (ladder, {"_EVEN_SHARE": HUGE}),
     "donors": (donors.Donors, {"_like": lambda self, size: None}),
-    "donor renewal": (donors, {"_RENEWAL_CHANCE": 0}),
-    "peers": (repeat_mutations, {"_PEER_BITS": ()}),
-    "unrepeat": (repeat_mutations, {"_FEW_SYMBOLS": 0}),
-    "styles": emptying(repeat_mutations.RepeatMutations, "styles"),
-    "paid lately": (shares, {"_IDLE_WEIGHT": HUGE}),
+    "smoothing": (climb.Smoothing, {"fitness": lambda self, score, cx, cy: score}),
+    "two ladders below 0": (engine, {"_APPROACHES": {"lower": ((climb.Smoothing(0.9), 0.6),)}}),
+    "warmth": (climb, {"_COLDEST": 1 / HUGE, "_WARMEST": 1 / HUGE}),
+    "ceiling": (climb, {"_SETTLED": HUGE}),
+    "giving up": (climb, {"_PATIENCE": HUGE}),
+    "payoffs": (climb, {"_EVEN_SHARE": HUGE}),
+    "redrawing": (repeat_mutations, {"_FEW_SYMBOLS": 0}),
+    "time for recent gains": (shares, {"_IDLE_WEIGHT": HUGE}),
 }
 
 
@@ -83,7 +73,9 @@ def search(plugin, domain, seconds, seed, checks=BOUNDS):
     budget = Budget.until(thread_time() + seconds, thread_time)
     made = spaces.Spaces(Random(seed), domain, catalog().hints(target.compressor), Limits())
     engine.Anneal(probe, made, budget).run(budget.end)
-    return {name: each.worst.verdict.depth if each.worst else 0 for name, each in probe.records.items()}
+    return {
+        name: each.worst.verdict.depth if each.worst else 0 for name, each in probe.records.items()
+    }
 
 
 def trials(domain, plugins, seconds, first_seed):
@@ -123,7 +115,9 @@ def main():
     parser.add_argument("suite", choices=SUITES)
     parser.add_argument("--seconds", type=float, default=1.5, help="of CPU, for each search")
     parser.add_argument("--searches", type=int, default=400)
-    parser.add_argument("--resume", type=Path, metavar="FILE", help="keep each search's result here")
+    parser.add_argument(
+        "--resume", type=Path, metavar="FILE", help="keep each search's result here"
+    )
     options = parser.parse_args()
     tune_allocator()
     kept = options.resume

@@ -37,7 +37,9 @@ def share():
 
 def jobs():
     one, two = (
-        ncdfuzz.fuzz("deflate", time=SECONDS, jobs=count, seed=1, cold=True, max_size=256).evaluations
+        ncdfuzz.fuzz(
+            "deflate", time=SECONDS, jobs=count, seed=1, cold=True, max_size=256
+        ).evaluations
         for count in (1, 2)
     )
     print(f"two jobs make {two / one:.2f} times the evaluations of one")

@@ -22,6 +22,7 @@ from ncdfuzz.measure.meter import Meter
 from ncdfuzz.measure.records import Records
 from ncdfuzz.model.case import SMALL_SIZE
 from ncdfuzz.registry.targets import make_policy, make_target
+from ncdfuzz.workers.admission import sampled_build
 
 FRESH_PROCESSES = 100
 MEASURE_AFRESH = """
@@ -34,9 +35,15 @@ print([len(eval(source[1])) for data in strings])
 
 @cache
 def meter_of(name):
-    meter = Meter(make_target(name), make_policy("raw"))
+    target, policy = make_target(name), make_policy("raw")
+    meter = Meter(replace(target, build=sampled_build(target, policy)), policy)
     meter.size = cache(meter.size)
     return meter
+
+
+def credit(case):
+    """Without the sizes that it was searched in, for which pruning would keep it."""
+    return {key: value for key, value in case.found.items() if not key.endswith("_size")}
 
 
 def steady(name, cases):
@@ -65,7 +72,7 @@ def challengers(name, holders, cases):
     for case in {case.inputs: case for case in cases}.values():
         for check in ("lower", "upper"):
             origin = {"by": "records", "from": case.target.label}
-            found = case.found if case.target.name == name else origin
+            found = credit(case) if case.target.name == name else origin
             tried = judge_case(meter_of(name), check, case.inputs, **found)
             if tried.verdict.violated and replace(records[check]).offer(tried):
                 winners.append(tried)
@@ -79,23 +86,23 @@ def held_by(name):
 def remeasure(name):
     """Give each case this build's name and sizes. One that no longer holds, or varies, goes."""
     old = held_by(name)
-    new = [judge_case(meter_of(name), case.check, case.inputs, **case.found) for case in old]
+    new = [judge_case(meter_of(name), case.check, case.inputs, **credit(case)) for case in old]
     kept = steady(name, [case for case in new if case.verdict.violated])
-    delete_cases(case.path for case in old if not case.published or case.inputs in _inputs(kept))
-    for case in kept:
+    delete_cases(case.path for case in old)
+    for case in [*kept, *(case for case in old if case.published)]:  # the first of a name stays
         save_case(case, shipped_corpus())
 
 
-def _inputs(cases):
-    return [case.inputs for case in cases]
+def admit(name, cases):
+    for case in challengers(name, held_by(name), cases):
+        save_case(case, shipped_corpus())
+    delete_cases(plan_pruning(held_by(name)).beaten)
 
 
-def exchange(names, more=()):
-    cases = [*load_cases([shipped_corpus()]), *more]
+def exchange(names):
+    cases = load_cases([shipped_corpus()])
     for name in names:
-        for case in challengers(name, held_by(name), cases):
-            save_case(case, shipped_corpus())
-        delete_cases(plan_pruning(held_by(name)).beaten)
+        admit(name, cases)
 
 
 def climb(name, seconds, seed):
@@ -113,15 +120,17 @@ def climb(name, seconds, seed):
 def main():
     everyone = sorted(folder.name for folder in shipped_corpus().iterdir() if folder.is_dir())
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("more", nargs="*", type=Path, metavar="CASES", help="others to try")
+    parser.add_argument("more", nargs="*", type=Path, metavar="CASES", help="new finds to admit")
     parser.add_argument("--seconds", type=float, default=60, help="for each compressor's climbs")
     parser.add_argument("--seed", type=int)
     parser.add_argument("--only", nargs="+", metavar="PLUGIN", choices=everyone, default=everyone)
     options = parser.parse_args()
     tune_allocator()
+    more = load_cases(options.more)
     for name in options.only:
         remeasure(name)
-    exchange(options.only, load_cases(options.more))
+        admit(name, [case for case in more if case.target.name == name])
+    exchange(options.only)
     if options.seconds:
         for name in options.only:
             climb(name, options.seconds, options.seed)

@@ -28,7 +28,7 @@ TABLE = Table((Column(COUNTER), Column(b"xyz", 4), Column(Words((b"one", b"two")
 def recipe_space(seed, domain):
     spaces = Spaces(Random(seed), domain, [], Limits())
     spaces.pace.reach = spaces.pace.easy = domain.max_size
-    return spaces.of_recipes(2)
+    return spaces.of_generators(2)
 
 
 @given(seeds)

@@ -53,7 +53,8 @@ def test_a_redrawn_string_keeps_its_symbols_and_loses_its_repeats():
 @given(seeds, st.integers(0, 1500), st.integers(0, 3000), st.integers(1, 3), st.booleans())
 def test_every_move_keeps_the_sizes_of_the_domain(seed, low, more, arity, text):
     domain = Domain(low * (seed % 2), low + more, text)
-    for space in spaces_of(seed, domain).all(arity):
+    spaces = spaces_of(seed, domain)
+    for space in filter(None, [*spaces.all(arity), spaces.of_generators(arity)]):
         inputs = space.start()
         for move in (move for style in space.styles for move in style.moves):
             inputs = space.fit(*move(*inputs))
