@@ -40,7 +40,7 @@ def print_table(results, files, contenders, seeds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--half", choices=["tuning", "held out"])
+    parser.add_argument("--half", choices=["tuning", "held out", "added later"])
     parser.add_argument("--contender", nargs="+", choices=CONTENDERS, default=CONTENDERS)
     parser.add_argument("--bug", nargs="+", choices=BUGS, default=BUGS, metavar="NAME")
     parser.add_argument("--seconds", type=float, default=10)

@@ -23,10 +23,12 @@ def witness(bug, side):
 
 
 @pytest.mark.parametrize("file", BUGS)
-def test_the_witness_triggers_the_bug_and_plain_inputs_do_not(file):
+def test_the_witness_triggers_the_bug_and_plain_inputs_do_not(file, request):
     if file.endswith(".mjs") and not shutil.which("node"):
         pytest.skip("node is not installed")
     bug = BUGS[file]
+    if file == "headroom.py":
+        request.getfixturevalue("stock_zlib")
     compresses = bug["takes"] == "compressor"
     kind, function = ("compressor", "compress") if compresses else ("distance", "distance")
     spec = TargetSpec(kind, f"{file}:{function}", text=bug["takes"] == "text")
@@ -44,5 +46,6 @@ def test_the_witness_triggers_the_bug_and_plain_inputs_do_not(file):
 
 def test_every_bug_is_in_the_half_that_the_shuffle_gives():
     files = sorted(path.name for path in (PLANTED / "bugs").glob("*.*") if path.stem != "sound")
+    files = [file for file in files if BUGS[file]["half"] != "added later"]
     Random(13).shuffle(files)
     assert [BUGS[file]["half"] for file in files] == ["tuning"] * 25 + ["held out"] * 25
