@@ -66,16 +66,14 @@ HEURISTICS = {
 }
 
 
-def search(plugin, domain, seconds, seed, checks=BOUNDS):
-    """The depth past each bound that annealing alone reaches in this much CPU time."""
+def search(plugin, domain, seconds, seed):
+    """The probe, after annealing alone has had this much CPU time."""
     target = make_target(plugin)
-    probe = Probe(target, make_policy("raw"), [CHECKS[name] for name in checks], domain)
+    probe = Probe(target, make_policy("raw"), [CHECKS[name] for name in BOUNDS], domain)
     budget = Budget.until(thread_time() + seconds, thread_time)
     made = spaces.Spaces(Random(seed), domain, catalog().hints(target.compressor), Limits())
     engine.Anneal(probe, made, budget).run(budget.end)
-    return {
-        name: each.worst.verdict.depth if each.worst else 0 for name, each in probe.records.items()
-    }
+    return probe
 
 
 def trials(domain, plugins, seconds, first_seed):
@@ -85,7 +83,9 @@ def trials(domain, plugins, seconds, first_seed):
         with ExitStack() as stack:
             for owner, values in map(HEURISTICS.get, off):
                 stack.enter_context(patch.multiple(owner, **values))
-            yield {"plugin": plugin, "off": off, "depths": search(plugin, domain, seconds, seed)}
+            records = search(plugin, domain, seconds, seed).records
+        depths = {name: r.worst.verdict.depth if r.worst else 0 for name, r in records.items()}
+        yield {"plugin": plugin, "off": off, "depths": depths}
 
 
 def effects(runs, names, bound):

@@ -135,13 +135,28 @@ def with_ncdfuzz(name, plugin, low, high, seconds, seed):
     found = [(e.seconds, e.case) for e in events if isinstance(e, Found)]
     found += [(result.seconds, check.worst) for check in result.checks.values() if check.worst]
     trace = [(at, case.value) for at, case in found if case.value is not None]
-    cases = [case for check in result.checks.values() for case in check.cases.values()]
+    keep(case for check in result.checks.values() for case in check.cases.values())
+    finish(trace, result.evaluations, edges=result.edges)
+
+
+def by_cpu_time(plugin, low, high, seconds, seed):
+    """Annealing in this process, on a clock that other work on the machine does not advance."""
+    from ablation import search
+
+    from ncdfuzz.model.domain import Domain
+
+    probe = search(plugin, Domain(low, high), seconds, seed)
+    cases = [records.worst for records in probe.records.values() if records.worst]
+    keep(cases)
+    finish([(seconds, case.value) for case in cases], probe.evaluations)
+
+
+def keep(cases):
     if folder := os.environ.get("KEEP_CASES"):
         from ncdfuzz.corpus.store import save_case
 
         for case in cases:
             save_case(case, Path(folder))
-    finish(trace, result.evaluations, edges=result.edges)
 
 
 def finish(trace, evaluations, **more):
@@ -155,4 +170,6 @@ if __name__ == "__main__":
     tune_allocator()
     if name in BASELINES:
         BASELINES[name](Referee(plugin, float(seconds)), int(low), int(high), int(seed))
+    if name == "anneal by CPU time":
+        by_cpu_time(plugin, int(low), int(high), float(seconds), int(seed))
     with_ncdfuzz(name, plugin, int(low), int(high), float(seconds), int(seed))
