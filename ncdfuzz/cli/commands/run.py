@@ -210,5 +210,6 @@ def _closing_lines(output: Output, results: "list[Result]", settings: "Settings"
     exact = settings.repeatable and not any(r.replayed or r.interrupted for r in results)
     words = ["ncdfuzz", *sys.argv[1:]]
     words += [] if typed("seed") else ["--seed", str(settings.seed)]
-    words += ["--cold"] if exact and not settings.cold else []  # the corpus has cases by now
-    output.line(f"Repeat ({'exactly' if exact else 'not exactly'}): {shlex.join(words)}")
+    # The corpus has cases by now, and --cold would also leave out the shipped records.
+    empty = ' --corpus "$(mktemp -d)"' if exact and not settings.cold else ""
+    output.line(f"Repeat ({'exactly' if exact else 'not exactly'}): {shlex.join(words)}{empty}")
