@@ -17,6 +17,7 @@ from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.recipe import Noise, Segment, expand
 from ncdfuzz.registry.selection import Selection
 from ncdfuzz.registry.targets import make_policy, make_target
+from ncdfuzz.workers.admission import declared_part
 
 
 def noise(length, symbols=256, first=0, seed=0, period=None):
@@ -170,7 +171,11 @@ def test_every_shipped_deflate_case_has_a_mechanism():
             target = target_for(case.target, Selection())
         except Unavailable:
             continue
-        if target.compressor.format in ("zlib", "gzip", "deflate") and target.build == case.build:
+        if target.compressor.format in (
+            "zlib",
+            "gzip",
+            "deflate",
+        ) and target.build == declared_part(case.build):
             found[case.path] = explain_case(case, target, policy_for(case)).mechanism
     if not found:
         pytest.skip("no deflate build here is one that the corpus was made with")
