@@ -1,14 +1,13 @@
 """Hypothesis strategies for what the target's patterns and the standard parsers accept."""
 
 import base64
-import bz2
 import gzip
 import json
-import lzma
 import re
 import zlib
 from calendar import monthrange
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from typing import Any, TypeAlias
 
@@ -151,8 +150,13 @@ def _encoded(words: Texts) -> st.SearchStrategy[bytes]:
 
 @_read_by("decompress GzipFile gunzipSync inflateSync unzipSync")
 def _compressed(words: Texts) -> st.SearchStrategy[bytes]:
-    codes: list[Callable[[bytes], bytes]] = [zlib.compress, bz2.compress]
-    codes += [lambda data: gzip.compress(data, mtime=0), lambda data: lzma.compress(data, preset=0)]
+    codes: list[Callable[[bytes], bytes]] = [zlib.compress, lambda d: gzip.compress(d, mtime=0)]
+    with suppress(ImportError):  # Python may be built without them
+        import bz2
+        import lzma
+
+        codes.insert(1, bz2.compress)
+        codes.append(lambda data: lzma.compress(data, preset=0))
     return _wrapped(codes, words)
 
 
