@@ -115,7 +115,7 @@ def verify(
         "policy": [policy.name, str(policy.low), str(policy.high)],
         "listed": listed,
     }
-    samples = samples_of([domain.string(n * (domain.strings - 1) // 3) for n in range(4)])
+    samples = samples_of([domain.string(n * domain.strings // 7) for n in (0, 2, 3, 5)])
     shared = Shared(domain, Loaded())
     job = Job(target, policy, limits, samples, shared, bulk=True)
     with pool_for(job) as pool, policy_in_worker(policy, limits) as judged_by:
