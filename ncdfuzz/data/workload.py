@@ -2,7 +2,6 @@
 
 import threading
 import time
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -84,9 +83,7 @@ class Workload:
         try:
             self._open(open_pool(self._job(), setup.jobs, setup.scheduler))
         except Unsendable as error:
-            if not may_stay:
-                raise
-            warnings.warn(f"{error} It runs here, on one core and without limits.", stacklevel=2)
+            error.allow_inline(may_stay)
             self._open(InlinePool(self._job()))
         return self
 

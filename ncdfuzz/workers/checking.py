@@ -15,6 +15,7 @@ from ncdfuzz.registry.targets import CompressorLike, make_policy, make_target
 from ncdfuzz.workers.conformance import Ruling, check, require, samples_in
 from ncdfuzz.workers.job import Context, Job
 from ncdfuzz.workers.pool import InlinePool, LocalPool, is_traced
+from ncdfuzz.workers.portable import Unsendable
 
 
 def assert_conforms(
@@ -32,7 +33,12 @@ def assert_conforms(
     limits = Limits(call_timeout=call_timeout, memory=memory_limit)
     for subject in subjects_of(plugin):
         name = subject.name if isinstance(subject, Policy) else subject.spec.name
-        require(name, rulings_on(subject, limits, text=text, inline=is_traced()))
+        try:
+            rulings = rulings_on(subject, limits, text=text, inline=is_traced())
+        except Unsendable as error:
+            error.allow_inline(limits == Limits())
+            rulings = rulings_on(subject, limits, text=text, inline=True)
+        require(name, rulings)
 
 
 def subjects_of(plugin: CompressorLike | Policy | Factory[Any]) -> Sequence[Target | Policy]:

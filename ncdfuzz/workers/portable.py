@@ -4,6 +4,7 @@ import io
 import marshal
 import pickle
 import sys
+import warnings
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -27,7 +28,11 @@ _PYTHON = "{}.{}".format(*sys.version_info)
 
 
 class Unsendable(BadInput):
-    pass
+    def allow_inline(self, allowed: bool) -> None:
+        """Warn that the caller will call the target itself, or else raise."""
+        if not allowed:
+            raise self
+        warnings.warn(f"{self} It runs here, on one core and without limits.", stacklevel=3)
 
 
 class Mismatch(BadInput):

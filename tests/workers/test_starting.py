@@ -97,6 +97,7 @@ def test_what_cannot_travel_is_refused_or_runs_here_with_a_warning(script):
         lock = threading.Lock()
         locked = lambda data: lock and zlib.compress(data)
         assert (ncdfuzz.pairwise(texts, None, locked) == ncdfuzz.pairwise(texts)).all()
+        ncdfuzz.assert_conforms(locked)
         for call in (
             lambda: ncdfuzz.fuzz(locked),
             lambda: ncdfuzz.pairwise(texts, None, locked, call_timeout=9),
