@@ -179,9 +179,11 @@ def _judge(context: Context, meter: Meter, saved: Case, now: Case) -> tuple[Outc
 
 def _moved(meter: Meter, case: Case) -> str | None:
     """Another check that the inputs break, now that their own holds."""
-    for check in checks_to_hold(case.check, case.target.kind)[1:]:
-        if (verdict := judge_bound(check, meter, meter.read(case.x, case.y))).violated:
-            return f"now breaks `{check}`: {verdict.working}"
+    if others := checks_to_hold(case.check, case.target.kind)[1:]:
+        reading = meter.read(case.x, case.y)
+        for check in others:
+            if (verdict := judge_bound(check, meter, reading)).violated:
+                return f"now breaks `{check}`: {verdict.working}"
     return None
 
 

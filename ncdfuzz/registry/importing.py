@@ -11,7 +11,7 @@ from importlib import import_module, util
 from itertools import takewhile
 from operator import attrgetter
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from ncdfuzz.model.errors import BadInput, TargetFault, describe, unknown_name
@@ -49,6 +49,14 @@ def mapped_libraries() -> set[str]:
         mapped = Path("/proc/self/maps").read_text(errors="ignore")
         return set(re.findall(r" r-xp [^/\n]*(/.*)", mapped))
     return set()
+
+
+def nested_code(code: CodeType) -> Iterator[CodeType]:
+    """The code, and that of each function and comprehension inside it."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from nested_code(constant)
 
 
 def split_reference(reference: str) -> tuple[str, str]:

@@ -10,7 +10,9 @@ from collections.abc import Iterator
 from fractions import Fraction
 from functools import partial
 from itertools import pairwise
-from types import CodeType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
+
+from ncdfuzz.registry.importing import nested_code
 
 _PURE = (
     *(abs, all, any, bool, divmod, enumerate, float, int, isinstance, len, list, map, max, min),
@@ -62,7 +64,7 @@ def _in_function(function: FunctionType, seen: set[int]) -> Iterator[str]:
         *(function.__kwdefaults__ or {}).values(),
     )
     names: list[str] = []
-    for code in _nested(function.__code__):
+    for code in nested_code(function.__code__):
         names += code.co_names
         for before, step in pairwise(dis.get_instructions(code)):
             if step.opname in _STATEFUL or (step.opname == "STORE_DEREF" and step.argval in outer):
@@ -76,10 +78,3 @@ def _in_function(function: FunctionType, seen: set[int]) -> Iterator[str]:
                 yield f"{function.__name__} reads {step.argval}"
     for name, value in reached.items():
         yield from _problems(name, value, tuple(names), seen)
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)

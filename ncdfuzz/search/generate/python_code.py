@@ -11,6 +11,7 @@ from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, Modul
 from typing import Any, AnyStr, NamedTuple
 
 from ncdfuzz.model.target import Target
+from ncdfuzz.registry.importing import nested_code
 
 _MOST_OBJECTS = 3000
 _MOST_MEMBERS = 64
@@ -40,7 +41,7 @@ def read_python(target: Target) -> PythonCode:
     jumps, has_branches = {*dis.hasjrel, *dis.hasjabs}, False
     for item in _reachable(target, _is_users):
         if isinstance(item, FunctionType) and _is_users(item):
-            for code in _nested(item.__code__):
+            for code in nested_code(item.__code__):
                 values += (each for each in _constants(code) if each is not item.__doc__)
                 values += map(Name, code.co_names)
                 has_branches |= not jumps.isdisjoint(code.co_code[::2])
@@ -90,7 +91,7 @@ def _reachable(target: Target, enters: Callable[[FunctionType | type], bool]) ->
 
 def _neighbours(item: object) -> list[object]:
     if isinstance(item, FunctionType):
-        names = [name for code in _nested(item.__code__) for name in code.co_names]
+        names = [name for code in nested_code(item.__code__) for name in code.co_names]
         found = [item.__globals__.get(name) for name in names]
         found += [*(item.__defaults__ or ()), *_closure(item)]
         modules = [vars(each) for each in found if isinstance(each, ModuleType)]
@@ -133,13 +134,6 @@ def _is_users(item: FunctionType | type) -> bool:
 
 def _package(item: FunctionType | type) -> str:
     return str(getattr(item, "__module__", None) or "builtins").partition(".")[0]
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
 
 
 def _constants(code: CodeType) -> Iterator[object]:
