@@ -1,0 +1,50 @@
+"""Time a few calls of a target, so that a long job can be planned before it starts."""
+
+import timeit
+from collections.abc import Iterable
+from itertools import islice
+from typing import NamedTuple
+
+from ncdfuzz.measure.meter import Meter
+from ncdfuzz.model.text import is_utf8
+
+_LONGEST_TIMED = 1 << 16
+
+
+class Speed(NamedTuple):
+    """Seconds for one call, and for each byte of an item. Both are above zero."""
+
+    per_call: float
+    per_byte: float
+
+
+def measure_speed(meter: Meter, items: Iterable[bytes], enough_s: float = 0.001) -> Speed:
+    """Time the first 2, 4, 8 … items, until they take `enough_s` seconds or run out.
+
+    A compressor gets each item alone, and a distance function gets two of the items.
+    """
+    remaining, batch = iter(items), list[bytes]()
+    if meter.target.compressor:
+        # A compressor's time grows in step with the length, so the start of an item is enough.
+        # A distance function gets whole items, because its time may grow with the square.
+        remaining = map(_start_of, remaining)
+
+    def call_on_each() -> None:
+        if meter.target.compressor:
+            meter.size_many(batch)
+        else:
+            for x, y in zip(batch, reversed(batch), strict=True):
+                meter.call_distance(x, y)
+
+    seconds = 1e-9
+    while seconds < enough_s and (more := list(islice(remaining, len(batch) or 2))):
+        batch += more
+        # The faster of two runs counts, since the first may start a program or load a model.
+        seconds = max(1e-9, min(timeit.repeat(call_on_each, number=1, repeat=2)))
+    return Speed(seconds / max(len(batch), 1), seconds / max(sum(map(len, batch)) + len(batch), 1))
+
+
+def _start_of(item: bytes) -> bytes:
+    """Cut text between two characters, because some compressors take only valid UTF-8."""
+    start = item[:_LONGEST_TIMED]
+    return start.decode(errors="ignore").encode() if start != item and is_utf8(item) else start
