@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
+from ncdfuzz.measure.mechanisms import MechanismCounts
 from ncdfuzz.model.case import Case
+from ncdfuzz.model.check import BOUNDS
 from ncdfuzz.model.text import printable, show
 from ncdfuzz.report.console import number, progress_bar, table
 from ncdfuzz.report.documents import case_document
@@ -15,6 +17,7 @@ from ncdfuzz.verify.exhaustive import CheckCount, Stage, Verification
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from rich.table import Table
 
 _LOG_EVERY_S = 30
 _SHOWN_LENGTHS = 32
@@ -56,6 +59,22 @@ def verification_document(result: Verification) -> dict[str, Any]:
         "resumed_pairs": result.resumed_pairs,
         "seconds": round(result.seconds, 3),
     }
+
+
+def mechanism_document(counts: MechanismCounts, check: str) -> dict[str, Any]:
+    return {
+        mechanism: {"violations": count, "shortest": case_document(case)}
+        for mechanism, count, case in counts.of_check(check)
+    }
+
+
+def mechanism_table(counts: MechanismCounts) -> "Table":
+    rows = [
+        [check, mechanism, f"{count:,}", show(case.x), show(case.y), number(case.value)]
+        for check in BOUNDS
+        for mechanism, count, case in counts.of_check(check)
+    ]
+    return table(["check", "mechanism", "pairs", "shortest x", "y", "value"], rows)
 
 
 def print_verification(result: Verification, console: "Console") -> None:
