@@ -40,6 +40,17 @@ class Goal(NamedTuple):
     score: "Scorer"
 
 
+class Tally(NamedTuple):
+    """All that a probe has counted. An engine with a process of its own passes this to and fro."""
+
+    evaluations: int
+    rejected: int
+    long_bytes: int
+    longest: int
+    judged: dict[str, set[bytes]]
+    unjudged: Counter[str]
+
+
 class _CachingMeter(Meter):
     def __init__(self, target: Target, policy: Policy) -> None:
         super().__init__(target, policy, fast=True)
@@ -88,6 +99,9 @@ class Probe:
         self.found: dict[str, str | int] = {}
         """What new records say about their finder."""
         self.evaluations = 0
+        """Candidates that reached the target."""
+        self.rejected = 0
+        """Candidates that did not, since they stand for no input of the domain."""
         self.long_bytes = 0
         """Bytes evaluated in inputs too long for their cost to count as fixed."""
         self.longest = 0
@@ -110,6 +124,18 @@ class Probe:
         self.goals = [
             Goal(c.name, c.arity, self._scorer(c)) for c in checks if c.name not in covered
         ]
+
+    @property
+    def attempts(self) -> int:
+        return self.evaluations + self.rejected
+
+    @property
+    def tally(self) -> Tally:
+        return Tally(*(getattr(self, name) for name in Tally._fields))
+
+    @tally.setter
+    def tally(self, tally: Tally) -> None:
+        vars(self).update(tally._asdict())
 
     def offer(self, case: Case) -> bool:
         """Take a confirmed violation, from here or from elsewhere.
@@ -204,7 +230,7 @@ class Probe:
         size, separator, formula = self._fast.short, join.separator, self._policy.formula
         least, most = self.domain.min_size, min(self.domain.max_size, _CACHED_LENGTH // 2)
         bars, depths, steers = self._bars, self._depths, formula is not raw_ratio
-        judged = self.judged[check.name]  # only the general path notes a verdict
+        name = check.name
         text, mapping = self.domain.text, self.domain.alphabet and self.allowed.mapping
 
         # `_score_pair` for short byte strings, with every avoidable call taken out.
@@ -215,7 +241,8 @@ class Probe:
             shorter, longer = len(x), len(y)
             if shorter > longer:
                 shorter, longer = longer, shorter
-            if shorter < least or longer > most or longer > self.longest or not judged:
+            # Only the general path notes that a check has given a verdict.
+            if shorter < least or longer > most or longer > self.longest or not self.judged[name]:
                 return general(inputs, ceiling)
             if mapping:
                 x, y = x.translate(mapping), y.translate(mapping)
@@ -248,11 +275,12 @@ class Probe:
 
     def _admit(self, inputs: Inputs, about_x: bool = False) -> list[bytes] | None:
         """Count an evaluation and give its bytes, or None for inputs outside the domain."""
-        self.evaluations += 1
         if self.allowed.strategy:
             self.long_bytes += _BYTES_PER_CHOICE * sum(map(length_of, inputs))
         if (data := self.allowed.realize(inputs, about_x)) is None:
+            self.rejected += 1
             return None
+        self.evaluations += 1
         lengths = list(map(len, data))
         self.longest = max(self.longest, *lengths)
         if max(lengths) > SMALL_SIZE * 4:

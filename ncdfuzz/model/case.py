@@ -13,7 +13,7 @@ from ncdfuzz.model.target import TargetSpec
 
 SMALL_SIZE = 256
 """Inputs up to this many bytes each have a record of their own, beside the overall worst."""
-_RESTRICTIONS = ("alphabet", "regex", "strategy", "stored")
+_RESTRICTIONS = ("alphabet", "regex", "strategy", "stored", "edits")
 _RAISED = re.compile(r"raised (?:JavaScriptError: )?(\w*).*?( \([^()]*, line \d+\))?", re.DOTALL)
 
 

@@ -1,8 +1,9 @@
-"""What is measured: a compressor with its join, or someone's own distance function."""
+"""What is tested: a compressor, or a function that compares two inputs."""
 
+import math
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -12,14 +13,17 @@ from ncdfuzz.model.errors import BadInput, unknown_name
 from ncdfuzz.model.text import printable, show
 
 Kind = Literal["plugin", "compressor", "command", "distance"]
-FLAGS = (*get_args(Kind), "distance-command")
+FLAGS = (*get_args(Kind), "similarity", "distance-command")
 """The ways to name a target: flags, keys of the configuration, and kinds in a case file."""
 Order = Literal["xy", "min", "mean"]
 
 
 @dataclass(frozen=True)
 class Join:
-    """C(xy) compresses x + separator + y. `strip` bytes come off every size, down to 0."""
+    """How two inputs are concatenated: C(xy) is the size of x + separator + y.
+
+    `strip` header bytes are subtracted from every size, which never goes below 0.
+    """
 
     separator: bytes = b""
     strip: int = 0
@@ -34,26 +38,70 @@ class Join:
 
 @dataclass(frozen=True)
 class TargetSpec:
-    """A target by name. Holding one runs nothing, so it is safe to read from a file."""
+    """A description of a target. Making one runs no code, so it is safe to read from a file."""
 
     kind: Kind
     name: str
     join: Join = Join()
     text: bool = False
-    """It takes only UTF-8 text, which a distance function gets as `str`."""
+    """The target takes only UTF-8 text, which a user's function gets as `str`."""
     program: bool = False
-    """The distance is a program's, and `name` its command line."""
+    """The distance comes from a program, and `name` is its command line."""
+    similarity: bool = False
+    """The function's value is higher for inputs that are more alike."""
+    scale: float = 1.0
+    """The function's values run from 0 to this."""
+    decompressor: str = ""
+    """The name of the function that undoes a user's compressor."""
+    allow: tuple[str, ...] = field(default=(), compare=False)
+    """The exceptions by which the target refuses inputs on purpose. Cases do not store these."""
+    guess_text: bool = field(default=False, compare=False)
+    """The user did not say whether the function takes text or bytes."""
+
+    def __post_init__(self) -> None:
+        if not 0 < self.scale < math.inf:
+            raise BadInput(f"The scale is {self.scale}. Give the function's highest value, as 100.")
 
     @classmethod
-    def by_flag(cls, flag: Any, name: str, join: Join = Join(), text: bool = False) -> "TargetSpec":
+    def by_flag(
+        cls, flag: Any, name: str, join: Join = Join(), text: bool = False, **more: Any
+    ) -> "TargetSpec":
         if flag not in FLAGS:
             raise unknown_name("target kind", flag, FLAGS)
-        program = flag == "distance-command"
-        return cls("distance" if program else flag, name, join, text, program)
+        program, similarity = flag == "distance-command", flag == "similarity"
+        kind = "distance" if program or similarity else flag
+        return cls(kind, name, join, text, program, similarity, **more)
 
     @property
     def flag(self) -> str:
-        return "distance-command" if self.program else self.kind
+        return (
+            "distance-command" if self.program else "similarity" if self.similarity else self.kind
+        )
+
+    @property
+    def symbol(self) -> str:
+        """The letter for the function in formulas, as in d(x, y)."""
+        return "s" if self.similarity else "d"
+
+    def as_distance(self, own: float) -> float:
+        """Convert one of the function's own values to a distance, which should lie in [0, 1]."""
+        return 1 - own / self.scale if self.similarity else own / self.scale
+
+    def shown(self, distance: Any) -> float:
+        """Convert a distance back to the function's own terms."""
+        if not self.similarity and self.scale == 1:
+            return float(distance)
+        own = float(1 - distance if self.similarity else distance) * self.scale
+        # Converting there and back leaves an error in the last digits.
+        return round(own, 14 - math.ceil(math.log10(max(abs(own), self.scale))))
+
+    def bound_name(self, name: str) -> str:
+        """Translate a check's name to or from the terms of a distance.
+
+        A similarity is above its upper bound just when its distance is below the lower one.
+        """
+        opposites = {"lower": "upper", "upper": "lower"}
+        return opposites.get(name, name) if self.similarity else name
 
     @property
     def is_command(self) -> bool:
@@ -71,7 +119,7 @@ class TargetSpec:
 
     @property
     def folder(self) -> str:
-        """The target's folder in a corpus: readable, and with no way out of the corpus."""
+        """The name of the target's folder in a corpus. It can never lead out of the corpus."""
         slug = re.sub(r"[^A-Za-z0-9_]+", "-", self.name).strip("-")[-60:] or "target"
         if self.join == Join():
             return slug
@@ -84,6 +132,9 @@ class TargetSpec:
         return [
             f"--{self.flag}",
             self.name,
+            *(["--decompressor", self.decompressor] if self.decompressor else []),
+            *(["--scale", f"{self.scale:g}"] if self.scale != 1 else []),
+            *(word for name in self.allow for word in ("--allow", name)),
             *(["--text"] if self.text else []),
             *(["--separator", escape_separator(join.separator)] if join.separator else []),
             *(["--strip", str(join.strip)] if join.strip else []),
@@ -102,7 +153,19 @@ class Target:
     opened_from: tuple[TargetSpec, Path] | None = None
     """The name and the folder by which another process can open it."""
     files: Callable[[], Iterable[str]] | None = list
-    """The code that it has loaded outside this process. None where that cannot be known."""
+    """Lists the code that it has loaded outside this process. None if that cannot be known."""
+    other_type: "Target | None" = None
+    """The same function called with `str` instead of `bytes`, or the other way round.
+
+    It is set if neither the user nor an annotation says which type the function takes.
+    """
+
+    def taking(self, *, text: bool) -> "Target":
+        """This target as it is called with text, or with bytes, if there is a choice."""
+        if self.spec.text == text or self.other_type is None:
+            return self
+        this = replace(self, other_type=None)
+        return replace(self.other_type, other_type=this, opened_from=self.opened_from)
 
 
 _ESCAPES = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"0": b"\0", b"\\": b"\\"}

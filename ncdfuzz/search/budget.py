@@ -9,6 +9,8 @@ from ncdfuzz.measure.probe import Probe
 
 _SECONDS_PER_EVALUATION = 2e-5
 _SECONDS_PER_LONG_BYTE = 2e-8
+_MOST_REJECTED_PER_EVALUATION = 10
+"""A search whose domain rejects every candidate must still come to an end."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,11 @@ class Budget:
         """Exactly this many evaluations, however long their inputs."""
 
         def now() -> float:
-            if probe.evaluations >= evaluations or monotonic() >= deadline:
+            gave_up = probe.rejected >= evaluations * _MOST_REJECTED_PER_EVALUATION
+            if probe.evaluations >= evaluations or gave_up or monotonic() >= deadline:
                 return math.inf
             work = probe.long_bytes * _SECONDS_PER_LONG_BYTE
-            return work + probe.evaluations * _SECONDS_PER_EVALUATION
+            return work + probe.attempts * _SECONDS_PER_EVALUATION
 
         return cls(now, math.inf, evaluations * _SECONDS_PER_EVALUATION, (evaluations, deadline))
 

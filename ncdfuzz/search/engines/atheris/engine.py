@@ -55,7 +55,7 @@ class AtherisEngine(Engine):
                 self._started = True
                 connection.send(partial(serve, plan=self._plan))
                 send_handle(connection, self._log.fileno(), self._pid)
-            connection.send(Turn(seconds, probe.evaluations, probe.long_bytes, records, leads))
+            connection.send(Turn(seconds, probe.tally, records, leads))
             while isinstance(message := connection.recv(), Case):
                 # The child's copy of the target is instrumented, so its word is not enough.
                 probe.record(message.check, probe.allowed.candidates_of(message))
@@ -64,8 +64,7 @@ class AtherisEngine(Engine):
             _share_fate(self._pid, _drain(self._log))
         if not isinstance(message, TurnOver):
             raise message
-        probe.evaluations, probe.long_bytes = message.evaluations, message.long_bytes
-        probe.longest = max(probe.longest, message.longest)
+        probe.tally = message.tally
         # libFuzzer tells its coverage nowhere but in its log, and counts our feedback in with it.
         if coverage := re.findall(r" cov: (\d+) ", _drain(self._log)):
             edges = int(coverage[-1]) - message.feedback_edges

@@ -14,7 +14,7 @@ from random import Random
 from time import monotonic
 from typing import Any, NamedTuple
 
-from ncdfuzz.measure.probe import REJECTED, Probe
+from ncdfuzz.measure.probe import REJECTED, Probe, Tally
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import NcdfuzzError
 from ncdfuzz.model.recipe import Inputs, expand
@@ -67,16 +67,13 @@ class Plan(NamedTuple):
 
 class Turn(NamedTuple):
     seconds: float
-    evaluations: int
-    long_bytes: int
+    tally: Tally
     records: list[Case]
     leads: list[Inputs]
 
 
 class TurnOver(NamedTuple):
-    evaluations: int
-    long_bytes: int
-    longest: int
+    tally: Tally
     feedback_edges: int
     covering: list[Inputs]
 
@@ -202,13 +199,12 @@ class Harness:
     def _next_turn(self) -> None:
         probe = self.probe
         if self._until is not None:
-            counts = probe.evaluations, probe.long_bytes, probe.longest
             lit = min(self._improvements, _COUNTERS)
             new, self._shared = self._covering[self._shared :], len(self._covering)
             covering = [self._fitted(strings) for _, strings in new[-_MOST_SHARED:]]
-            self._connection.send(TurnOver(*counts, lit, covering))
+            self._connection.send(TurnOver(probe.tally, lit, covering))
         turn: Turn = self._connection.recv()
-        probe.evaluations, probe.long_bytes = turn.evaluations, turn.long_bytes
+        probe.tally = turn.tally
         self._until = self.budget.after(turn.seconds)
         self._queue += turn.leads
         for case in turn.records:
