@@ -22,14 +22,24 @@ def restriction_options(function: Callable[..., Any]) -> Callable[..., Any]:
         click.option(
             "--strategy", metavar="MODULE:NAME", help="Only what Hypothesis draws from it."
         ),
+        click.option(
+            "--edits",
+            type=click.IntRange(min=1),
+            metavar="N",
+            help="With --stored, try only inputs that differ from the stored item by at most N "
+            "inserted, deleted or replaced characters.",
+        ),
     )
     @wraps(function)
     def with_restriction(*args: Any, **kwargs: Any) -> Any:
         from ncdfuzz.domains.choose import typed_alphabet
 
-        given = {key: kwargs.pop(key) for key in ("alphabet", "alphabet_hex", "regex", "strategy")}
+        names = ("alphabet", "alphabet_hex", "regex", "strategy", "edits")
+        given = {key: kwargs.pop(key) for key in names}
         if typed("alphabet") != typed("alphabet_hex"):  # a typed one replaces a configured one
             del given["alphabet_hex" if typed("alphabet") else "alphabet"]
+        if "stored" not in kwargs and not typed("edits"):  # the configured number is for `run`
+            del given["edits"]
         given = {key: value for key, value in given.items() if value is not None}
         if "alphabet" in given:
             given["alphabet"] = typed_alphabet(given["alphabet"])

@@ -30,11 +30,18 @@ def choose_domain(
     regex: str | re.Pattern[str] | None = None,
     strategy: Any = None,
     stored: Iterable[str | bytes] | None = None,
+    edits: int | None = None,
     root: Path = Path(),
 ) -> Domain:
     """Refuses one that is empty. A `strategy` given by name is looked for from `root`."""
-    if max_size is None:  # the default makes room for a large lower limit
-        max_size = min(max(DEFAULT_MAX_SIZE, 2 * min_size), MAX_INPUT_SIZE)
+    items = None if stored is None else Stored(map(as_bytes, stored))
+    if edits is not None and (type(edits) is not int or edits < 1):
+        raise BadInput(f"--edits is {edits!r}. Give a whole number of at least 1.")
+    if edits and not items:
+        raise BadInput("--edits counts the changes to a stored item. Name your data with --stored.")
+    if max_size is None:  # the default makes room for a large lower limit, and for edited items
+        edited = max(map(len, items.items)) + 4 * edits if items and edits else 0
+        max_size = min(max(DEFAULT_MAX_SIZE, 2 * min_size, edited), MAX_INPUT_SIZE)
     if alphabet_hex is not None:
         if alphabet is not None:
             raise BadInput("Give --alphabet or --alphabet-hex, not both.")
@@ -43,7 +50,6 @@ def choose_domain(
         raise BadInput(f"The alphabet is a {type(alphabet).__name__}. Give one str or bytes.")
     if alphabet is not None and not alphabet:
         raise BadInput("The alphabet is empty. Give at least one symbol, as in --alphabet ab.")
-    items = None if stored is None else Stored(map(as_bytes, stored))
     unrestricted, title = alphabet is None and regex is None and strategy is None, ""
     if items and unrestricted and text is not False and all(map(is_utf8, items.items)):
         # Whoever submits a text to be compared with these can hardly use control bytes.
@@ -56,7 +62,7 @@ def choose_domain(
         alphabet = None
     symbols = bytes(sorted(set(as_bytes(alphabet or b""))))
     is_text = bool(text) or regex is not None
-    domain = Domain(min_size, max_size, is_text, symbols, stored=items, title=title)
+    domain = Domain(min_size, max_size, is_text, symbols, stored=items, edits=edits, title=title)
     if regex is not None:
         from ncdfuzz.domains.pattern import Pattern
 
@@ -64,6 +70,11 @@ def choose_domain(
         if pattern.shortest > max_size:
             raise BadInput(f"No match of the regex fits {max_size:,} bytes. Raise --max-size.")
     if strategy is not None or (domain.pattern and not domain.pattern.regular):
+        if edits:
+            raise BadInput(
+                "--edits cannot be combined with --strategy, or with a --regex that has a "
+                "backreference. Use --alphabet or a simpler --regex."
+            )
         domain = replace(domain, strategy=_strategy(strategy, domain, root))
     return domain
 
@@ -87,6 +98,8 @@ def domain_of(case: Case, *, text: bool, **given: Any) -> Domain:
     if "alphabet" in noted and "alphabet_hex" not in given:
         given.setdefault("alphabet", noted["alphabet"].encode("latin-1", "ignore"))
     given.setdefault("regex", noted.get("regex"))
+    if "stored" in noted and given.setdefault("edits", case.found.get("edits")):
+        given["stored"] = Stored.of(case).items
     longest = max(sizes.max_size, *case.lengths)
     domain = choose_domain(
         min_size=sizes.min_size, max_size=longest, text=text or sizes.text, **given

@@ -12,6 +12,7 @@ from random import Random
 from typing import TYPE_CHECKING, Any
 
 from ncdfuzz.domains.alphabet import mapped_recipe, mapping_onto
+from ncdfuzz.domains.edits import bring_near, count_edits
 from ncdfuzz.domains.stored import Stored
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput
@@ -40,6 +41,8 @@ class Domain:
     pattern: "Pattern | None" = None
     strategy: "Strategy | None" = None
     stored: Stored | None = None
+    edits: int | None = None
+    """The other inputs are at most this many edits away from the stored item."""
     title: str = ""
     """What people call it, where its parts would not tell them."""
 
@@ -62,6 +65,12 @@ class Domain:
         """The byte values that are valid anywhere in an input. Generators keep to them."""
         return self.alphabet or bytes(range(128 if self.text else 256))
 
+    def characters(self, unusual: str) -> str:
+        """The characters that an edit may add, including those of `unusual` that are allowed."""
+        if self.pattern:
+            return self.pattern.characters(unusual)
+        return self.symbols.decode("latin-1") + ("" if self.alphabet else unusual)
+
     @cached_property
     def restriction(self) -> dict[str, str]:
         """All but its sizes and text, as a case records it."""
@@ -70,6 +79,7 @@ class Domain:
             "regex": self.pattern and self.pattern.source,
             "strategy": self.strategy and self.strategy.name,
             "stored": self.stored and self.stored.digest,
+            "edits": self.edits and str(self.edits),
         }
         return {key: part for key, part in parts.items() if isinstance(part, str) and part}
 
@@ -81,7 +91,8 @@ class Domain:
             *([f"matching {show(self.pattern.source.encode())}"] if self.pattern else []),
             *([f"from {printable(self.strategy.name)}"] if self.strategy else []),
         ]
-        return self.title or " ".join(kinds)
+        near = f" within {self.edits} edit{'s' * (self.edits != 1)} of a stored item"
+        return (self.title or " ".join(kinds)) + (near if self.edits else "")
 
     @cached_property
     def candidates(self) -> "Domain":
@@ -97,7 +108,7 @@ class Domain:
         """For a case's `found`: how this differs from the default domain."""
         plain = {key: getattr(self, key) for key in _PLAIN_FIELDS}
         changed = {key: int(value) for key, value in plain.items() if value != getattr(Domain, key)}
-        return {**changed, **self.restriction}
+        return {**changed, **self.restriction, **({"edits": self.edits} if self.edits else {})}
 
     @classmethod
     def of_found(cls, found: Mapping[str, str | int]) -> "Domain":
@@ -130,7 +141,9 @@ class Domain:
     def realize(self, inputs: Inputs, about_x: bool = False) -> list[bytes] | None:
         """The real inputs that candidates stand for, if any."""
         side, item = self.stored.place(inputs, about_x) if self.stored else (-1, b"")
-        data = [item if at == side else self._member(each) for at, each in enumerate(inputs)]
+        data = [
+            item if at == side else self._member_near(item, each) for at, each in enumerate(inputs)
+        ]
         return None if None in data else data  # type: ignore[return-value]
 
     def spell(self, inputs: Inputs, data: Sequence[bytes]) -> Inputs:
@@ -168,6 +181,15 @@ class Domain:
     @cached_property
     def samples(self) -> tuple[bytes, ...]:
         """A few short members. Raises if there seem to be none."""
+        if self.stored and self.edits:  # two different items would be too far from each other
+            items = sorted(self.stored.items, key=len)
+            usable = (item for item in items if self._member_near(item, item) is not None)
+            if (item := next(usable, None)) is None:
+                raise BadInput(
+                    "With --edits, the stored items must fit the other limits on inputs, and none "
+                    "does. Widen --min-size, --max-size, --alphabet or --regex."
+                )
+            return (item,)
         rng, found, space = Random(0), dict[bytes, None](), self.candidates
         for tries in range(_SAMPLE_TRIES):
             length = min(space.min_size + int(2 ** (tries % 40 / 4)) - 1, space.max_size)
@@ -182,6 +204,16 @@ class Domain:
                 "Widen --min-size and --max-size, or allow more inputs."
             )
         return tuple(found)
+
+    def _member_near(self, item: bytes, source: Input) -> bytes | None:
+        member = self._member(source)
+        if member is None or not self.edits:
+            return member
+        if (near := bring_near(item, member, self.edits)) is member:
+            return member
+        # The item's own characters and length may break the other restrictions.
+        is_inside = self._member(near) == near and count_edits(item, near, self.edits) <= self.edits
+        return near if is_inside else None
 
     def _member(self, source: Input) -> bytes | None:
         data: bytes | None

@@ -86,8 +86,14 @@ class Pattern:
         letters = self._known.values()
         if not all(letter.examples.isascii() for letter in letters):
             return b""
-        taken = {char for letter in letters for char in letter.regex.findall(_ASCII)}
-        return "".join(sorted(filter(self.allows, taken))).encode()
+        return self.characters("").encode()
+
+    def characters(self, unusual: str) -> str:
+        """The characters that can occur in a match, among ASCII, its own and `unusual`."""
+        letters = self._known.values()
+        offered = _ASCII + unusual + "".join(letter.examples for letter in letters)
+        taken = {char for letter in letters for char in letter.regex.findall(offered)}
+        return "".join(sorted(filter(self.allows, taken)))
 
     def allows(self, char: str) -> bool:
         return not self._alphabet or (char.isascii() and ord(char) in self._alphabet)

@@ -1,9 +1,11 @@
 """The one total order on inputs that shrinking follows: shorter first, then easier to read."""
 
 import string
+from itertools import combinations
 from typing import TypeAlias
 
-from ncdfuzz.model.recipe import Input, Inputs, length_of
+from ncdfuzz.domains.edits import count_edits, list_edits
+from ncdfuzz.model.recipe import Input, Inputs, expand, length_of
 from ncdfuzz.model.units import Lookup, Noise, Numbers, Table, Unit, Words, walk
 
 _PLAIN = (string.ascii_lowercase + string.ascii_uppercase + string.digits).encode()
@@ -19,8 +21,25 @@ def total_length(inputs: Inputs) -> int:
     return sum(map(length_of, inputs))
 
 
-def simplicity(inputs: Inputs) -> Simplicity:
-    """A sort key. Among equal lengths: fewer recipe segments, equal inputs, then readable bytes."""
+def size_of(inputs: Inputs, edited: bool) -> int:
+    """What the smallest case has least of: edits if the search had `--edits`, or else bytes."""
+    if not edited:
+        return total_length(inputs)
+    data = list(map(expand, inputs))
+    # Of three inputs, the one nearest to the other two stands for the stored item.
+    counts = sorted(count_edits(a, b) for a, b in combinations(data, 2))
+    return sum(counts[:2])
+
+
+def simplicity(inputs: Inputs, edited: bool = False) -> Simplicity:
+    """A sort key. Among equal lengths: fewer recipe segments, equal inputs, then readable bytes.
+
+    With `edited`, fewer edits come first, and then edits that disturb a reader less.
+    """
+    if edited:
+        pairs = combinations(map(expand, inputs), 2)
+        harm = sum(_harm(old, new) for pair in pairs for _, old, new in list_edits(*pair))
+        return size_of(inputs, edited), harm, *simplicity(inputs)
     segments = sum(len(source) for source in inputs if not isinstance(source, bytes))
     literal = b"".join(source for source in inputs if isinstance(source, bytes))
     return (
@@ -30,6 +49,20 @@ def simplicity(inputs: Inputs) -> Simplicity:
         literal.translate(_RANKS),
         [_shape(source) for source in inputs],
     )
+
+
+def _harm(old: str, new: str) -> int:
+    """How much one edit disturbs a reader, from 0 for a change of case to 5."""
+    both = old + new
+    mildest_first = (
+        old.lower() == new.lower(),
+        both == " ",
+        both in ",.-'!?",
+        both.isascii() and both.isalnum(),
+        both.isascii() and both.isprintable(),
+        True,
+    )
+    return mildest_first.index(True)
 
 
 def _shape(source: Input) -> tuple[int, list[tuple[object, ...]]]:

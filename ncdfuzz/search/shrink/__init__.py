@@ -3,17 +3,21 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from time import monotonic
 
+from ncdfuzz.domains.edits import encoding_of, list_edits
 from ncdfuzz.measure.probe import Probe
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.recipe import Inputs
 from ncdfuzz.search.budget import Budget
+from ncdfuzz.search.generate.edits import Edits
 from ncdfuzz.search.shrink.byte_passes import BYTE_PASSES, readable_symbols
 from ncdfuzz.search.shrink.problem import OutOfBudget, Problem
 from ncdfuzz.search.shrink.recipe_passes import RECIPE_PASSES
 
 _REPORT_EVERY_S = 0.05
+_OTHER_EDITS_TRIED = 600
 
 
 def shrink(
@@ -40,13 +44,33 @@ def shrink(
         return verdict.violated and verdict.depth >= depth
 
     real = partial(probe.real, case.check) if probe.allowed.restriction else None
-    problem = Problem(reported, bad_enough, budget, case.target.join.separator, real)
+    edited = bool(probe.allowed.edits)
+    start = case.data if edited else reported
+    problem = Problem(start, bad_enough, budget, case.target.join.separator, real, edited)
     before = None
     with suppress(OutOfBudget):
         while problem.best != before:
             before = problem.best
+            if edited:
+                _simplify_edits(problem, Edits(probe.allowed), case.data[case.stored_side or 0])
+                continue
             is_bytes = all(isinstance(source, bytes) for source in before)
             # Readable symbols come first, so that a budget too short for the rest gives them.
             for run_pass in (readable_symbols, *BYTE_PASSES) if is_bytes else RECIPE_PASSES:
                 run_pass(problem)
     report_best()
+
+
+def _simplify_edits(problem: Problem, edits: Edits, item: bytes) -> None:
+    """Undo one edit, or else replace all edits, or one of them, by a more readable edit."""
+    for side, other in enumerate(problem.best):
+        text = other.decode(codec := encoding_of(item, other))
+        undone = [
+            (text[:at] + old + text[at + len(new) :]).encode(codec)
+            for at, old, new in list_edits(item, other)
+        ]
+        if not undone or any(problem.attempt_side(side, each) for each in undone):
+            continue
+        for base in dict.fromkeys([item, *undone]):
+            for candidate in islice(edits.single(base), _OTHER_EDITS_TRIED):
+                problem.attempt_side(side, candidate)

@@ -23,9 +23,10 @@ class Problem:
         budget: Budget,
         separator: bytes,
         real: Callable[[Inputs], Inputs | None] | None = None,
+        edited: bool = False,
     ) -> None:
         self.best: tuple[Any, ...] = start
-        self.separator = separator
+        self.separator, self._edited = separator, edited
         self._tried: set[int] = set()
         self._predicate, self._budget, self._real = predicate, budget, real
         self._key = self._key_of(start)
@@ -62,7 +63,7 @@ class Problem:
         if (real := self._real(inputs)) is None:
             return (math.inf,)
         # The passes see most in a candidate that is its own real input.
-        return *simplicity(real), inputs != real, simplicity(inputs)
+        return *simplicity(real, self._edited), inputs != real, simplicity(inputs)
 
 
 def halvings(most: int) -> Iterator[int]:
