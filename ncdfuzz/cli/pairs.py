@@ -1,4 +1,4 @@
-"""A pair of inputs from the command line."""
+"""Inputs that are given on the command line, as text or as the names of files."""
 
 import os
 from pathlib import Path
@@ -9,13 +9,15 @@ from ncdfuzz.cli.output import Output
 from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.text import as_bytes
 
-files_option = click.option("--files", is_flag=True, help="X and Y name files, read as bytes.")
+files_option = click.option(
+    "--files", is_flag=True, help="Take the inputs as names of files, and use the files' bytes."
+)
 
 
-def read_pair(output: Output, x: str, y: str, *, files: bool) -> tuple[bytes, bytes]:
-    if not files and all(map(os.path.isfile, (x, y))):
-        output.warn("Taking X and Y as text. To read the files of those names, add --files.")
-    return read_input(x, is_file=files), read_input(y, is_file=files)
+def read_pair(output: Output, *arguments: str, files: bool) -> tuple[bytes, ...]:
+    if not files and all(map(os.path.isfile, arguments)):
+        output.warn("The inputs are taken as text. To read the files of those names, add --files.")
+    return tuple(read_input(argument, is_file=files) for argument in arguments)
 
 
 def read_input(argument: str, *, is_file: bool) -> bytes:
@@ -29,5 +31,5 @@ def read_input(argument: str, *, is_file: bool) -> bytes:
     except OSError as error:
         raise BadInput(f"Cannot read {argument}: {error.strerror}. Check the path.") from None
     if len(data) > MAX_INPUT_SIZE:
-        raise BadInput(f"{argument} is over the limit of {MAX_INPUT_SIZE:,} bytes. Use a part.")
+        raise BadInput(f"{argument} is over the limit of {MAX_INPUT_SIZE:,} bytes. Use part of it.")
     return data

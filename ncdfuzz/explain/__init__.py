@@ -1,5 +1,143 @@
-"""Why a pair breaks a bound, from the evidence in its compressed streams."""
+"""Explain why inputs violate a check, from their compressed streams or by experiments."""
 
-from ncdfuzz.explain.explanation import Explanation, explain, explain_case, mechanism_of
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
-__all__ = ["Explanation", "explain", "explain_case", "mechanism_of"]
+from ncdfuzz.explain import axioms
+from ncdfuzz.explain.experiments import Experiment, costs_in_triple, run_experiments, summary
+from ncdfuzz.explain.mechanisms import Diagnosis, why_larger, why_smaller
+from ncdfuzz.explain.streams import Stream, Streams, read_streams
+from ncdfuzz.measure.checks import BOUNDS, find_check, judge
+from ncdfuzz.measure.meter import Meter
+from ncdfuzz.model.case import Case, Verdict
+from ncdfuzz.model.policy import RAW, Policy
+from ncdfuzz.model.target import Target
+
+UNCLASSIFIED = "unclassified"
+_CHECKS_OF_COPIES = ("identity", "idempotency")
+_CHECKS_OF_PAIRS = (*BOUNDS, "symmetry", "monotonicity", "nearest", "separation")
+_CHECKS_OF_TRIPLES = ("triangle", "distributivity")
+_FURTHER_STREAMS = {"symmetry": ["xy", "yx"], "nearest": ["xx"]}
+
+
+@dataclass(frozen=True)
+class Explanation:
+    target: Target
+    policy: Policy
+    inputs: tuple[bytes, ...]
+    check: str | None
+    """The check that is violated, if any."""
+    verdict: Verdict
+    diagnosis: Diagnosis
+    streams: dict[str, Stream] = field(default_factory=dict)
+    experiments: Sequence[Experiment] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def mechanism(self) -> str:
+        return self.diagnosis.mechanism
+
+
+def mechanism_of(target: Target, x: bytes, y: bytes) -> str:
+    """Name the mechanism that takes the raw NCD of a pair out of [0, 1], without experiments."""
+    if target.compressor is None:
+        return UNCLASSIFIED
+    meter = _caching_meter(target, RAW)
+    streams = read_streams(meter, x, y, "xy")
+    diagnosis = _diagnose(meter, streams, None)
+    return diagnosis.mechanism if diagnosis else _unnamed(streams, None)
+
+
+def explain_case(case: Case, target: Target, policy: Policy) -> Explanation:
+    """Measure a saved case again, and add a note if the result is not the saved one."""
+    check = None if case.check in BOUNDS else case.check
+    result = explain(target, *case.data, policy=policy, check=check, tolerance=case.tolerance)
+    if result.verdict.sizes == case.sizes and result.check == case.check:
+        return result
+    note = f"The case was saved on {case.build}, where it gave {case.verdict.working}."
+    return replace(result, notes=(*result.notes, note))
+
+
+def explain(
+    target: Target,
+    *inputs: bytes,
+    policy: Policy = RAW,
+    check: str | None = None,
+    tolerance: float = 0.0,
+) -> Explanation:
+    """Without `check`, explain whichever of `lower`, `upper` and `defined` the pair violates."""
+    meter = _caching_meter(target, policy)
+    x, y = inputs[0], inputs[min(1, len(inputs) - 1)]
+    verdicts = {
+        name: judge(find_check(name), meter, tolerance, *(inputs if check else (x, y)))
+        for name in ([check] if check else BOUNDS)
+    }
+    check = max(verdicts, key=lambda name: verdicts[name].violated)
+    broken = check if verdicts[check].violated else None
+    about = target, policy, inputs, broken, verdicts[check]
+    if target.compressor is None:
+        return Explanation(*about, _describe_function(meter, x, y))
+    if check in _CHECKS_OF_TRIPLES:
+        costs = costs_in_triple(meter, dict(zip("xyz", inputs, strict=True)), check)
+        diagnosis = Diagnosis(UNCLASSIFIED if broken else "none", summary(costs), "experiments")
+        return Explanation(*about, diagnosis, experiments=costs)
+    if check not in (*_CHECKS_OF_PAIRS, *_CHECKS_OF_COPIES):
+        sentence = f"No mechanism is known for {check}, which states: {find_check(check).statement}"
+        return Explanation(*about, Diagnosis(UNCLASSIFIED, f"{sentence}.", None))
+    order = "yx" if policy.swaps(x, y) and check != "monotonicity" else "xy"
+    streams = read_streams(meter, x, y, order, *_FURTHER_STREAMS.get(check, []))
+    named = _diagnose(meter, streams, broken)
+    experiments = run_experiments(meter, streams, all_of_them=not named)
+    diagnosis = named or Diagnosis(_unnamed(streams, broken), summary(experiments), "experiments")
+    notes = []
+    if problem := streams.both.problem:
+        notes.append(f"Only experiments were used, and not the compressed streams: {problem}.")
+    if not policy.is_raw and (raw := RAW.value(streams.sizes)) and RAW.broken_by(raw):
+        notes.append(f"The raw formula gives {float(raw):.4f} on these sizes.")
+    if streams.both.name == "yx":
+        notes.append("With these settings, the size of yx decides the result, not that of xy.")
+    return Explanation(*about, diagnosis, streams.named, experiments, tuple(notes))
+
+
+def _caching_meter(target: Target, policy: Policy) -> Meter:
+    """The verdict, the dissectors and the experiments all repeat the same few calls."""
+    if compressor := target.compressor:
+        compress = lru_cache(maxsize=8)(compressor.compress)
+        target = replace(target, compressor=replace(compressor, compress=compress))
+    return Meter(target, policy)
+
+
+def _diagnose(meter: Meter, streams: Streams, broken: str | None) -> Diagnosis | None:
+    """A pair whose raw NCD is out of bounds is explained even if the policy brings it back."""
+    cx, cy, cxy = streams.sizes
+    first, both = streams.first, streams.both
+    if cx == cy == 0:
+        sentence = "Both inputs compress to 0 bytes, so the formula divides by zero."
+        return Diagnosis("zero-size", sentence, None)
+    if broken == "symmetry":
+        return axioms.why_order_matters(streams)
+    if cxy < min(cx, cy) or (broken and both.size < first.size and broken != "nearest"):
+        return why_smaller(streams) if both.dissection else None
+    if broken == "nearest":
+        return axioms.why_nearer(meter, streams)
+    if broken == "separation":
+        return axioms.why_absorbed(streams)
+    if broken in _CHECKS_OF_COPIES and cxy > cx:
+        return axioms.why_copy_costs(meter, first, both)
+    if first.data == streams.second.data and (window := axioms.beyond_window(meter, first, both)):
+        return window
+    return why_larger(streams) if cxy > cx + cy and both.dissection else None
+
+
+def _unnamed(streams: Streams, broken: str | None) -> str:
+    cx, cy, cxy = streams.sizes
+    return "none" if not broken and min(cx, cy) <= cxy <= cx + cy else UNCLASSIFIED
+
+
+def _describe_function(meter: Meter, x: bytes, y: bytes) -> Diagnosis:
+    pairs = {"d(x, y)": (x, y), "d(y, x)": (y, x), "d(x, x)": (x, x), "d(y, y)": (y, y)}
+    results = {name: meter.call_distance(*pair) for name, pair in pairs.items()}
+    shown = (f"{n} {r}" if isinstance(r, str) else f"{n} = {r:.4f}" for n, r in results.items())
+    sentence = f"A function has no compressed streams to look into. It gives {', '.join(shown)}."
+    return Diagnosis(UNCLASSIFIED, sentence, None)

@@ -1,4 +1,4 @@
-"""What kind of data a case is, in a few words, so that readers can compare it with their own."""
+"""Describe the data of a case in a few words, so that readers can compare it with their own."""
 
 from collections import Counter
 
@@ -7,14 +7,13 @@ from ncdfuzz.model.recipe import Input, as_recipe, expand
 from ncdfuzz.model.units import Numbers, Table, Words
 
 _GENERATED = {Numbers: "counters", Table: "interleaved columns", Words: "words"}
-_FEW = 3
+_WORTH_DESCRIBING = 4  # bytes; a shorter input is left out if the other one is longer
 
 
 def kind_of_data(case: Case, mechanism: str) -> str:
-    """An input that is only a few bytes beside the other is left out."""
     if mechanism == "dictionary-word":
         return "dictionary words"
-    least = min(max(case.lengths), _FEW + 1)
+    least = min(max(case.lengths), _WORTH_DESCRIBING)
     sources = [each for each, n in zip(case.inputs, case.lengths, strict=True) if n >= least]
     return " + ".join(dict.fromkeys(map(_kind, sources)))
 
@@ -27,7 +26,7 @@ def _kind(source: Input) -> str:
     counts = Counter(data)
     if max(counts.values()) > 0.8 * len(data):
         return "runs" if len(data) > 1 else "single bytes"
-    middle = data[len(data) // 8 : len(data) - len(data) // 8]  # a search often frays the ends
+    middle = data[len(data) // 8 : len(data) - len(data) // 8]  # a search often changes the ends
     period = middle.find(middle[: len(middle) // 2], 1)
     if period > 0 and middle[period:] == middle[:-period]:
         return f"period-{period:,} repeats"

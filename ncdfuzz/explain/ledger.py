@@ -1,7 +1,8 @@
-"""Book every bit by which the joined stream differs from the separate ones to a cause.
+"""Assign a cause to every bit by which the stream of a concatenation differs from its parts'.
 
-The input is cut wherever either stream starts a block. In each stretch, a change in the number of
-literals and matches is the match finder's doing, and a change in their price is the code's.
+The input is cut into stretches wherever one of the streams starts a block. If a stretch has other
+numbers of literals and matches in the concatenation than alone, the encoder's search for matches
+is the cause. If they cost another number of bits each, the code that writes them is the cause.
 """
 
 from bisect import bisect_right
@@ -9,6 +10,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from ncdfuzz.explain.streams import Stream
 from ncdfuzz.model.dissection import Dissection, Literals, Match
@@ -27,7 +29,7 @@ class Cause(StrEnum):
 
 @dataclass
 class Spending:
-    """What one stream spends on one stretch of input. A match or word counts where it starts."""
+    """What one stream spends on one stretch of input. A match counts where it starts."""
 
     kind: str = ""
     block: range = range(0)
@@ -35,36 +37,35 @@ class Spending:
     literals: int = 0
     literal_bits: int = 0
     matches: int = 0
+    """These include the dictionary `words`."""
     words: int = 0
-    """Of the matches."""
     match_bits: int = 0
     extra_bits: int = 0
     copied: Counter[int] = field(default_factory=Counter)
-    """Bytes, by the distance of their match."""
+    """How many bytes the matches copy from each distance."""
 
     @property
     def bits(self) -> int:
         return self.overhead + self.literal_bits + self.match_bits
 
 
-@dataclass(frozen=True)
-class Entry:
-    """The bits that one stretch of one input gains in the joined stream, for one cause."""
+class Entry(NamedTuple):
+    """The bits that one cause adds to one stretch of the input `source` in the concatenation."""
 
     cause: Cause
     bits: int
     source: str
     length: int
     alone: Spending
-    joined: Spending
+    together: Spending
 
 
 @dataclass
 class Ledger:
+    """Compares a concatenation with `parts`. The `totals` add up to the difference in bits."""
+
     parts: list[Stream]
-    """Those that the joined stream is compared with."""
     totals: Counter[Cause] = field(default_factory=Counter)
-    """They sum to the difference in bits."""
     entries: list[Entry] = field(default_factory=list)
 
     @property
@@ -77,11 +78,11 @@ class Ledger:
         return max(entries, key=lambda entry: entry.bits * self.totals[cause])
 
     def tokens_of(self, source: str) -> tuple[Spending, Spending]:
-        """The literals and matches of one input, alone and joined, outside stored blocks."""
+        """Add up one input's tokens outside stored blocks, alone and in the concatenation."""
         sums = Spending(), Spending()
         for entry in self.entries:
             if entry.source == source and entry.cause is Cause.TOKENS:
-                for total, each in zip(sums, (entry.alone, entry.joined), strict=True):
+                for total, each in zip(sums, (entry.alone, entry.together), strict=True):
                     total.literals += each.literals
                     total.literal_bits += each.literal_bits
                     total.matches += each.matches
@@ -91,39 +92,35 @@ class Ledger:
         return sums
 
 
-def compare(joined: Stream, first: Stream, second: Stream | None = None) -> Ledger:
-    """`joined` begins with `first` and ends with `second`. All have a dissection."""
-    parts = [(0, first), *([(len(joined.data) - len(second.data), second)] if second else [])]
+def compare(both: Stream, first: Stream, second: Stream | None = None) -> Ledger:
+    """The input of `both` begins with that of `first`, and ends with that of `second`."""
+    parts = [(0, first), *([(len(both.data) - len(second.data), second)] if second else [])]
     seam = len(first.data)
-    edges = {0, seam, *_block_starts(joined)}
-    edges.update(offset + start for offset, part in parts for start in _block_starts(part))
-    cuts = sorted(edges)
-    spent = spending(joined.dissected, cuts)
+    placed = [(0, both), *parts]
+    starts = {offset + at for offset, part in placed for at, _ in part.dissected.placed_blocks()}
+    cuts = sorted({0, seam, *starts})
+    together = dict(zip(cuts, _spending(both.dissected, cuts), strict=True))
     ledger = Ledger([part for _, part in parts])
-    # Where an input gives up a table of its own, what the other gains offsets that loss.
+    # If one input loses its own code table, what the other gains from sharing counts against that.
     pooled = second is not None and any(part.bits()["code tables"] for _, part in parts)
-    unbooked = sum(each.bits for each in spent)
     for offset, part in parts:
-        stretches = [i for i, cut in enumerate(cuts) if offset <= cut < offset + len(part.data)]
-        starts = [cuts[i] - offset for i in stretches]
-        own = spending(part.dissected, starts) if starts else []
-        for i, start, stop, alone in zip(
-            stretches, starts, [*starts[1:], len(part.data)], own, strict=False
-        ):
-            unbooked -= spent[i].bits
-            for cause, bits in _causes(alone, spent[i], seam, pooled).items():
+        own = [cut - offset for cut in cuts if offset <= cut < offset + len(part.data)]
+        stops, spent = [*own[1:], len(part.data)], _spending(part.dissected, own) if own else []
+        for start, stop, alone in zip(own, stops, spent, strict=False):
+            there = together.pop(offset + start)
+            for cause, bits in _causes(alone, there, seam, pooled).items():
                 ledger.totals[cause] += bits
-                ledger.entries.append(Entry(cause, bits, part.name, stop - start, alone, spent[i]))
-    ledger.totals[Cause.ADDED] += unbooked
-    padding = joined.bits()["padding"] - sum(part.bits()["padding"] for _, part in parts)
+                ledger.entries.append(Entry(cause, bits, part.name, stop - start, alone, there))
+    ledger.totals[Cause.ADDED] += sum(each.bits for each in together.values())
+    padding = both.bits()["padding"] - sum(part.bits()["padding"] for _, part in parts)
     ledger.totals[Cause.PADDING] += padding
-    difference = 8 * (joined.size - sum(part.size for _, part in parts))
+    difference = 8 * (both.size - sum(part.size for _, part in parts))
     ledger.totals[Cause.FRAMING] += difference - ledger.totals.total()
     return ledger
 
 
-def spending(dissection: Dissection, cuts: Sequence[int]) -> list[Spending]:
-    """One for the stretch from each cut to the next. Every block must start at a cut."""
+def _spending(dissection: Dissection, cuts: Sequence[int]) -> list[Spending]:
+    """Return one for the stretch from each cut to the next. Every block must start at a cut."""
     spent = [Spending() for _ in cuts]
     stops = [*cuts[1:], 1 << 62]
     for position, block in dissection.placed_blocks():
@@ -135,8 +132,15 @@ def spending(dissection: Dissection, cuts: Sequence[int]) -> list[Spending]:
         for token in block.tokens:
             while position >= stops[index]:
                 index += 1
-            if not isinstance(token, Literals):
-                current = spent[index]
+            current = spent[index]
+            if isinstance(token, Literals):
+                current.literal_bits += token.header_bits
+                # A run of literals may go on into later stretches.
+                for later in range(index, bisect_right(cuts, position + token.length - 1)):
+                    here = token.widths[max(0, cuts[later] - position) : stops[later] - position]
+                    spent[later].literals += len(here)
+                    spent[later].literal_bits += sum(here)
+            else:
                 current.matches += 1
                 current.match_bits += token.bits
                 if isinstance(token, Match):
@@ -145,50 +149,34 @@ def spending(dissection: Dissection, cuts: Sequence[int]) -> list[Spending]:
                 else:
                     current.extra_bits += token.bits
                     current.words += 1
-                position += token.length
-                continue
-            widths = token.widths
-            spent[index].literal_bits += token.header_bits
-            while True:
-                here = widths[: stops[index] - position]
-                spent[index].literals += len(here)
-                spent[index].literal_bits += sum(here)
-                position += len(here)
-                if not (widths := widths[len(here) :]):
-                    break
-                index += 1
+            position += token.length
     return spent
 
 
-def _block_starts(stream: Stream) -> list[int]:
-    return [position for position, _ in stream.dissected.placed_blocks()]
-
-
-def _causes(alone: Spending, joined: Spending, seam: int, pooled: bool) -> Counter[Cause]:
-    difference = joined.bits - alone.bits
-    shares_table = joined.kind == "dynamic" and joined.block.start < seam < joined.block.stop
-    if shares_table and (alone.kind == "dynamic" or pooled):
+def _causes(old: Spending, new: Spending, seam: int, pooled: bool) -> Counter[Cause]:
+    """Split the change in one stretch among causes. `seam` is where the first input ends."""
+    difference = new.bits - old.bits
+    shares_table = new.kind == "dynamic" and new.block.start < seam < new.block.stop
+    if shares_table and (old.kind == "dynamic" or pooled):
         code = Cause.TABLE
-    elif alone.kind != joined.kind:
-        code = Cause.BLOCK_TYPE
     else:
-        code = Cause.BOUNDARIES
-    if "stored" in (alone.kind, joined.kind):
-        return Counter({code: difference})  # a stored block can hold no match
+        code = Cause.BLOCK_TYPE if old.kind != new.kind else Cause.BOUNDARIES
+    if "stored" in (old.kind, new.kind):
+        return Counter({code: difference})  # a stored block cannot hold matches
 
-    literals = repricing(alone.literals, alone.literal_bits, joined.literals, joined.literal_bits)
-    matches = repricing(alone.matches, alone.match_bits, joined.matches, joined.match_bits)
-    extra = repricing(alone.matches, alone.extra_bits, joined.matches, joined.extra_bits)
-    if alone.kind == joined.kind == "fixed":
-        # Under one fixed code a price changes only because the token did.
+    literals = price_change(old.literals, old.literal_bits, new.literals, new.literal_bits)
+    matches = price_change(old.matches, old.match_bits, new.matches, new.match_bits)
+    extra = price_change(old.matches, old.extra_bits, new.matches, new.extra_bits)
+    if old.kind == new.kind == "fixed":
+        # The code is the same in both, so a token can only cost more by being another token.
         literals, extra = 0, matches
     causes = Counter({Cause.MATCH_PRICES: extra})
-    causes[code] = joined.overhead - alone.overhead + literals + matches - extra
+    causes[code] = new.overhead - old.overhead + literals + matches - extra
     causes[Cause.TOKENS] = difference - causes.total()
     return causes
 
 
-def repricing(count: int, bits: int, new_count: int, new_bits: int) -> int:
-    """The change in mean price, over as many tokens as both streams have."""
+def price_change(count: int, bits: int, new_count: int, new_bits: int) -> int:
+    """The change in the mean bits per token, times the number of tokens that both streams have."""
     common = min(count, new_count)
     return round(common * (new_bits / new_count - bits / count)) if common else 0

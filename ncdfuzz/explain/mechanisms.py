@@ -1,141 +1,156 @@
-"""Name the mechanism: the cause that moves the most bits in the direction of the violation."""
+"""Name the mechanism behind a broken bound: the cause that moves the most bits towards it.
 
-from collections.abc import Callable
+The `seam` is the place in a concatenation where the first input ends.
+"""
+
 from typing import Literal, NamedTuple
 
-from ncdfuzz.explain.ledger import Cause, Ledger, Spending, compare, repricing
+from ncdfuzz.explain.ledger import Cause, Ledger, Spending, compare, price_change
 from ncdfuzz.explain.streams import Streams, count
 from ncdfuzz.model.dissection import Dissection, Literals, Match, Token, Word
 from ncdfuzz.model.text import show
 
 _PARSING = (Cause.TOKENS, Cause.MATCH_PRICES)
-_SURE_MATCH = 4  # bytes; many encoders take no shorter match
-_LONG_MATCH = 16  # bytes; any encoder that saw one would take it
-_MANY_MISSES = 32  # literals in a row, after which the hastiest encoders begin to skip
+_CODING = (Cause.TABLE, Cause.BLOCK_TYPE, Cause.BOUNDARIES)
+_SHORTEST_MATCH = 4  # bytes; many encoders take no shorter match
+_LONG_MATCH = 16  # bytes; any encoder that saw a match this long would take it
+_MANY_MISSES = 32  # literals in a row, after which the fastest encoders begin to skip bytes
 
 
 class Diagnosis(NamedTuple):
     mechanism: str
     sentence: str
-    ledger: Ledger | None = None
     evidence: Literal["streams", "experiments"] | None = "streams"
+    ledger: Ledger | None = None
 
 
 def why_smaller(streams: Streams) -> Diagnosis | None:
-    """Why the joined stream is smaller than that of its own first part."""
-    ledger = compare(streams.joined, streams.first)
+    """Say why the concatenation takes fewer bytes than its own first part."""
+    ledger = compare(streams.both, streams.first)
     if sentence := _word_at_seam(streams, ledger):
-        return Diagnosis("dictionary-word", sentence, ledger)
-    return _name(streams, ledger, -1, _SMALLER)
+        return Diagnosis("dictionary-word", sentence, ledger=ledger)
+    return _main_cause(streams, ledger, -1, [Cause.TOKENS, *_CODING, Cause.MATCH_PRICES])
 
 
 def why_larger(streams: Streams) -> Diagnosis | None:
-    """Why the joined stream is larger than the two separate ones together."""
-    return _name(streams, compare(streams.joined, streams.first, streams.second), 1, _LARGER)
+    """Say why the concatenation takes more bytes than its two parts together."""
+    causes = [Cause.TOKENS, *_CODING, Cause.MATCH_PRICES, Cause.ADDED, Cause.FRAMING]
+    return _main_cause(streams, compare(streams.both, streams.first, streams.second), 1, causes)
 
 
-def _name(
-    streams: Streams, ledger: Ledger, sign: int, namers: dict[Cause, "_Namer"]
+def _main_cause(
+    streams: Streams, ledger: Ledger, sign: int, causes: list[Cause]
 ) -> Diagnosis | None:
     def weight(cause: Cause) -> tuple[int, int]:
-        # Fewer matches are often dearer ones, so only the two together compete with other causes.
+        # Fewer matches often cost more each, so the two causes in _PARSING are weighed as one.
         family = _PARSING if cause in _PARSING else (cause,)
         return sign * sum(ledger.totals[each] for each in family), sign * ledger.totals[cause]
 
-    cause = max(namers, key=weight)
-    named = namers[cause](streams, ledger, cause) if weight(cause)[0] > 0 else None
-    return named and Diagnosis(*named, ledger)
+    cause = max(causes, key=weight)
+    described = _describe(streams, ledger, cause, saves=sign < 0) if weight(cause)[0] > 0 else None
+    return described and Diagnosis(*described, ledger=ledger)
 
 
-def _block_switch(streams: Streams, ledger: Ledger, cause: Cause) -> tuple[str, str]:
-    entry = ledger.largest(cause)
-    alone, joined = entry.alone, entry.joined
-    is_whole = entry.length == len(streams.named[entry.source].data)
-    stretch = "" if is_whole else f"A stretch of {count(entry.length, 'byte')} of "
-    coded = joined if alone.kind == "stored" else alone
-    detail = f"coded, it is {_tokens(coded)}" if "stored" in (alone.kind, joined.kind) else None
-    return "block-switch", (
-        f"{stretch}{entry.source} is in a {alone.kind} block alone and in a {joined.kind} block "
-        f"in {streams.joined.name}, which {_effect(ledger, cause)}: "
-        f"{detail or _largest_change(streams, ledger, cause)}."
-    )
+def _describe(
+    streams: Streams, ledger: Ledger, cause: Cause, *, saves: bool
+) -> tuple[str, str] | None:
+    """Return the name of the mechanism and a sentence about it."""
+    both, effect = streams.both, _effect(ledger, cause)
+    match cause:
+        case Cause.TOKENS:
+            return _better_matches(streams, ledger) if saves else _worse_matches(streams, ledger)
+        case Cause.BLOCK_TYPE:
+            return "block-switch", _block_switch(streams, ledger)
+        case Cause.TABLE:
+            name, what = "shared-table", f"In {both.name} both inputs share one block's code tables"
+            if saves:
+                name, what = "cheaper-table", "The added bytes change the code tables"
+            return name, f"{what}, which {effect}: {_largest_change(streams, ledger, cause)}."
+        case Cause.BOUNDARIES:
+            return "block-split", (
+                f"{both.name} is cut into {count(len(both.dissected.blocks), 'block')} at other "
+                f"places than {ledger.against}, which {effect} in total."
+            )
+        case Cause.MATCH_PRICES:
+            return "cheaper-matches" if saves else "dearer-matches", (
+                f"In {both.name} the matches of {ledger.largest(cause).source} have other lengths "
+                f"or distances, with {'shorter' if saves else 'longer'} codes, which {effect}."
+            )
+        case Cause.ADDED if len(both.data) > len(streams.first.data) + len(streams.second.data):
+            return "separator", f"The separator, which is in neither input alone, {effect}."
+        case Cause.FRAMING if -both.bits().get("stripped", 0) > both.bits()["framing"]:
+            return "overstripped", (
+                "--strip removes more than the format's framing. That happens twice for the "
+                f"separate inputs but only once for {both.name}, which {effect}."
+            )
+    return None
 
 
-def _shared_table(streams: Streams, ledger: Ledger, cause: Cause) -> tuple[str, str]:
-    return "shared-table", (
-        f"In {streams.joined.name} the code tables of one block serve both inputs, which "
-        f"{_effect(ledger, cause)}: {_largest_change(streams, ledger, cause)}."
-    )
-
-
-def _cheaper_table(streams: Streams, ledger: Ledger, cause: Cause) -> tuple[str, str]:
-    return "cheaper-table", (
-        f"The added bytes change the code tables, which {_effect(ledger, cause)}: "
-        f"{_largest_change(streams, ledger, cause)}."
+def _block_switch(streams: Streams, ledger: Ledger) -> str:
+    cause, _, source, length, alone, together = ledger.largest(Cause.BLOCK_TYPE)
+    is_whole = length == len(streams.named[source].data)
+    stretch = "" if is_whole else f"A stretch of {count(length, 'byte')} of "
+    if "stored" in (alone.kind, together.kind):
+        detail = f"compressed, it is {_tokens(together if alone.kind == 'stored' else alone)}"
+    else:
+        detail = _largest_change(streams, ledger, cause)
+    return (
+        f"{stretch}{source} is in a {alone.kind} block alone and in a {together.kind} block "
+        f"in {streams.both.name}, which {_effect(ledger, cause)}: {detail}."
     )
 
 
 def _largest_change(streams: Streams, ledger: Ledger, cause: Cause) -> str:
-    """Of the ways in which another code moves bits: its tables, and its two kinds of price."""
-    after = streams.joined.bits()["code tables"]
+    """Another code changes the cost of the tables, of literals and of matches. Name the largest."""
+    after = streams.both.bits()["code tables"]
     before = sum(part.bits()["code tables"] for part in ledger.parts)
     changes = [(after - before, f"the tables take {after:,} bits, not {before:,}")]
-    for entry in (entry for entry in ledger.entries if entry.cause is cause):
-        old, new = entry.alone, entry.joined
+    for *_, source, _, old, new in (entry for entry in ledger.entries if entry.cause is cause):
         for noun, was, now in (
             ("literal", (old.literals, old.literal_bits), (new.literals, new.literal_bits)),
             ("match", (old.matches, old.match_bits), (new.matches, new.match_bits)),
         ):
-            if bits := repricing(*was, *now):
+            if bits := price_change(*was, *now):
                 prices = f"{now[1] / now[0]:.2f} bits, not {was[1] / was[0]:.2f}"
-                changes.append((bits, f"a {noun} of {entry.source} takes {prices}"))
+                changes.append((bits, f"a {noun} of {source} takes {prices}"))
     return max(changes, key=lambda change: change[0] * ledger.totals[cause])[1]
 
 
-def _block_split(streams: Streams, ledger: Ledger, cause: Cause) -> tuple[str, str]:
-    joined = streams.joined
-    return "block-split", (
-        f"{joined.name} is cut into {count(len(joined.dissected.blocks), 'block')} at other "
-        f"places than {ledger.against}, which {_effect(ledger, cause)} in all."
-    )
-
-
-def _worse_matches(streams: Streams, ledger: Ledger, cause: Cause) -> tuple[str, str]:
-    source, joined = ledger.largest(cause).source, streams.joined.name
+def _worse_matches(streams: Streams, ledger: Ledger) -> tuple[str, str]:
+    source, both = ledger.largest(Cause.TOKENS).source, streams.both.name
     alone, together = ledger.tokens_of(source)
-    change = f"{_tokens(alone)} become {_tokens(together)}, which {_effect(ledger, cause)}"
-    # Fewer literals can also come with more and shorter matches, which is a loss of long ones.
+    change = f"{_tokens(alone)} become {_tokens(together)}, which {_effect(ledger, Cause.TOKENS)}"
+    # Breaking long matches into short ones can also save a literal for each, so allow for that.
     if together.literals < alone.literals - (together.matches - alone.matches):
         return "wasteful-matches", (
-            f"In {joined} the encoder takes matches for {source} that cost more than the "
+            f"In {both} the encoder takes matches for {source} that cost more than the "
             f"literals they replace: {change}."
         )
-    if _is_splintered(together, alone):
+    if _has_shorter_matches(together, alone):
         return "shorter-matches", _other_matches(streams, ledger, source, "settles for shorter")
-    if source == streams.second.name and (
-        run := _skipped(streams, together.literals - alone.literals)
-    ):
-        return "skipped-matches", f"{run}, as when a match finder has begun to skip: {change}."
+    lost = together.literals - alone.literals
+    if source == streams.second.name and (run := _skipped(streams, lost)):
+        return "skipped-matches", f"{run}, as if the encoder had begun to skip bytes: {change}."
     return "missed-matches", (
-        f"The encoder finds matches in {source} alone that it misses in {joined}: {change}."
+        f"The encoder finds matches in {source} alone that it misses in {both}: {change}."
     )
 
 
-def _better_matches(streams: Streams, ledger: Ledger, cause: Cause) -> tuple[str, str]:
+def _better_matches(streams: Streams, ledger: Ledger) -> tuple[str, str]:
     if named := _match_at_seam(streams, -sum(ledger.totals[each] for each in _PARSING)):
         return named
     name = streams.first.name
     alone, together = ledger.tokens_of(name)
-    if _is_splintered(alone, together):
+    if _has_shorter_matches(alone, together):
         return "longer-matches", _other_matches(streams, ledger, name, "finds longer")
     return "better-matches", (
-        f"With more input after it, the encoder parses {name} itself better: "
-        f"{_tokens(alone)} become {_tokens(together)}, which {_effect(ledger, cause)}."
+        f"When more input follows, the encoder finds better matches in {name} itself: "
+        f"{_tokens(alone)} become {_tokens(together)}, which {_effect(ledger, Cause.TOKENS)}."
     )
 
 
-def _is_splintered(worse: Spending, better: Spending) -> bool:
-    """Whether the worse parse has far more matches, or pays more for them than for literals."""
+def _has_shorter_matches(worse: Spending, better: Spending) -> bool:
+    """Whether `worse` has far more matches, or loses more bits on them than on literals."""
     more_literals = worse.literal_bits - better.literal_bits
     return 0 < better.matches < worse.matches and (
         worse.matches >= 4 * better.matches or worse.match_bits - better.match_bits > more_literals
@@ -144,23 +159,23 @@ def _is_splintered(worse: Spending, better: Spending) -> bool:
 
 def _other_matches(streams: Streams, ledger: Ledger, source: str, verb: str) -> str:
     alone, together = (
-        f"{count(each.matches, 'match')}"
-        + "".join(f", chiefly from {far:,} back" for far, _ in each.copied.most_common(1))
+        count(each.matches, "match")
+        + "".join(f", mostly from {far:,} bytes back" for far, _ in each.copied.most_common(1))
         for each in ledger.tokens_of(source)
     )
     return (
-        f"In {streams.joined.name} the encoder {verb} matches, which "
-        f"{_effect(ledger, Cause.TOKENS)}: {source} has {together}, and alone {alone}."
+        f"In {streams.both.name} the encoder {verb} matches, which "
+        f"{_effect(ledger, Cause.TOKENS)}: {source} has {together}, and alone it has {alone}."
     )
 
 
 def _skipped(streams: Streams, lost: int) -> str | None:
-    """A run of literals that is long before the seam, and passes over most of what is lost."""
-    joined, second = streams.joined, streams.second
-    seam = len(joined.data) - len(second.data)
-    matches = [(at, t) for at, t in joined.dissected.placed_tokens() if not isinstance(t, Literals)]
+    """Describe a long run of literals across the seam, if it covers most of the `lost` bytes."""
+    both, second = streams.both, streams.second
+    seam = len(both.data) - len(second.data)
+    matches = [(at, t) for at, t in both.dissected.placed_tokens() if not isinstance(t, Literals)]
     start = max((at + match.length for at, match in matches if at < seam), default=0)
-    stop = min((at for at, _ in matches if at >= seam), default=len(joined.data))
+    stop = min((at for at, _ in matches if at >= seam), default=len(both.data))
     passed = [
         range(seam + at, min(stop, seam + at + token.length))
         for at, token in second.dissected.placed_tokens()
@@ -170,23 +185,23 @@ def _skipped(streams: Streams, lost: int) -> str | None:
     if not passed or 2 * total < lost or start >= seam or passed[0].start - start < _MANY_MISSES:
         return None
     return (
-        f"In {joined.name} a run of literals begins {count(seam - start, 'byte')} before "
-        f"{second.name} and passes over {total:,} that {second.name} alone has as long matches"
+        f"In {both.name} a run of literals begins {count(seam - start, 'byte')} before "
+        f"{second.name} and covers {total:,} bytes that are long matches in {second.name} alone"
     )
 
 
 def _word_at_seam(streams: Streams, ledger: Ledger) -> str | None:
-    """Whether one word replaces the end of the first input, and gives most of the saving."""
-    first, joined = streams.first, streams.joined
+    """Describe a dictionary word at the end of the first input, if it gives most of the saving."""
+    first, both = streams.first, streams.both
     if not first.data:
         return None
-    start, word = _token_at(joined.dissected, len(first.data) - 1)
+    start, word = _token_at(both.dissected, len(first.data) - 1)
     if not isinstance(word, Word):
         return None
     if isinstance(alone := _token_at(first.dissected, start)[1], Word) and alone.data == word.data:
         return None
-    # Literals also cost a place in the code table.
-    before, after = first.bits()["code tables"], joined.bits()["code tables"]
+    # The literals that the word replaces also had their share of the code tables.
+    before, after = first.bits()["code tables"], both.bits()["code tables"]
     tables = before * (len(first.data) - start) / len(first.data)
     spent = _bits_from(first.dissected, start)
     if 2 * (spent + tables - word.bits) < -ledger.totals.total():
@@ -195,35 +210,29 @@ def _word_at_seam(streams: Streams, ledger: Ledger) -> str | None:
     verb = "completes" if start + word.length > len(first.data) else "lets the encoder find"
     return (
         f"{streams.second.name} {verb} {show(word.data)}, a word of the format's dictionary, which "
-        f"takes {count(word.bits, 'bit')} in {joined.name}. Alone, {first.name} spends {spent} on "
-        f"{show(first.data[start:])}{aside}."
+        f"takes {count(word.bits, 'bit')} in {both.name}. Alone, {first.name} spends {spent} bits "
+        f"on {show(first.data[start:])}{aside}."
     )
 
 
 def _match_at_seam(streams: Streams, saving: int) -> tuple[str, str] | None:
-    """Whether a match over the seam replaces final literals, and gives most of the saving."""
-    first, joined = streams.first, streams.joined
-    seam = len(first.data)
-    start, match = _token_at(joined.dissected, seam - 1)
+    """Describe a match across the seam, if it replaces literals and gives most of the saving."""
+    first, both, seam = streams.first, streams.both, len(streams.first.data)
+    start, match = _token_at(both.dissected, seam - 1)
     if not isinstance(match, Match) or start + match.length == seam:
         return None
-    tail = [
-        (at, token) for at, token in first.dissected.placed_tokens() if at + token.length > start
-    ]
+    tail = (token for at, token in first.dissected.placed_tokens() if at + token.length > start)
     spent = _bits_from(first.dissected, start)
-    if (
-        not all(isinstance(token, Literals) for _, token in tail)
-        or 2 * (spent - match.bits) < saving
-    ):
+    if 2 * (spent - match.bits) < saving or not all(isinstance(t, Literals) for t in tail):
         return None
-    name, why = "unmatched-tail", "though they repeat earlier bytes"
-    if seam - start < _SURE_MATCH:
-        name, why = "short-repeat", "a repeat too short to be matched"
+    name, why = "unmatched-tail", "although they repeat earlier bytes"
+    if seam - start < _SHORTEST_MATCH:
+        name, why = "short-repeat", "a repeat that is too short to become a match"
         if start - match.distance == 1 and first.data[start - 1] == first.data[0]:
             why += " (it starts a byte earlier, but the encoder does not copy from byte 0)"
     return name, (
         f"{first.name} spends {spent:,} bits on its last literals, {show(first.data[start:], 16)}, "
-        f"{why}; in {joined.name} the repeat runs for {match.length:,} bytes and is one match of "
+        f"{why}. In {both.name} the repeat runs for {match.length:,} bytes and is one match of "
         f"{count(match.bits, 'bit')}."
     )
 
@@ -233,7 +242,7 @@ def _token_at(dissection: Dissection, position: int) -> tuple[int, Token]:
 
 
 def _bits_from(dissection: Dissection, start: int) -> int:
-    """What the tokens cost from a position on. A match counts where it starts."""
+    """Add up the bits of the tokens from a position on. A match counts where it starts."""
     bits = 0
     for at, token in dissection.placed_tokens():
         if at >= start:
@@ -241,30 +250,6 @@ def _bits_from(dissection: Dissection, start: int) -> int:
         elif isinstance(token, Literals):
             bits += sum(token.widths[start - at :])
     return bits
-
-
-def _match_prices(streams: Streams, ledger: Ledger, cause: Cause) -> tuple[str, str]:
-    source = ledger.largest(cause).source
-    word = "cheaper" if ledger.totals[cause] < 0 else "dearer"
-    return f"{word}-matches", (
-        f"In {streams.joined.name} the matches of {source} have other lengths or distances, whose "
-        f"codes are {word}, which {_effect(ledger, cause)}."
-    )
-
-
-def _separator(streams: Streams, ledger: Ledger, cause: Cause) -> tuple[str, str] | None:
-    if len(streams.joined.data) == len(streams.first.data) + len(streams.second.data):
-        return None
-    return "separator", f"The separator, which neither input pays for, {_effect(ledger, cause)}."
-
-
-def _framing(streams: Streams, ledger: Ledger, cause: Cause) -> tuple[str, str] | None:
-    if -streams.joined.bits().get("stripped", 0) <= streams.joined.bits()["framing"]:
-        return None
-    return "overstripped", (
-        "The join strips more than the framing, twice from the separate streams and once from "
-        f"the joined one, which {_effect(ledger, cause)}."
-    )
 
 
 def _effect(ledger: Ledger, cause: Cause) -> str:
@@ -276,19 +261,3 @@ def _tokens(spending: Spending) -> str:
     words = f", {count(spending.words, 'dictionary word')}" if spending.words else ""
     matches = count(spending.matches - spending.words, "match")
     return f"{count(spending.literals, 'literal')}{words} and {matches}"
-
-
-_Namer = Callable[[Streams, Ledger, Cause], tuple[str, str] | None]
-_EITHER: dict[Cause, _Namer] = {
-    Cause.BLOCK_TYPE: _block_switch,
-    Cause.BOUNDARIES: _block_split,
-    Cause.MATCH_PRICES: _match_prices,
-}
-_SMALLER = {Cause.TOKENS: _better_matches, Cause.TABLE: _cheaper_table, **_EITHER}
-_LARGER = {
-    Cause.TOKENS: _worse_matches,
-    Cause.TABLE: _shared_table,
-    **_EITHER,
-    Cause.ADDED: _separator,
-    Cause.FRAMING: _framing,
-}

@@ -1,14 +1,12 @@
 """The compressed streams of a pair, dissected where a plugin knows their format."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.compressor import Compressor
 from ncdfuzz.model.dissection import MAX_DISSECTED, Dissection, Dissector
 from ncdfuzz.model.errors import TargetFault
-from ncdfuzz.model.policy import Policy, Sizes
-from ncdfuzz.model.target import Target
+from ncdfuzz.model.policy import Sizes
 from ncdfuzz.registry.catalog import catalog
 from ncdfuzz.registry.importing import locate
 
@@ -19,11 +17,14 @@ def count(number: float, noun: str) -> str:
 
 @dataclass(frozen=True)
 class Stream:
+    """The compressed form of `data`. Its `size` leaves out the bytes that `--strip` removes."""
+
     name: str
     data: bytes
     size: int
-    """Less the bytes that the join strips."""
     dissection: Dissection | None = None
+    problem: str = ""
+    """Why there is no dissection."""
 
     @property
     def dissected(self) -> Dissection:
@@ -31,7 +32,7 @@ class Stream:
         return self.dissection
 
     def bits(self) -> dict[str, int]:
-        """Parts that sum to 8 × size."""
+        """The bits in each part of the stream. They add up to 8 × size."""
         parts = self.dissection.bits if self.dissection else {"content": 8 * self.size}
         stripped = 8 * self.size - sum(parts.values())
         return parts | ({"stripped": stripped} if stripped else {})
@@ -40,78 +41,81 @@ class Stream:
 @dataclass(frozen=True)
 class Streams:
     named: dict[str, Stream]
-    """`x`, `y` and `xy`, and `yx` or `xx` where the join, the policy or the check reads it."""
-    joined: Stream
-    """The order that decides the verdict."""
+    """Always `x` and `y`, and those of `xy`, `yx` and `xx` that the verdict depends on."""
+    both: Stream
+    """The concatenation of both inputs, in the order that decides the verdict."""
     sizes: Sizes
 
     @property
     def first(self) -> Stream:
-        return self.named[self.joined.name[0]]
+        return self.named[self.both.name[0]]
 
     @property
     def second(self) -> Stream:
-        return self.named[self.joined.name[1]]
+        return self.named[self.both.name[1]]
 
 
-def remembering(target: Target, policy: Policy) -> Meter:
-    """The verdict, the dissectors and the experiments all ask for the same few streams."""
-    if compressor := target.compressor:
-        compress = lru_cache(maxsize=8)(compressor.compress)
-        target = replace(target, compressor=replace(compressor, compress=compress))
-    return Meter(target, policy)
+def read_streams(meter: Meter, x: bytes, y: bytes, *wanted: str) -> Streams:
+    """Read x, y and the `wanted` concatenations, such as "xy". The first of those decides.
 
-
-def read_streams(meter: Meter, x: bytes, y: bytes, *joins: str) -> Streams:
-    """The first of `joins` decides, unless the target's join weighs both orders."""
+    Streams are only compared with each other, so either all of them are dissected or none is.
+    """
     order, parts = meter.join.order, {"x": x, "y": y}
-    names = ["x", "y", *sorted({*joins, *([] if order == "xy" else ["xy", "yx"])})]
+    names = ["x", "y", *sorted({*wanted, *([] if order == "xy" else ["xy", "yx"])})]
     inputs = {name: meter.join.separator.join(map(parts.__getitem__, name)) for name in names}
-    is_short = max(map(len, inputs.values())) <= MAX_DISSECTED
-    read = {
-        data: read_stream(meter, "", data, dissect=is_short)
-        for data in dict.fromkeys(inputs.values())
-    }
-    is_known = all(stream.dissection for stream in read.values())
+    read, problem = dict[bytes, Stream](), ""
+    for data in sorted(set(inputs.values()), key=lambda data: (-len(data), data)):
+        read[data] = Stream("", data, meter.size(data)) if problem else read_stream(meter, "", data)
+        problem = problem or read[data].problem
     named = {
-        name: Stream(name, data, read[data].size, read[data].dissection if is_known else None)
+        name: Stream(
+            name, data, read[data].size, None if problem else read[data].dissected, problem
+        )
         for name, data in inputs.items()
     }
     if order == "xy":
-        joined = named[joins[0]]
-        return Streams(named, joined, Sizes(named["x"].size, named["y"].size, joined.size))
+        both = named[wanted[0]]
+        return Streams(named, both, Sizes(named["x"].size, named["y"].size, both.size))
     cx, cy, cxy = sizes = meter.sizes(x, y)
-    # Where the mean of both orders is out of bounds, so is the more extreme of them.
+    # If the mean of the two orders breaks a bound, then the more extreme order breaks it too.
     extreme = max if order == "mean" and cxy > cx + cy else min
     return Streams(named, extreme(named["xy"], named["yx"], key=lambda each: each.size), sizes)
 
 
-def read_stream(meter: Meter, name: str, data: bytes, *, dissect: bool = True) -> Stream:
-    """With the first dissector that can read it."""
-    size, compressor = meter.size(data), meter.target.compressor
+def read_stream(meter: Meter, name: str, data: bytes) -> Stream:
+    """Compress `data`, and take the stream apart with the first dissector that can read it."""
+    stream, compressor = Stream(name, data, meter.size(data)), meter.target.compressor
     assert compressor is not None
-    dissectors = catalog().dissectors(compressor) if dissect else []
-    found = (_dissect(dissector, compressor, data) for dissector in dissectors)
-    return Stream(name, data, size, next(filter(None, found), None))
+    if len(data) > MAX_DISSECTED:
+        return replace(stream, problem=f"the input is longer than {MAX_DISSECTED:,} bytes")
+    problem = ""
+    for dissector in catalog().dissectors(compressor):
+        result = _dissect(dissector, compressor, bytes(compressor.compress(data)), data)
+        if isinstance(result, Dissection):
+            return replace(stream, dissection=result)
+        problem = problem or result
+    return replace(stream, problem=problem or "no dissector knows the format of this output")
 
 
-def _dissect(dissector: Dissector, compressor: Compressor, data: bytes) -> Dissection | None:
-    compressed = bytes(compressor.compress(data))
+def _dissect(
+    dissector: Dissector, compressor: Compressor, compressed: bytes, data: bytes
+) -> Dissection | str:
+    """Return a dissection that has been checked, or else say what went wrong.
+
+    A failure does not show that the stream is damaged, since it may need a preset dictionary.
+    """
     try:
-        dissection = dissector(compressed)
-        if dissection is None:
-            return None
+        if (dissection := dissector(compressed)) is None:
+            return ""
         if (total := sum(dissection.bits.values())) != 8 * len(compressed):
-            raise ValueError(f"its parts sum to {total:,} bits, not {8 * len(compressed):,}")
-        if dissection.data == data:
-            return dissection
-        if compressor.format is None:
-            return None  # a chance resemblance, or a function that transforms its input first
-        raise ValueError("its tokens do not decode to the input")
+            raise ValueError(f"the parts add up to {total:,} bits, not {8 * len(compressed):,}")
+        if dissection.data != data:
+            raise ValueError("the tokens do not decode to the input")
+    except TargetFault:  # it tried to end the process
+        raise
     except Exception as error:
-        problem = str(error) if isinstance(error, ValueError) else locate(error)
-        raise TargetFault(
-            f"Cannot dissect the output of {compressor.name}: {problem}. "
-            "Check the compressor, the format that it states, and its dissector.",
-            (data,),
-        ) from error
+        reason = str(error) if isinstance(error, ValueError) else locate(error)
+        # Without a stated format the dissector only guessed, so its complaint would mislead.
+        stated = compressor.format or not isinstance(error, ValueError)
+        return f"the dissector could not read one of them ({reason})" if stated else ""
+    return dissection

@@ -1,22 +1,21 @@
-"""A compressed stream taken apart, with the bits that each part costs."""
+"""A compressed stream taken apart into blocks and tokens, with the bits that each part costs."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-MAX_DISSECTED = 8 * 1024 * 1024
-"""The longest input whose stream is taken apart: the tokens of a longer one would fill memory."""
+MAX_DISSECTED = 8 * 1024 * 1024  # bytes of input; the tokens of a longer one would fill memory
 
 
 class Literals(NamedTuple):
-    """A run of bytes that are spelled out."""
+    """A run of bytes that are written out one by one."""
 
     data: bytes
     widths: bytes
     """The bits that each byte costs."""
     header_bits: int = 0
-    """What the format spends on saying how long the run is."""
+    """The bits that give the length of the run."""
 
     @property
     def length(self) -> int:
@@ -34,7 +33,7 @@ class Match(NamedTuple):
     distance: int
     bits: int
     extra_bits: int = 0
-    """Those of `bits` that follow from the length and distance, whatever the code table."""
+    """How many of `bits` depend only on the length and the distance, and not on a code table."""
 
 
 class Word(NamedTuple):
@@ -43,7 +42,7 @@ class Word(NamedTuple):
     data: bytes
     bits: int
     entry: bytes
-    """As the dictionary has it. The format may have cut it, or added to it, to give `data`."""
+    """The dictionary's own word, which the format may have cut or extended to give `data`."""
 
     @property
     def length(self) -> int:
@@ -56,7 +55,7 @@ Token: TypeAlias = Literals | Match | Word
 @dataclass(frozen=True, kw_only=True)
 class Block:
     kind: str
-    """`stored` (plain bytes), `fixed` (the format's own code) or `dynamic` (it brings a table)."""
+    """`stored` (plain bytes), `fixed` (the format's own code) or `dynamic` (with code tables)."""
     tokens: Sequence[Token]
     header_bits: int = 0
     table_bits: int = 0
@@ -69,13 +68,13 @@ class Block:
 
 @dataclass(frozen=True, kw_only=True)
 class Dissection:
-    """The parts must sum to the stream's size, and the tokens must decode to the input."""
+    """The bits must add up to the size of the stream, and the tokens must decode to the input."""
 
     blocks: Sequence[Block]
     framing_bits: int = 0
     padding_bits: int = 0
     reach: int | None = None
-    """The longest distance that the format, or the header of this stream, allows a match."""
+    """How far back a match may refer, according to the format or to this stream's header."""
 
     @cached_property
     def bits(self) -> dict[str, int]:
@@ -111,14 +110,14 @@ class Dissection:
         return bytes(output)
 
     def placed_blocks(self) -> Iterator[tuple[int, Block]]:
-        """Each block after its position in the input."""
+        """Yield the position in the input at which each block starts, and the block."""
         position = 0
         for block in self.blocks:
             yield position, block
             position += block.length
 
     def placed_tokens(self) -> Iterator[tuple[int, Token]]:
-        """Each token after its position in the input."""
+        """Yield the position in the input at which each token starts, and the token."""
         position = 0
         for block in self.blocks:
             for token in block.tokens:
@@ -127,4 +126,4 @@ class Dissection:
 
 
 Dissector: TypeAlias = Callable[[bytes], Dissection | None]
-"""Returns None for a stream of another format, and raises ValueError for a damaged one."""
+"""It returns None for a stream of another format, and raises ValueError if it cannot read one."""

@@ -1,25 +1,29 @@
-"""An explanation as rows of text, which the terminal and the page both show, and as JSON."""
+"""An explanation as JSON, and as the rows of text that the terminal and the HTML report show."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from ncdfuzz.explain import Explanation
+from ncdfuzz.explain import Explanation, explain, explain_case
 from ncdfuzz.explain.experiments import summary
 from ncdfuzz.explain.streams import count
+from ncdfuzz.measure.checks import find_checks, require_suited
+from ncdfuzz.model.case import Case
 from ncdfuzz.model.dissection import Dissection, Literals, Match, Token, Word
+from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.text import printable, show
 from ncdfuzz.report.console import table
+from ncdfuzz.workers.conformance import samples_of
+from ncdfuzz.workers.job import Context, Job
+from ncdfuzz.workers.pool import LocalPool
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-UNNAMED = ("none", "unclassified")
 SHOWN_TOKENS = 6
 SHOWN_WORDS = 3
 SHOWN_BYTES = 36
-LISTED_TOKENS = 4096
-"""JSON lists a stream's tokens up to this many."""
+LISTED_TOKENS = 4096  # the JSON leaves out the tokens of a stream that has more
 
 
 @dataclass(frozen=True)
@@ -28,12 +32,45 @@ class View:
     headline: str
     inputs: list[tuple[str, str]]
     bits: list[list[str]]
-    """The first row names the streams."""
+    """A table of the bits in each part of each stream. Its first row names the streams."""
     evidence: list[tuple[str, str]]
     mechanism: str
     findings: list[str]
-    """Sentences, each after the words that say where it comes from."""
     notes: tuple[str, ...]
+
+
+def explain_in_worker(
+    job: Job, check: str | None, tolerance: float, case: Case | None = None
+) -> tuple[View, dict[str, Any]]:
+    """Explain the inputs in `job.shared`. Dissections are large, so only text is sent back."""
+    named, *others = find_checks([check or (case.check if case else "lower")])
+    if others:
+        raise BadInput("explain takes one check at a time. Run it once for each.")
+    inputs = job.shared
+    # A check on one input also takes a pair of equal ones, as a saved case of a bound may have.
+    if len(inputs) != named.arity and not len(set(inputs)) == named.arity == 1:
+        wanted = ("one input", "two inputs", "three inputs")[named.arity - 1]
+        raise BadInput(
+            f"The check {named.name} takes {wanted}, not {len(inputs)}. Give that many strings, "
+            "or --files and that many files, or a saved case."
+        )
+    samples = samples_of(inputs, whole=job.confined)
+    with LocalPool(replace(job, samples=samples, checks=[named])) as pool:
+        return pool.call(_explain, (named.name, bool(check), tolerance, case))
+
+
+def _explain(
+    context: Context, request: tuple[str, bool, float, Case | None]
+) -> tuple[View, dict[str, Any]]:
+    target, policy, (name, is_chosen, tolerance, case) = context.target, context.policy, request
+    [check] = find_checks([name])
+    require_suited(check, target)
+    if case:
+        result = explain_case(case, target, policy)
+    else:
+        inputs, chosen = context.shared[: check.arity], name if is_chosen else None
+        result = explain(target, *inputs, policy=policy, check=chosen, tolerance=tolerance)
+    return view(result), explanation_document(result)
 
 
 def view(explanation: Explanation) -> View:
@@ -72,13 +109,13 @@ def print_explanation(console: "Console", shown: View) -> None:
     if shown.evidence:
         console.print("", table(["", ""], shown.evidence))
     lines = shown.findings.copy()
-    if shown.mechanism not in UNNAMED:
+    if shown.mechanism not in ("none", "unclassified"):
         lines[0] = f"Mechanism: {shown.mechanism}. {lines[0]}"
     console.print("", *lines, *shown.notes, sep="\n", soft_wrap=not console.is_terminal)
 
 
 def explanation_document(explanation: Explanation) -> dict[str, Any]:
-    verdict, (mechanism, sentence, ledger, evidence) = explanation.verdict, explanation.diagnosis
+    verdict, (mechanism, sentence, evidence, ledger) = explanation.verdict, explanation.diagnosis
     return {
         "target": explanation.target.spec.label,
         "build": explanation.target.build,
@@ -157,14 +194,14 @@ def _stream_rows(explanation: Explanation) -> list[tuple[str, str]]:
         causes = sorted(ledger.totals.items(), key=lambda item: -abs(item[1]))
         terms = [f"{bits:+,} {cause}" for cause, bits in causes if bits]
         if len(terms) > 3:
-            terms[2:] = [f"{sum(bits for _, bits in causes[2:]):+,} all else"]
-        change = f"{ledger.totals.total():+,} bits from {ledger.against}"
+            terms[2:] = [f"{sum(bits for _, bits in causes[2:]):+,} other causes"]
+        change = f"{ledger.totals.total():+,} bits compared with {ledger.against}"
         rows.append(("change", f"{change}: {', '.join(terms)}" if terms else change))
     return rows
 
 
 def _contents(dissection: Dissection) -> str:
-    """Token by token where there are few, and else in all."""
+    """List the tokens if there are only a few, and otherwise count them."""
     blocks = dissection.blocks
     if len(blocks) == 1 and len(blocks[0].tokens) <= SHOWN_TOKENS:
         tokens = ", ".join(map(_token_text, blocks[0].tokens)) or "empty"
@@ -183,7 +220,7 @@ def _contents(dissection: Dissection) -> str:
 def _token_text(token: Token) -> str:
     cost = f"({count(token.bits, 'bit')})"
     if isinstance(token, Match):
-        return f"copy {token.length:,} from {token.distance:,} back {cost}"
+        return f"copy {token.length:,} bytes from {token.distance:,} back {cost}"
     if isinstance(token, Word):
         entry = "" if token.entry == token.data else f" made from {show(token.entry)}"
         return f"word {show(token.data)}{entry} {cost}"
@@ -191,5 +228,5 @@ def _token_text(token: Token) -> str:
 
 
 def _briefly(data: bytes, limit: int) -> str:
-    """Escapes take four columns a byte."""
+    """Show fewer bytes if they need escapes, which take four columns each."""
     return show(data, limit if len(show(data[:limit])) < 3 * limit // 2 else limit // 3)

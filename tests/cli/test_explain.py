@@ -55,8 +55,8 @@ def on_one_screen(done):
 def test_the_missing_byte_fits_on_one_screen(cli, stock_zlib):
     text = on_one_screen(cli("explain", "--plugin", "deflate", "pewpew", "pewpew", status=1))
     assert "literals 48 48 32 matches 0 0 12 end of block 7 7 7 padding 6 6 2" in text
-    assert "'pewp' (32 bits), copy 8 from 3 back (12 bits)" in text
-    assert "-8 bits from x: -4 choice of literals and matches, -4 padding" in text
+    assert "'pewp' (32 bits), copy 8 bytes from 3 back (12 bits)" in text
+    assert "-8 bits compared with x: -4 choice of literals and matches, -4 padding" in text
     assert "Mechanism: short-repeat." in text
     assert "does not copy from byte 0" in text
 
@@ -67,7 +67,7 @@ def test_brotlis_words_fit_on_one_screen(cli):
     assert """dictionary-word. The streams show: y completes 'style="border-'""" in text
 
 
-def test_zstds_highest_record_fits_on_one_screen(cli):
+def test_zstds_worst_case_fits_on_one_screen(cli):
     pytest.importorskip("zstandard")
     case = max(load_cases([shipped_corpus() / "zstd"]), key=lambda case: case.value)
     done = cli("explain", case.path)
@@ -127,7 +127,7 @@ def test_deflate_from_a_command_is_recognized(cli):
     assert done.json["streams"]["xy"]["bits"]["framing"] == 144
 
 
-def test_a_case_keeps_its_join_and_shows_as_text(cli, tmp_path):
+def test_a_case_keeps_its_separator_and_shows_as_text(cli, tmp_path):
     text = "<script>\x1b[2J\x9b[bold]".encode()
     path = saved(tmp_path, make_target("deflate", separator=b"\x1b"), text, b"y")
     done = cli("explain", path)
@@ -153,13 +153,63 @@ def test_a_plugin_may_bring_a_dissector_whose_sums_are_checked(cli, tmp_path):
     (tmp_path / "boxed.py").write_text(PLUGIN + "FRAMING = 8")
     assert "stored block: 'abc' (24 bits)" in cli(*arguments, status=0).stdout
     (tmp_path / "boxed.py").write_text(PLUGIN + "FRAMING = 16")
-    assert "sum to 32 bits, not 24" in cli(*arguments, status=3).stderr
+    assert "add up to 40 bits, not 32" in cli(*arguments, status=0).stdout
+    (tmp_path / "boxed.py").write_text(PLUGIN)
+    assert "NameError" in cli(*arguments, "--json", status=0).json["notes"][0]
+
+
+WITH_DICTIONARY = """
+import ncdfuzz, zstandard, zlib
+
+WORDS = b"the quick brown fox jumps over the lazy dog"
+RAW = zstandard.ZstdCompressionDict(WORDS, dict_type=zstandard.DICT_TYPE_RAWCONTENT)
+
+def zstd(data):
+    return zstandard.ZstdCompressor(dict_data=RAW).compress(data)
+
+def deflate(data):
+    stream = zlib.compressobj(zdict=WORDS)
+    return stream.compress(data) + stream.flush()
+
+@ncdfuzz.hookimpl
+def ncdfuzz_compressors():
+    return [
+        ncdfuzz.Compressor(name="with-zstd", compress=zstd, format="zstd"),
+        ncdfuzz.Compressor(name="with-zlib", compress=deflate, format="zlib"),
+    ]
+"""
+
+
+@pytest.mark.parametrize("plugin", ["with-zstd", "with-zlib"])
+def test_a_stream_with_a_preset_dictionary_gets_experiments(cli, tmp_path, plugin):
+    (tmp_path / "mine.py").write_text(WITH_DICTIONARY)
+    flags = ["--load", "mine.py", "--plugin", plugin]
+    done = cli("explain", *flags, "the quick brown fox jumps ", "over the lazy dog", status=0)
+    assert "The experiments show" in done.stdout and "Only experiments were used" in done.stdout
+    assert "dictionary" in done.stdout and "corrupt" not in done.stdout
+
+
+def test_several_cases_are_each_explained(cli, tmp_path, stock_zlib):
+    paths = [
+        saved(tmp_path, make_target("deflate"), b"one", b"two"),
+        saved(tmp_path, make_target("gzip"), b"aaaa", b"aaaa"),
+    ]
+    results = cli("explain", *paths, "--json", status=1).json["results"]
+    assert [(each["path"], each["target"], each["mechanism"]) for each in results] == [
+        (str(paths[0]), "deflate", "none"),
+        (str(paths[1]), "gzip", "short-repeat"),
+    ]
+    text = cli("explain", *paths, status=1).stdout
+    assert all(str(path) in text for path in paths) and "x = 'one'" in text
+    assert "no case file other" in cli("explain", paths[0], "other", status=2).stderr
+    assert cli("explain", "--files", *paths, "--json").json["streams"]["x"]["length"] > 100
 
 
 @pytest.mark.parametrize(
     ("arguments", "advice"),
     [
         (["x" * 300], "two strings"),
+        (["a.json", "b.json"], "no case file a.json"),
         (["--files", __file__], "two inputs"),
         (["--check", "identity", "a", "b"], "one input"),
         (["--check", "lower,upper", "a", "b"], "one check"),
@@ -170,7 +220,7 @@ def test_a_wrong_call_says_what_to_give(cli, arguments, advice):
     assert advice in cli("explain", *arguments, status=2).stderr
 
 
-def test_a_function_that_hangs_is_stopped(cli, tmp_path):
+def test_a_function_that_never_returns_is_stopped(cli, tmp_path):
     (tmp_path / "slow.py").write_text("import time\ndef f(data):\n    time.sleep(60)\n")
     done = cli("explain", "--compressor", "slow.py:f", "--call-timeout", "0.2", "a", "b", status=3)
     assert "slow.py:f" in done.stderr

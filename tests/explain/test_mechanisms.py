@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ncdfuzz import Compressor, TargetFault, Unavailable
+from ncdfuzz import Compressor, Unavailable
 from ncdfuzz.corpus.resolve import policy_for, target_for
 from ncdfuzz.corpus.store import load_cases, shipped_corpus
 from ncdfuzz.explain import explain, explain_case, mechanism_of
@@ -169,7 +169,7 @@ inputs = st.binary(max_size=12) | st.builds(
     st.sampled_from([0, 0, 2, 12]),
     st.sampled_from(["xy", "min", "mean"]),
 )
-def test_every_bit_is_booked_under_any_join(x, y, name, separator, strip, order):
+def test_every_bit_has_a_cause_under_any_settings(x, y, name, separator, strip, order):
     target = opened(name, separator=separator, strip=strip, order=order)
     result, meter = explain(target, x, y), Meter(target, make_policy("raw"))
     assert result.verdict.sizes == meter.sizes(x, y)
@@ -274,7 +274,7 @@ def test_a_policy_that_puts_y_first_has_that_stream_explained(stock_zlib):
     assert result.verdict.sizes.xy == result.streams["yx"].size == len(zlib.compress(b"baaaaaaaa"))
 
 
-def test_a_policy_that_mends_a_pair_says_what_raw_gives(stock_zlib):
+def test_a_policy_that_fixes_a_pair_says_what_raw_gives(stock_zlib):
     result = explain(make_target("deflate"), b"baaa", b"aaaa", policy=make_policy("constrained"))
     assert (result.check, result.mechanism) == (None, "short-repeat")
     assert result.notes == ("The raw formula gives -0.0833 on these sizes.",)
@@ -324,37 +324,41 @@ def test_a_function_that_transforms_its_input_gets_experiments():
 def test_experiments_find_a_planted_edge():
     target = of_size(lambda data: 5 + len(data) // 10 + 300 * (len(data) > 1234))
     sentence = explain(target, b"x" * 1000, b"y" * 1000).diagnosis.sentence
-    assert "y costs 400 bytes after x, and alone 101 plus 4 of headers" in sentence
-    assert "xy takes 128 bytes when cut to 1,234, and 428 when cut to 1,235" in sentence
+    assert "y costs 400 bytes after x, and alone it costs 101 plus 4 for headers" in sentence
+    assert "the first 1,234 bytes of xy compress to 128, and the first 1,235 to 428" in sentence
 
 
-def test_experiments_find_a_planted_spoiler_and_order():
+def test_experiments_find_a_planted_costly_part_and_order():
     target = of_size(lambda data: 5 + data.partition("é".encode())[2].count(b"y"))
     found = answers(target, ("x" * 40 + "é" + "x" * 22).encode(), b"y" * 100)
-    assert found["Which part of x spoils y?"].startswith("'é', from byte 40 of x")
-    assert found["What does the other order give?"] == "yx takes 5 bytes, and xy 105"
-    assert found["Does it set in at one point?"] == "no such point was found"
+    assert found["Which part of x raises the cost of y?"].startswith("'é', at byte 40 of x")
+    assert found["Does the order matter?"] == "yx takes 5 bytes and xy 105"
+    assert found["Does the size jump at one point?"] == "no such point was found"
 
 
 def test_experiments_find_the_part_that_helps():
     x = noise(4000)
     found = answers(make_target("lzma:preset=0"), x, x[3000:3250])
-    assert "from byte 3,000 of x, is enough to help y" in found["Which part of x helps y?"]
+    assert "at byte 3,000 of x, lowers" in found["Which part of x lowers the cost of y?"]
 
 
 def test_a_slow_compressor_gets_coarser_answers(monkeypatch):
-    monkeypatch.setattr("ncdfuzz.explain.experiments.PATIENCE_SECONDS", -1)
+    monkeypatch.setattr("ncdfuzz.explain.experiments.SECONDS_PER_QUESTION", -1)
     calls = []
     target = of_size(lambda data: calls.append(data) or 5 + 300 * (len(data) > 1234))
     found = answers(target, b"x" * 1000, b"y" * 1000)
     assert len(calls) < 10
-    assert found["Which part of x spoils y?"] == found["Does it set in at one point?"] == TOO_SLOW
+    assert (
+        found["Which part of x raises the cost of y?"]
+        == found["Does the size jump at one point?"]
+        == TOO_SLOW
+    )
 
 
 def test_a_compressor_that_refuses_parts_still_gets_an_explanation():
     target = of_size(lambda data: {0: 1, 8: 4, 16: 20}[len(data)])
     found = answers(target, b"x" * 8, b"y" * 8)
-    assert found["What does y cost after x?"].startswith("16 bytes")
+    assert found["What does y cost after x?"].startswith("y costs 16 bytes")
     assert "raised KeyError" in found["What about parts of the inputs?"]
 
 
@@ -378,7 +382,10 @@ def test_kinds_of_data(x, y, kind):
         (lambda data: zlib.compress(data[1:]), "do not decode to the input"),
     ],
 )
-def test_a_stream_that_belies_its_format_is_a_fault(compress, problem):
+def test_a_stream_that_cannot_be_read_gets_experiments_and_a_note(compress, problem):
     target = make_target(Compressor(name="mine", compress=compress, format="zlib"))
-    with pytest.raises(TargetFault, match=problem):
-        explain(target, b"abcdef", b"ghi")
+    result = explain(target, b"abcdef", b"ghi")
+    assert result.diagnosis.evidence == "experiments" and result.experiments
+    assert not any(stream.dissection for stream in result.streams.values())
+    [note] = result.notes
+    assert "Only experiments were used" in note and problem in note

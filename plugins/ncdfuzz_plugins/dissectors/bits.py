@@ -98,6 +98,11 @@ class Reader:
         place = (self.start or 0) + self.position // 8
         return BadInput(f"the stream is corrupt at byte {place:,}: {problem}")
 
+    def before_start(self) -> BadInput:
+        """Such a stream need not be damaged, since it can use a dictionary without saying so."""
+        self.check_end()
+        return BadInput("a match copies from before the start, perhaps from a preset dictionary")
+
 
 def spans(first: int, extra_bits: Iterable[int]) -> list[Span]:
     """Each begins where the one before it ends."""

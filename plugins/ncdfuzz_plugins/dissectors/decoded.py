@@ -22,8 +22,10 @@ class Decoded:
     def copy(self, match: Match, reader: Reader) -> None:
         data, (length, distance, _, _) = self.data, match
         start = len(data) - distance
-        if start < self.floor or distance < 1:
-            raise reader.corrupt("a match copies from before the start, or from nowhere")
+        if distance < 1:
+            raise reader.corrupt("a match has a distance of zero or less")
+        if start < self.floor:
+            raise reader.before_start()
         check_length(len(data) + length)
         if length <= distance:
             data += data[start : start + length]

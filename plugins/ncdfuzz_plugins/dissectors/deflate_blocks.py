@@ -128,6 +128,6 @@ def _tokens(
         held -= distance_width + extra
         if distance > produced:
             reader.position = loaded - held
-            raise reader.corrupt("a match copies from before the start")
+            raise reader.before_start()
         tokens.append(Match(length, distance, width + distance_width + extra, extra))
         produced += length
