@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -55,10 +56,10 @@ def test_the_main_job_leaves_only_its_corpus(clone, tmp_path, form):
     assert [path.name for path in work.iterdir()] == ["corpus"]
     run(ncdfuzz, "replay", "--shipped", "--plugin", "brotli", cwd=work)
 
-    refusal = run(ncdfuzz, "run", "--plugin", "zstd", cwd=work, status=2).stderr
+    refusal = run(ncdfuzz, "run", "--plugin", "lz4", cwd=work, status=2).stderr
     advice = refusal.partition("Install it with: ")[2]
     run("bash", "-c", advice, cwd=work)
-    run(ncdfuzz, "measure", "a", "b", "--plugin", "zstd", cwd=work)
+    run(ncdfuzz, "measure", "a", "b", "--plugin", "lz4", cwd=work)
 
 
 @pytest.mark.parametrize("form", ["git", "checkout"])
@@ -67,7 +68,10 @@ def test_a_new_plugin_passes_tox_at_once(clone, tmp_path, form):
     pip, tox, ncdfuzz = (tmp_path / "env/bin" / name for name in ("pip", "tox", "ncdfuzz"))
     run(pip, "install", "-q", "tox", f"git+{clone.as_uri()}" if form == "git" else clone, cwd=clone)
     run(ncdfuzz, "plugins", "new", "mine", *["--policy"] * (form == "checkout"), cwd=tmp_path)
-    assert "1 passed" in run(tox, cwd=tmp_path / "mine").stdout
+    printed = run(tox, cwd=tmp_path / "mine").stdout
+    assert printed.count("1 passed") == (1 if form == "checkout" else 4)
+    for level, version in product((1, 19), ("0.24.0", "0.25.0")) if form == "git" else ():
+        assert f"mine:level={level} (zstandard {version})" in printed
 
 
 def test_without_atheris_there_are_wheels_for_musl(tmp_path):

@@ -17,18 +17,18 @@ _BY_KIND = {
     "compressor": {
         "hook": "ncdfuzz_compressors",
         "chosen": 'plugin = "{}"\ncheck = ["lower", "upper", "defined", "roundtrip"]',
-        "promised": "roundtrip",
+        "needs": '"zstandard"',
     },
     "policy": {
         "hook": "ncdfuzz_policies",
         "chosen": 'plugin = "deflate"\npolicy = "{}"',
-        "promised": "lower,defined",
+        "needs": "",
     },
 }
 
 
 def write_scaffold(name: str, kind: Literal["compressor", "policy"]) -> list[Path]:
-    """Make the folder `name` here. Returns its files, the plugin's module first."""
+    """Make the folder `name` here. Return its files, of which the plugin's module is the first."""
     if len(name) > _LONGEST_NAME or not _NAME.fullmatch(name):
         raise BadInput(
             f"{name!r} cannot name a plugin. Start with a letter, and use up to {_LONGEST_NAME} "
@@ -41,14 +41,14 @@ def write_scaffold(name: str, kind: Literal["compressor", "policy"]) -> list[Pat
         raise BadInput(f"The name {name!r} is taken by an installed plugin. Choose another.")
     url, _ = installed_from()
     fields = {"name": name, "module": module, "kind": kind, **_BY_KIND[kind]}
-    # To tox, # starts a comment.
+    # An unescaped # would start a comment in tox.ini.
     fields["ncdfuzz"] = f"ncdfuzz @ {url}".replace("#", r"\#") if url else "../ncdfuzz"
     fields["chosen"] = fields["chosen"].format(name)
     files = {
         folder / f"{module}.py": kind,
         folder / f"test_{module}.py": "test",
         folder / "pyproject.toml": "pyproject",
-        folder / "tox.ini": "tox",
+        folder / "tox.ini": f"{kind}-tox",
         folder / "README.md": "readme",
     }
     try:

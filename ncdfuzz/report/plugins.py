@@ -1,132 +1,116 @@
-"""The output of `ncdfuzz plugins`."""
+"""The JSON documents of `ncdfuzz plugins`, and the text that is made from them."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ncdfuzz.model.check import Check
 from ncdfuzz.model.compressor import Compressor
-from ncdfuzz.model.errors import MissingExtra
+from ncdfuzz.model.errors import MissingExtra, NcdfuzzError, Unavailable
 from ncdfuzz.model.extras import install_command
-from ncdfuzz.model.factory import Parameter
-from ncdfuzz.model.policy import GUARANTEES, Policy
-from ncdfuzz.model.target import Target
-from ncdfuzz.model.text import show
-from ncdfuzz.registry.listings import Listing
+from ncdfuzz.model.policy import GUARANTEES, RAW, Policy
+from ncdfuzz.model.settings import Limits
+from ncdfuzz.model.text import printable, show
+from ncdfuzz.registry.catalog import catalog
 from ncdfuzz.registry.names import describe_choices, spell
 from ncdfuzz.report.console import table
+from ncdfuzz.workers.job import Context, Job
+from ncdfuzz.workers.pool import LocalPool, Pool
 
 if TYPE_CHECKING:
-    from rich.table import Table
+    from rich.console import Console
 
-    from ncdfuzz.workers.conformance import Ruling
+Document: TypeAlias = dict[str, Any]
+_KINDS = ("compressors", "policies", "checks")
 
-Checked = Sequence[tuple[Target | Policy, Sequence["Ruling"]]]
+
+def list_document(limits: Limits) -> Document:
+    """Describe all that the plugins offer. Setting it up runs their code, so a worker does that."""
+    with LocalPool(Job(None, RAW, limits)) as pool:
+        listed = {
+            kind: [_entry(pool, kind, name) for name in getattr(catalog(), kind).factories]
+            for kind in _KINDS
+        }
+    broken = [{"name": name, "reason": reason} for name, reason in catalog().broken.items()]
+    return listed | {"broken": broken}
 
 
-def compressor_table(listings: Sequence[Listing[Compressor]]) -> "Table":
+def _entry(pool: Pool, kind: str, name: str) -> Document:
+    offered = getattr(catalog(), kind)
+    factory = offered.factories[name]
+    entry = {"name": name, "provider": offered.providers[name], "summary": factory.summary}
+    entry["parameters"] = {
+        key: {"default": default, "choices": describe_choices(choices) if choices else None}
+        for key, (default, choices) in factory.parameters.items()
+    }
+    try:
+        details = pool.call(_set_up, (kind, name))
+    except NcdfuzzError as error:
+        details = {"status": "broken", "reason": str(error)}
+    return entry | details
+
+
+def _set_up(context: Context, chosen: tuple[str, str]) -> Document:
+    try:
+        made = getattr(catalog(), chosen[0]).get(chosen[1])
+    except Unavailable as error:
+        return {"status": "missing", "reason": str(error), "extra": type(error) is MissingExtra}
+    details: Document = {"status": "available", "reason": None}
+    if isinstance(made, Compressor):
+        return details | {"build": str(made.build), "format": made.format}
+    if isinstance(made, Policy):
+        bounds = {"low": float(made.low), "high": float(made.high)}
+        return details | bounds | {"guarantees": list(made.guarantees)}
+    return details | {"statement": made.statement}
+
+
+def print_list(document: Document, console: "Console") -> None:
+    compressors, policies, checks = (
+        [each for each in document[kind] if each["status"] == "available"] for kind in _KINDS
+    )
+    rows = sorted([c["name"], c["build"], _defaults(c), c["summary"]] for c in compressors)
+    console.print(table(("compressor", "build", "parameters", "what it is"), rows))
     rows = [
-        (each.name, str(each.made.build), _parameters(each.parameters), each.summary)
-        for each in sorted(listings, key=lambda each: each.name)
-        if each.made
+        [p["name"], f"{p['low']:g} to {p['high']:g}", _guarantees(p), _defaults(p), p["summary"]]
+        for p in policies
     ]
-    return table(("compressor", "build", "parameters", "what it is"), rows)
+    console.print("", table(("policy", "bounds", "guarantees", "parameters", "what it is"), rows))
+    rows = [[each["name"], each["statement"]] for each in checks]
+    console.print("", table(("check", "what must hold"), rows))
+    entries = [each for kind in (*_KINDS, "broken") for each in document[kind]]
+    for line in _problem_lines(entries):
+        console.print(printable(line), soft_wrap=True)  # an install command must stay on one line
 
 
-def policy_table(listings: Sequence[Listing[Policy]]) -> "Table":
-    rows = [
-        (
-            each.name,
-            f"{float(each.made.low):g} to {float(each.made.high):g}",
-            "all"
-            if set(each.made.guarantees) == set(GUARANTEES)
-            else ", ".join(each.made.guarantees),
-            _parameters(each.parameters),
-            each.summary,
-        )
-        for each in listings
-        if each.made
-    ]
-    return table(("policy", "bounds", "guarantees", "parameters", "what it is"), rows)
+def _guarantees(policy: Document) -> str:
+    return (
+        "all" if set(policy["guarantees"]) == set(GUARANTEES) else ", ".join(policy["guarantees"])
+    )
 
 
-def check_table(listings: Sequence[Listing[Check]]) -> "Table":
-    rows = [(each.name, each.made.statement) for each in listings if each.made]
-    return table(("check", "what must hold"), rows)
+def _defaults(entry: Document) -> str:
+    return " ".join(f"{key}={spell(each['default'])}" for key, each in entry["parameters"].items())
 
 
-def problem_lines(listings: Sequence[Listing[Any]], broken: Mapping[str, str]) -> Iterator[str]:
-    """Lines, not cells: an install command must not be folded."""
-    for heading, status, plugins in (
-        ("Not installed:", "missing", {}),
-        ("Broken:", "broken", broken),
-    ):
-        reasons = [(each.name, str(each.error)) for each in listings if each.status == status]
+def _problem_lines(entries: list[Document]) -> Iterator[str]:
+    for heading, status in (("Not installed:", "missing"), ("Broken:", "broken")):
         names: dict[str, list[str]] = {}
-        for name, reason in [*reasons, *plugins.items()]:
-            names.setdefault(reason.removeprefix(f"{name} "), []).append(name)
+        for each in entries:
+            if each.get("status", "broken") == status:
+                reason = each["reason"].removeprefix(f"{each['name']} ")
+                names.setdefault(reason, []).append(each["name"])
         if names:
             yield from ("", heading, *(f"  {', '.join(n)}: {why}" for why, n in names.items()))
-        if status == "missing" and sum(isinstance(e.error, MissingExtra) for e in listings) > 1:
-            yield f"  All these libraries at once: {install_command('compressors')}"
+        if status == "missing" and sum(each.get("extra", False) for each in entries) > 1:
+            yield f"  To install all these libraries at once: {install_command('compressors')}"
 
 
-def list_document(
-    shelves: Mapping[str, Sequence[Listing[Any]]], broken: Mapping[str, str]
-) -> dict[str, Any]:
-    return {
-        **{title: list(map(_listing_document, listings)) for title, listings in shelves.items()},
-        "broken": [{"name": name, "reason": reason} for name, reason in broken.items()],
-    }
-
-
-def check_lines(checked: Checked, skipped: Mapping[str, str]) -> Iterator[str]:
-    for subject, rulings in checked:
-        yield f"{_name(subject)} ({subject.build if isinstance(subject, Target) else 'policy'})"
-        for rule, problem, sample in rulings:
-            cause = "" if sample is None else f" (input: {show(sample)})"
+def check_lines(results: list[Document], skipped: Mapping[str, str]) -> Iterator[str]:
+    for result in results:
+        yield f"{result['name']} ({result['build'] or 'policy'})"
+        for rule, problem, sample in map(dict.values, result["rules"]):
+            cause = "" if sample is None else f" (input: {show(bytes.fromhex(sample))})"
             yield f"  FAIL  {rule}: {problem}{cause}" if problem else f"  ok    {rule}"
     yield from (f"{name} was not checked: {reason}" for name, reason in skipped.items())
-
-
-def check_document(checked: Checked, skipped: Mapping[str, str]) -> dict[str, Any]:
-    results = [
-        {
-            "name": _name(subject),
-            "kind": "compressor" if isinstance(subject, Target) else "policy",
-            "conforms": not any(ruling.problem for ruling in rulings),
-            "rules": [
-                {
-                    "rule": rule,
-                    "problem": problem,
-                    "input_hex": None if sample is None else sample.hex(),
-                }
-                for rule, problem, sample in rulings
-            ],
-        }
-        for subject, rulings in checked
-    ]
-    return {"results": results, "skipped": dict(skipped)}
-
-
-def _name(subject: Target | Policy) -> str:
-    return subject.spec.name if isinstance(subject, Target) else subject.name
-
-
-def _parameters(parameters: Mapping[str, Parameter]) -> str:
-    return " ".join(f"{name}={spell(each.default)}" for name, each in parameters.items())
-
-
-def _listing_document(listing: Listing[Any]) -> dict[str, Any]:
-    document = listing._asdict()
-    made, error = document.pop("made"), document.pop("error")
-    document |= {"status": listing.status, "reason": error and str(error)}
-    document["parameters"] = {
-        name: {"default": default, "choices": describe_choices(choices) if choices else None}
-        for name, (default, choices) in listing.parameters.items()
-    }
-    if isinstance(made, Compressor):
-        document |= {"build": str(made.build), "format": made.format}
-    elif isinstance(made, Policy):
-        bounds = {"low": float(made.low), "high": float(made.high)}
-        document |= {**bounds, "guarantees": list(made.guarantees)}
-    return document
+    if failed := [result["name"] for result in results if not result["conforms"]]:
+        yield f"Fix {', '.join(failed)} first: no finding can be trusted while a rule fails."
+    elif results:
+        yield "Every rule holds. Next, search for violations with `ncdfuzz run`."

@@ -58,7 +58,7 @@ def test_a_compressor_that_gives_no_bytes_fails_one_rule(cli):
 
 
 @pytest.mark.slow
-def test_check_ends_a_hang(cli):
+def test_check_ends_a_program_that_times_out(cli):
     done = cli("plugins", "check", "--command", "sleep 60", "--call-timeout", "0.3", status=3)
     assert "0.3" in done.stdout and done.stdout.count("(input: ") == 1
 
@@ -88,11 +88,47 @@ def test_a_new_plugin_works_at_once(cli, tmp_path, flags, kind):
     files = cli("plugins", "new", "my-own", *flags, "--json", status=0).json["files"]
     folder = tmp_path / "my-own"
     assert {tmp_path / file for file in files} == set(folder.iterdir())
-    assert tomllib.loads((folder / "pyproject.toml").read_text())["project"]["dependencies"] == []
+    project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+    assert project["dependencies"] == ["zstandard"] * (kind == "compressor")
     (result,) = cli("plugins", "check", "my-own", "--json", cwd=folder, status=0).json["results"]
     assert result["kind"] == kind
     tested = subprocess.check_output([sys.executable, "-m", "pytest", "-q"], cwd=folder, text=True)
     assert "1 passed" in tested
+
+
+@pytest.mark.slow
+def test_a_new_compressor_has_a_parameter_and_exports_tests_without_ncdfuzz(cli, tmp_path):
+    cli("plugins", "new", "mine", status=0)
+    folder = tmp_path / "mine"
+    search = ["--plugin", "mine:level=1", "--check", "upper", "--evals", 20_000, "--jobs", 1]
+    cli("run", *search, "--seed", 0, cwd=folder, status=1)
+    cli("export", "--out", "test_exported.py", cwd=folder, status=0)
+    exported = (folder / "test_exported.py").read_text()
+    assert "zstandard.compress(data, 1)" in exported and "import ncdfuzz" not in exported
+    tested = subprocess.run([sys.executable, "-m", "pytest"], cwd=folder, capture_output=True)
+    assert b"is not above the upper bound" in tested.stdout  # the exported test reproduces it
+
+
+FAILS_TO_SET_UP = """
+import os, sys, time, ncdfuzz
+
+def logged():
+    with open("calls", "a") as file:
+        file.write("call")
+    return ncdfuzz.Compressor(name="logged", compress=bytes)
+
+@ncdfuzz.hookimpl
+def ncdfuzz_compressors():
+    makers = {"aborts": os.abort, "exits": sys.exit, "logged": logged}
+    return [ncdfuzz.Factory(name=name, make=lambda f=f: f()) for name, f in makers.items()]
+"""
+
+
+def test_the_list_sets_plugins_up_in_a_worker_and_goes_on_after_one_that_fails(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(FAILS_TO_SET_UP)
+    listed = cli("plugins", "--load", "mine.py", "--json", status=0).json["compressors"]
+    assert [each["status"] for each in listed[-3:]] == ["broken", "broken", "available"]
+    assert (tmp_path / "calls").read_text() == "call"  # a second one would be the caller's
 
 
 def test_new_never_overwrites(cli, tmp_path):

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,7 +13,6 @@ if TYPE_CHECKING:
     from ncdfuzz.model.settings import Limits
     from ncdfuzz.model.target import Target
     from ncdfuzz.registry.selection import Selection
-    from ncdfuzz.workers.conformance import Ruling
 
 
 class _ListsByDefault(click.Group):
@@ -26,30 +26,24 @@ class _ListsByDefault(click.Group):
 
 @click.group("plugins", cls=_ListsByDefault)
 def command() -> None:
-    """List compressors, policies and checks, start a plugin, or check one.
+    """List the compressors, policies and checks, or write and check your own plugin.
 
-    Each command takes --json, and --load FILE.py for a plugin that is not installed.
+    Each of these commands takes --json, and --load FILE.py for a plugin that is not installed.
     """
 
 
 @command.command("list")
 @load_option
-def list_plugins(output: Output) -> int:
-    """Show what is installed, missing or broken. This is the default."""
-    from ncdfuzz.registry.catalog import catalog
-    from ncdfuzz.registry.listings import list_shelf
-    from ncdfuzz.report import plugins as report
+@limit_options
+def list_plugins(output: Output, limits: "Limits") -> int:
+    """Show what is installed, missing or broken (the default)."""
+    from ncdfuzz.report.plugins import list_document, print_list
 
-    compressors = list(list_shelf(catalog().compressors))
-    policies, checks = list(list_shelf(catalog().policies)), list(list_shelf(catalog().checks))
+    document = list_document(limits)
     if output.as_json:
-        shelves: Any = {"compressors": compressors, "policies": policies, "checks": checks}
-        output.document(report.list_document(shelves, catalog().broken))
-        return 0
-    output.console.print(report.compressor_table(compressors), "", report.policy_table(policies))
-    output.console.print("", report.check_table(checks))
-    for line in report.problem_lines([*compressors, *policies, *checks], catalog().broken):
-        output.line(line)
+        output.document(document)
+    else:
+        print_list(document, output.console)
     return 0
 
 
@@ -58,7 +52,11 @@ def list_plugins(output: Output) -> int:
 @click.option("--policy", "kind", flag_value="policy", help="Write a policy, not a compressor.")
 @load_option
 def new_plugin(output: Output, name: str, kind: str | None) -> int:
-    """Write a plugin package, with a test, in the folder NAME."""
+    """Write a working plugin package in the folder NAME.
+
+    A compressor comes with one parameter, a test, and a tox.ini that runs two settings against
+    two versions of its library. The library is zstandard, until you put your own in its place.
+    """
     from ncdfuzz.registry.scaffold import write_scaffold
 
     # A `policy` in [tool.ncdfuzz] is a policy's name, and says nothing about this flag.
@@ -66,17 +64,11 @@ def new_plugin(output: Output, name: str, kind: str | None) -> int:
     if output.as_json:
         output.document({"name": name, "path": name, "files": [str(file) for file in files]})
         return 0
-    for line in (
-        *(f"Wrote {file}" for file in files),
-        "",
-        f"Put your code in {files[0]}, then:",
-        f"  cd {name}",
-        f"  ncdfuzz plugins check {name}",
-        "  ncdfuzz run",
-        "  tox",
-        "To use it from any folder: pip install -e .",
-    ):
-        output.line(line)
+    output.line(f"Wrote {', '.join(file.name for file in files)} in {name}/.")
+    output.line(f"Put your code in {files[0]}, and then run:")
+    for step in (f"cd {name}", f"ncdfuzz plugins check {name}", "ncdfuzz run", "tox"):
+        output.line(f"  {step}")
+    output.line("To use the plugin from other folders too, run `pip install -e .` there.")
     return 0
 
 
@@ -87,13 +79,15 @@ def new_plugin(output: Output, name: str, kind: str | None) -> int:
 def check_plugins(
     output: Output, names: tuple[str, ...], selection: "Selection", limits: "Limits"
 ) -> int:
-    """Test compressors and policies for conformance.
+    """Check that compressors and policies follow the rules for plugins.
 
-    With nothing chosen, checks all that the --load files offer. Exits with 3 if a rule fails.
+    For example, a compressor must return bytes, and the same number of them each time for one
+    input. If you name nothing, everything in the --load files is checked. The exit status is 3 if
+    a rule fails.
     """
     from ncdfuzz.campaign.checking import subjects_of
     from ncdfuzz.registry.catalog import catalog
-    from ncdfuzz.report import plugins as report
+    from ncdfuzz.report.plugins import check_lines
 
     is_typed = any(map(typed, [*TARGET_KINDS, "everything"]))
     names = names or (() if is_typed else tuple(catalog().loaded_names()))
@@ -110,23 +104,33 @@ def check_plugins(
                 f"{target.spec.label} is a distance function. Test it with `ncdfuzz run`."
             )
         subjects.append(target)
-    checked = [(subject, _rulings(subject, limits, selection.text)) for subject in subjects]
+    results = [_check(subject, limits, selection.text) for subject in subjects]
     skipped = {name: str(error) for name, error in left_out.items()}
     if output.as_json:
-        output.document(report.check_document(checked, skipped))
+        output.document({"results": results, "skipped": skipped})
     else:
-        for line in report.check_lines(checked, skipped):
+        for line in check_lines(results, skipped):
             output.line(line)
-    failed = any(ruling.problem for _, rulings in checked for ruling in rulings)
     broken = any(not isinstance(error, Unavailable) for error in left_out.values())
-    return TargetFault.status if failed or broken else 0
+    return TargetFault.status if broken or not all(each["conforms"] for each in results) else 0
 
 
-def _rulings(subject: "Target | Policy", limits: "Limits", text: bool) -> "list[Ruling]":
+def _check(subject: "Target | Policy", limits: "Limits", text: bool) -> dict[str, Any]:
     from ncdfuzz.campaign.checking import rulings_on
-    from ncdfuzz.workers.conformance import Ruling
+    from ncdfuzz.model.target import Target
 
+    rules: Sequence[tuple[str, str | None, bytes | None]]
     try:
-        return rulings_on(subject, limits, text=text)
-    except TargetFault as fault:
-        return [Ruling("finishes", fault.args[0], *fault.inputs[:1])]
+        rules = rulings_on(subject, limits, text=text)
+    except TargetFault as error:
+        rules = [("finishes", error.args[0], next(iter(error.inputs), None))]
+    return {
+        "name": subject.spec.name if isinstance(subject, Target) else subject.name,
+        "kind": "compressor" if isinstance(subject, Target) else "policy",
+        "build": subject.build if isinstance(subject, Target) else None,
+        "conforms": not any(problem for _, problem, _ in rules),
+        "rules": [
+            {"rule": rule, "problem": problem, "input_hex": None if data is None else data.hex()}
+            for rule, problem, data in rules
+        ],
+    }
