@@ -1,12 +1,19 @@
-// Calls one module's functions on behalf of node.py, which describes the messages.
-// CommonJS, because starting the ES module loader slows every launch.
+// Calls JavaScript functions on behalf of node.py, which describes the messages.
+// It is CommonJS, because starting the ES module loader would slow every launch.
 "use strict";
 const { readSync, writeSync } = require("node:fs");
+const { basename } = require("node:path");
+const { fileURLToPath } = require("node:url");
+const { bytesOf, find, restored } = require("./helpers.cjs");
+const { Unavailable, bundled, load } = require("./load.cjs");
 
-const [specifier, channel, lifeline] = process.argv.splice(2).map((text) => JSON.parse(text));
-const [RESULT, THROWN, FAULT] = [0, 1, 2];
+const [channel, lifeline] = process.argv.splice(2).map(Number);
+const [RESULT, THROWN, FAULT, UNAVAILABLE, UNKNOWN] = [0, 1, 2, 3, 4];
 
+// The function broke the rules for a target, for example by returning the wrong type.
 class Fault extends Error {}
+// The module has no such function. The message lists those that it has, as JSON.
+class Unknown extends Error {}
 
 const inbox = Buffer.alloc(1 << 16);
 let [start, end] = [0, 0];
@@ -50,10 +57,10 @@ function typeName(value) {
   return typeof value === "object" ? (value.constructor?.name ?? "object") : typeof value;
 }
 
-function bytes(value) {
-  if (value instanceof ArrayBuffer) return new Uint8Array(value);
-  if (!ArrayBuffer.isView(value)) throw new Fault(`returned ${typeName(value)}, not a Uint8Array`);
-  return new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
+function compressed(value) {
+  const bytes = bytesOf(value);
+  if (bytes) return bytes;
+  throw new Fault(`returned ${typeName(value)}, not a Uint8Array, a string or an array`);
 }
 
 function number(value) {
@@ -61,83 +68,175 @@ function number(value) {
   return String(value); // exact, and unlike JSON it keeps NaN and Infinity
 }
 
-// CommonJS exports that node cannot see in the source are found on the default export.
-function find(module, name) {
-  for (let value of [module, module.default]) {
-    let owner;
-    for (const key of name.split(".")) [owner, value] = [value, value?.[key]];
-    if (typeof value === "function") return value.bind(owner);
+// Only the debugger can list ES modules, or say which file defines a function.
+function withDebugger(ask) {
+  const session = new (require("node:inspector").Session)();
+  const post = (method, parameters) => {
+    let answer;
+    session.post(method, parameters, (_, result) => (answer = result)); // it answers at once
+    return answer;
+  };
+  const scripts = new Map();
+  session.connect();
+  session.on("Debugger.scriptParsed", ({ params: { scriptId, url } }) => {
+    if (url.startsWith("file:")) scripts.set(scriptId, url);
+  });
+  post("Debugger.enable");
+  try {
+    return ask(scripts, post);
+  } finally {
+    session.disconnect();
   }
 }
 
-let scripts;
-
-// Only the debugger can list ES modules. It tells of later ones as they load.
-function loadedFiles() {
-  if (!scripts) {
-    scripts = new Set();
-    const session = new (require("node:inspector").Session)();
-    session.connect();
-    session.on("Debugger.scriptParsed", ({ params: { url } }) => {
-      if (url.startsWith("file:")) scripts.add(require("node:url").fileURLToPath(url));
-    });
-    session.post("Debugger.enable");
-    session.post("Debugger.setSkipAllPauses", { skip: true });
-  }
-  return [...scripts, ...Object.keys(require.cache)];
+function definingFile(found) {
+  globalThis.ncdfuzzFunction = found;
+  return withDebugger((scripts, post) => {
+    const { objectId } = post("Runtime.evaluate", { expression: "ncdfuzzFunction" }).result;
+    const { internalProperties = [] } = post("Runtime.getProperties", { objectId });
+    const location = internalProperties.find(({ name }) => name === "[[FunctionLocation]]");
+    return scripts.get(location?.value.value.scriptId) ?? "";
+  });
 }
+
+const ownBuffer = (content) => Buffer.from(new Uint8Array(Buffer.from(content)).buffer);
+
+// Tries the compressor with strings and with bytes. The answer is "strings" if it is meant for
+// strings, "bytes" if it cannot take strings, and otherwise "either".
+async function inputType(call, [decompressor]) {
+  const attempt = async (input) => {
+    try {
+      const output = await call(input);
+      return bytesOf(output) && { output, hex: bytesOf(output).toString("hex") };
+    } catch {
+      return undefined;
+    }
+  };
+  const [text, other] = ["a sample of some text", "another, just as long"];
+  const [fromString, fromBytes] = [await attempt(text), await attempt(ownBuffer(text))];
+  if (!fromString || !fromBytes) return fromString ? "strings" : fromBytes ? "bytes" : "either";
+  // A function of bytes may read every letter of a string as NaN, and raise no error.
+  if (fromString.hex === (await attempt(other))?.hex)
+    return fromBytes.hex === (await attempt(ownBuffer(other)))?.hex ? "either" : "bytes";
+  if (decompressor) {
+    const decompress = await open(String(decompressor));
+    const back = await (async () => decompress(fromString.output))().catch(() => undefined);
+    if (back) return typeof back === "string" ? "strings" : "either";
+  }
+  // A function of strings may turn a Buffer into text, which loses bytes that are not UTF-8.
+  const binary = ownBuffer([0xff, 0xfe, 0x61, 0x80]);
+  const decodes = (await attempt(binary))?.hex === (await attempt(String(binary)))?.hex;
+  const isPlain = typeof fromString.output === "string" || Array.isArray(fromString.output);
+  return decodes || (isPlain && fromString.hex !== fromBytes.hex) ? "strings" : "either";
+}
+
+// The decompressor gets the very value that the compressor returned, whatever its type.
+let latest;
 
 const operations = {
-  files: () => JSON.stringify(loadedFiles()),
-  describe(call, module) {
-    const names = Object.keys({ ...module, ...(module.default instanceof Object && module.default) });
-    const functions = names.filter((name) => find(module, name));
-    return JSON.stringify({ found: Boolean(call), functions, versions: process.versions });
+  versions: () => JSON.stringify(process.versions),
+  source: (call) => definingFile(call.found),
+  type: inputType,
+  files() {
+    const scripts = withDebugger((scripts) => [...scripts.values()].map((url) => fileURLToPath(url)));
+    return JSON.stringify([...scripts, ...Object.keys(require.cache), ...bundled]);
   },
-  bytes: async (call, _, [data], extra) => bytes(await call(data, ...extra)),
-  async sizes(call, _, inputs, extra) {
+  async compress(call, [data]) {
+    const output = await call(data);
+    latest = { output, bytes: compressed(output) };
+    return latest.bytes;
+  },
+  decompress: async (call, [data]) =>
+    restored(await call(latest?.bytes.equals(data) ? latest.output : data)),
+  async sizes(call, inputs) {
     const sizes = [];
-    for (const data of inputs) sizes.push(bytes(await call(data, ...extra)).length);
+    for (const data of inputs) sizes.push(compressed(await call(data)).length);
     return sizes.join(" ");
   },
-  distance: async (call, _, inputs) => number(await call(...inputs)),
-  text: async (call, _, inputs) => number(await call(...inputs.map(String))),
+  distance: async (call, inputs) => number(await call(...inputs)),
 };
 
-// With its last line in the user's file, as Python's errors are given.
+// The names of the error's classes, and its message with the innermost line outside Node itself.
 function describe(error) {
-  if (!(error instanceof Error)) return require("node:util").inspect(error);
-  const file = decodeURIComponent(specifier.split("?")[0].split("/").pop());
-  for (const frame of String(error.stack).split("\n    at ").slice(1)) {
-    const [, name, line] = frame.match(/([^/]+?)(?:\?\w+)?:(\d+):\d+\)?$/) ?? [];
-    if ([file, encodeURI(file)].includes(name)) {
-      return `${String(error).slice(0, 160)} (${file}, line ${line})`;
-    }
+  if (!(error instanceof Error))
+    return { types: [], message: require("node:util").inspect(error) };
+  const types = [error.name];
+  for (let each = Object.getPrototypeOf(error); each !== Object.prototype && each; ) {
+    types.push(each.constructor?.name);
+    each = Object.getPrototypeOf(each);
   }
-  return String(error);
+  // A subclass that sets no name of its own inherits "Error", which says less than its class.
+  if (types[0] === "Error") types.shift();
+  const names = types.map((name) => String(name).replace(/[^\w$]/g, "") || "Error");
+  const message = String(error.message).slice(0, 160);
+  const stack = String(error.stack);
+  for (const frame of stack.replace(error.message, "").split("\n    at ").slice(1)) {
+    const [, place, line] = frame.match(/(?:^(?:async )?| \()((?:file:)?\/.*):(\d+):\d+\)?$/m) ?? [];
+    const file = place?.startsWith("file:") ? fileURLToPath(place) : place;
+    if (file && !frame.includes("eval at ") && !file.startsWith(__dirname))
+      return { types: names, message: `${message} (${basename(file)}, line ${line})` };
+  }
+  return { types: names, message };
 }
 
-function load() {
-  if (specifier.startsWith("node:")) return require(specifier);
-  // A thread of its own sees the parent die even while the user's code is stuck in a loop.
-  const watcher = `
+let watcher;
+
+// A thread of its own sees the parent die, even while the user's code is stuck in a loop.
+function watchParent() {
+  const code = `
     new (require("node:net").Socket)({ fd: ${lifeline}, writable: false })
       .on("close", () => process.kill(process.pid, "SIGKILL"))
       .resume();`;
-  new (require("node:worker_threads").Worker)(watcher, { eval: true }).unref();
-  return import(specifier);
+  watcher ??= new (require("node:worker_threads").Worker)(code, { eval: true });
+  watcher.unref();
+}
+
+const functions = new Map();
+
+async function open(name) {
+  if (functions.has(name)) return functions.get(name);
+  const [place, root, steps] = JSON.parse(name);
+  if (!place.startsWith("node:")) watchParent();
+  const module = await load(place, root);
+  let call;
+  try {
+    call = find(module, ...steps);
+  } catch (error) {
+    if (!error?.message?.startsWith("There is no function")) throw error;
+    throw new Unknown(JSON.stringify(namesNear(module, steps)));
+  }
+  if (/^class\b/.test(Function.prototype.toString.call(call.found)))
+    throw new Unavailable("That is a class. Name one of its methods, as in 'Class(4).method'.");
+  functions.set(name, call);
+  return call;
+}
+
+// The first name that is missing, and the names that the user could have meant in its place.
+function namesNear(module, steps) {
+  let owner = { ...(module.default instanceof Object && module.default), ...module };
+  for (const [name, given] of steps) {
+    const value = owner[name];
+    if (!(value instanceof Object) || name === steps.at(-1)[0]) {
+      const members = Object.entries(Object.getOwnPropertyDescriptors(owner));
+      const usable = members.filter(([, { value, get }]) => get || value instanceof Object);
+      return [name, usable.map(([key]) => key).filter((key) => key !== "constructor")];
+    }
+    owner = (given && value.prototype) || value;
+  }
 }
 
 async function serve() {
-  for (let loading; ; ) {
-    const [header, ...inputs] = request();
-    const [operation, name, extra] = JSON.parse(header);
+  for (;;) {
+    const [header, name, ...inputs] = request();
+    const [operation, asText] = String(header).split(" ");
     try {
-      const module = await (loading ??= load());
-      reply(RESULT, await operations[operation](find(module, name), module, inputs, extra));
+      const call = await open(String(name));
+      reply(RESULT, await operations[operation](call, asText ? inputs.map(String) : inputs));
     } catch (error) {
       if (error instanceof Fault) reply(FAULT, error.message);
-      else reply(THROWN, describe(error));
+      else if (error instanceof Unavailable) reply(UNAVAILABLE, error.message);
+      else if (error instanceof Unknown) reply(UNKNOWN, error.message);
+      else reply(THROWN, JSON.stringify(describe(error)));
     }
     // zlib frees its streams from the event loop, which blocking reads would never let run.
     await new Promise(setImmediate);

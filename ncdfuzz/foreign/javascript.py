@@ -1,81 +1,159 @@
-"""JavaScript functions as compressors and distances."""
+"""JavaScript and TypeScript functions as compressors and distances."""
 
 import json
 import platform
+import shlex
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from ncdfuzz.foreign.node import JavaScriptError, ask
 from ncdfuzz.model.compressor import Compressor
-from ncdfuzz.model.errors import BadInput, TargetFault, unknown_name
+from ncdfuzz.model.errors import BadInput, TargetFault, describe
+from ncdfuzz.model.reference import Step, parse_reference
+from ncdfuzz.model.target import Target, TargetSpec
 
-_BATCH = 256  # node frees memory between requests only
+_BATCH = 256  # node frees memory only between requests
 
 
+@dataclass(frozen=True)
 class Function:
-    """An export of a module. `extra` are further arguments for a compressor, as JSON values."""
+    """A JavaScript function that Python can call."""
 
-    def __init__(self, module: str, name: str, *extra: object) -> None:
-        self.module = module
-        self._headers = {
-            operation: json.dumps([operation, name, extra]).encode()
-            for operation in ("describe", "bytes", "sizes", "distance", "text", "files")
-        }
+    key: str
+    """Functions with the same key share one node process."""
+    name: bytes
+    """What `open` in bridge.cjs needs to find the function."""
+    takes_strings: bool = False
 
-    def describe(self) -> Any:
-        """Whether it was `found`, the module's `functions`, and node's `versions`."""
-        return json.loads(self._ask("describe"))
+    @classmethod
+    def of_node(cls, module: str, name: str, *arguments: object) -> "Function":
+        """A function of one of Node's own modules. `arguments` follow the input of each call."""
+        return cls(module, json.dumps([module, "", [[name, arguments]]]).encode())
+
+    @cached_property
+    def module(self) -> str:
+        """The URL of the file in which the search looks for strings and numbers to try."""
+        place: str = json.loads(self.name)[0]
+        return self.ask("source").decode() if place.startswith("npm:") else place
 
     def files(self) -> list[str]:
-        """All that node has loaded for the module so far."""
-        return list(json.loads(self._ask("files")))
+        """The files that its node process has loaded so far."""
+        return list(json.loads(self.ask("files")))
 
-    def transform(self, data: bytes) -> bytes:
-        return self._ask("bytes", data)
+    def node_build(self, *libraries: str) -> str:
+        """This names the processor, since node's zlib hashes with the processor's instructions."""
+        versions = json.loads(self.ask("versions"))
+        listed = ", ".join(f"{name} {versions[name]}" for name in ("node", *libraries))
+        return f"{listed}, {platform.machine()}"
+
+    def compress(self, data: bytes) -> bytes:
+        return self.ask("compress", data)
+
+    def decompress(self, data: bytes) -> bytes:
+        return self.ask("decompress", data)
 
     def size(self, data: bytes) -> int:
-        return int(self._ask("sizes", data))
+        return int(self.ask("sizes", data))
 
     def sizes(self, items: Sequence[bytes]) -> list[int]:
         batches = (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))
-        return [int(size) for batch in batches for size in self._ask("sizes", *batch).split()]
+        return [int(size) for batch in batches for size in self.ask("sizes", *batch).split()]
 
     def distance(self, x: str | bytes, y: str | bytes) -> float:
-        operation = "text" if isinstance(x, str) else "distance"
-        return float(
-            self._ask(operation, *(v.encode() if isinstance(v, str) else v for v in (x, y)))
-        )
+        if isinstance(x, str) and isinstance(y, str):
+            return float(self.ask("distance text", x.encode(), y.encode()))
+        return float(self.ask("distance", x, y))  # type: ignore[arg-type]
 
     def as_compressor(self, **fields: Any) -> Compressor:
         return Compressor(
-            compress=self.transform, size=self.size, sizes=self.sizes, exact=True, **fields
+            compress=self.compress, size=self.size, sizes=self.sizes, exact=True, **fields
         )
 
-    def _ask(self, operation: str, *inputs: bytes) -> bytes:
-        return ask(self.module, self._headers[operation], inputs)
+    def ask(self, operation: str, *inputs: bytes) -> bytes:
+        header = operation + " text" * self.takes_strings
+        return ask(self.key, [header.encode(), self.name, *inputs])
 
 
-def node_build(versions: dict[str, str], *libraries: str) -> str:
-    """The machine counts, since node's zlib hashes with the processor's own instructions."""
-    listed = ", ".join(f"{name} {versions[name]}" for name in ("node", *libraries))
-    return f"{listed}, {platform.machine()}"
+def open_javascript(spec: TargetSpec, root: Path) -> Target:
+    """Files and npm packages are looked for from `root`."""
+    root, functions = root.resolve(), []
+    references = {name: parse_reference(name) for name in (spec.name, spec.decompressor) if name}
+    located = {name: _locate(each.place, root) for name, each in references.items()}
+    versions = ", ".join(dict.fromkeys(version for _, version in located.values()))
+    # The key has the versions, so that an edited file gets a new node and never runs stale code.
+    key = repr([root, *located.values()])
+    for name, (place, _) in located.items():
+        steps = steps_as_json(references[name].steps)
+        functions.append(
+            Function(key, f"[{json.dumps(place)}, {json.dumps(str(root))}, {steps}]".encode())
+        )
+        try:
+            build = f"{versions}, {functions[-1].node_build()}"
+        except BadInput as error:
+            raise BadInput(f"Cannot use {name}. {error}") from None
+        except (JavaScriptError, TargetFault) as error:
+            cause = describe(error) if isinstance(error, JavaScriptError) else f"it {error}"
+            raise TargetFault(f"Loading {references[name].place} failed: {cause}") from None
+    function, inverse = functions[0], functions[-1] if spec.decompressor else None
+    if spec.kind == "distance":
+        spec = replace(spec, text=spec.text or spec.guess_text, guess_text=False)
+        return Target(spec, build, distance=function.distance, files=function.files)
+    text = _takes_strings(spec, function, inverse)
+    compressor = replace(function, takes_strings=text).as_compressor(
+        name=spec.name, build=build, text_only=text, decompress=inverse and inverse.decompress
+    )
+    return Target(
+        replace(spec, text=text, guess_text=False), build, compressor, files=function.files
+    )
 
 
-def open_function(file: Path, name: str) -> tuple[Function, str]:
-    """The function and its build."""
-    path = file.resolve()
+def steps_as_json(steps: Sequence[Step]) -> str:
+    """The steps as `find` in helpers.cjs takes them. Keywords become one options object."""
+    listed = [
+        [name, [*arguments, *([keywords] if keywords else [])]] if called else [name]
+        for name, arguments, keywords, called in steps
+    ]
     try:
-        digest = sha256(path.read_bytes()).hexdigest()[:12]
-    except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    # The query makes an edited file another module, so that its build never runs stale code.
-    function = Function(f"{path.as_uri()}?{digest}", name)
+        return json.dumps(listed, allow_nan=False)
+    except (TypeError, ValueError) as error:
+        raise BadInput(f"A JavaScript function's arguments must fit in JSON: {error}.") from None
+
+
+def _takes_strings(spec: TargetSpec, compress: Function, decompress: Function | None) -> bool:
+    if not (spec.text or spec.guess_text):
+        return False
     try:
-        about = function.describe()
-    except (JavaScriptError, TargetFault) as error:
-        raise TargetFault(f"Loading {path.name} failed: {error}") from None
-    if not about["found"]:
-        raise unknown_name(f"function exported by {file}:", name, about["functions"])
-    return function, f"source {digest}, {node_build(about['versions'])}"
+        found = compress.ask("type", *([decompress.name] if decompress else []))
+    except TargetFault:  # the checks that follow report a crash, together with its input
+        return spec.text
+    return found != b"bytes" if spec.text else found == b"strings"
+
+
+def _locate(place: str, root: Path) -> tuple[str, str]:
+    """The place as bridge.cjs takes it, and the package's version or a hash of the file."""
+    if not place.startswith("npm:"):
+        path = (root / place).resolve()
+        try:
+            return path.as_uri(), f"source {sha256(path.read_bytes()).hexdigest()[:12]}"
+        except OSError as error:
+            raise BadInput(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    package = "/".join(place[4:].split("/")[: 2 if place.startswith("npm:@") else 1])
+    for folder in (root, *root.parents):
+        with suppress(OSError, ValueError):
+            about = json.loads((folder / "node_modules" / package / "package.json").read_bytes())
+            return place, f"{package} {about.get('version', 'unversioned')}"
+    raise BadInput(
+        f"The npm package {package!r} is not installed in {root}. Run "
+        f"`npm install {shlex.quote(package)}` there, or run ncdfuzz in your project's folder."
+    )
+
+
+def open_function(file: Path, name: str) -> tuple[Any, str]:
+    """The old entry point, until registry/targets.py calls `open_javascript`."""
+    target: Any = open_javascript(TargetSpec("distance", f"{file}:{name}"), Path())
+    return target.distance.__self__, target.build

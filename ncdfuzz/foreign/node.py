@@ -1,8 +1,9 @@
-"""One long-lived `node` for each JavaScript module in each process, running bridge.cjs.
+"""Each process keeps one `node` running for each JavaScript target. It runs bridge.cjs.
 
-A request is a count, that many lengths and that many parts: a JSON header, then the inputs. A reply
-is a status byte, a length and a payload. Numbers are 32-bit little-endian. Both travel on a socket
-of their own, so nothing that the module prints or reads can disturb them.
+A request is a count, that many lengths and that many parts: the operation, the function's name as
+JSON, and the inputs. A reply is a status byte, a length and a payload. Numbers are 32-bit
+little-endian. Both travel on a socket of their own, so nothing that the target prints or reads can
+disturb them.
 """
 
 import atexit
@@ -17,27 +18,34 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ncdfuzz.model.errors import TargetFault, Unavailable
+from ncdfuzz.model.errors import BadInput, TargetFault, Unavailable, unknown_name
 
 _BRIDGE = Path(__file__).with_name("bridge.cjs")
 _REPLY = struct.Struct("<BI")
-_THROWN, _FAULT = 1, 2
+_THROWN, _FAULT, _UNAVAILABLE, _UNKNOWN = 1, 2, 3, 4
 
 
 class JavaScriptError(Exception):
-    """What a JavaScript function threw."""
+    """Something that a JavaScript function threw."""
+
+    @classmethod
+    def of(cls, types: list[str], message: str) -> "JavaScriptError":
+        """Make subclasses named like the JavaScript ones, so that `--allow RangeError` matches."""
+        for name in reversed(dict.fromkeys(types)):
+            cls = type(name, (cls,), {})
+        return cls(message)
 
 
 class _Node:
-    def __init__(self, module: str) -> None:
+    def __init__(self, key: str) -> None:
         program = shutil.which("node")
         if program is None:
             raise Unavailable(
                 "JavaScript targets need node on PATH. Install Node.js from https://nodejs.org"
             )
         environment = dict(os.environ)
-        if module.startswith("node:"):
-            # Parsing these can triple node's start-up, and its own zlib opens no connection.
+        if key.startswith("node:"):
+            # Reading certificates can triple node's start-up time, and zlib never needs them.
             environment.pop("NODE_EXTRA_CA_CERTS", None)
         self.channel, far_channel = socket.socketpair()
         # Nothing is sent on the lifeline: it closes when this process ends, however that happens.
@@ -47,7 +55,7 @@ class _Node:
                 end.setblocking(True)  # whatever socket.setdefaulttimeout says
             inherited = (far_channel.fileno(), far_lifeline.fileno())
             self.process = subprocess.Popen(
-                [program, _BRIDGE, *map(json.dumps, (module, *inherited))],
+                [program, _BRIDGE, *map(str, inherited)],
                 stdin=subprocess.DEVNULL,
                 stdout=2,
                 pass_fds=inherited,
@@ -84,25 +92,29 @@ _running: dict[str, _Node] = {}
 _lock = threading.Lock()
 
 
-def ask(module: str, header: bytes, inputs: Sequence[bytes] = ()) -> bytes:
-    """Send one request to the module's node, which starts on first use and after a fault."""
+def ask(key: str, request: Sequence[bytes]) -> bytes:
+    """Send a request to the node for `key`. It starts on first use, and again after a crash."""
     with _lock:
-        if module not in _running:
-            _running[module] = _Node(module)
+        if key not in _running:
+            _running[key] = _Node(key)
         try:
-            status, payload = _running[module].exchange([header, *inputs])
+            status, payload = _running[key].exchange(request)
         except ConnectionError:
-            code = _running.pop(module).stop(patience=1)
+            code = _running.pop(key).stop(patience=1)
             how = f"exit status {code}" if code >= 0 else f"signal {-code}"
             raise TargetFault(f"ended node with {how}") from None
         except BaseException:
-            _running.pop(module).stop()  # its late reply would pass for the next one
+            _running.pop(key).stop()  # or its late reply would be taken for the next one
             raise
         if status == _FAULT:
-            _running.pop(module).stop()
+            _running.pop(key).stop()
             raise TargetFault(payload.decode())
     if status == _THROWN:
-        raise JavaScriptError(payload.decode())
+        raise JavaScriptError.of(**json.loads(payload))
+    if status == _UNAVAILABLE:
+        raise BadInput(payload.decode())
+    if status == _UNKNOWN:
+        raise unknown_name("JavaScript function", *json.loads(payload))
     return payload
 
 

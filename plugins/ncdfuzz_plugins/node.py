@@ -1,4 +1,4 @@
-"""Node's zlib module, whose deflate is Chromium's and gives other lengths than CPython's."""
+"""Node's zlib module, whose deflate comes from Chromium and gives other sizes than Python's."""
 
 import json
 from dataclasses import replace
@@ -9,22 +9,22 @@ from ncdfuzz import Compressor, Factory, Parameter, Source, hookimpl
 _QUALITY, _LGWIN = 1, 2  # zlib.constants.BROTLI_PARAM_*
 
 
-def _make(format: str, library: str, forth: str, back: str, options: object) -> Compressor:
-    from ncdfuzz.foreign.javascript import Function, node_build
+def _make(format: str, library: str, compress: str, decompress: str, options: object) -> Compressor:
+    from ncdfuzz.foreign.javascript import Function
 
-    function = Function("node:zlib", forth, options)
-    call = f"zlib.{forth}(data, {json.dumps(options)})"
+    function = Function.of_node("node:zlib", compress, options)
+    call = f"zlib.{compress}(data, {json.dumps(options)})"
     return function.as_compressor(
         name=format,
-        decompress=Function("node:zlib", back).transform,
-        build=node_build(function.describe()["versions"], library),
+        decompress=Function.of_node("node:zlib", decompress).decompress,
+        build=function.node_build(library),
         format=format,
         source=Source("javascript", 'import zlib from "node:zlib";', call),
     )
 
 
-def _deflate(format: str, forth: str, back: str, level: int) -> Compressor:
-    return _make(format, "zlib", forth, back, {"level": level})
+def _deflate(format: str, compress: str, decompress: str, level: int) -> Compressor:
+    return _make(format, "zlib", compress, decompress, {"level": level})
 
 
 def _brotli(quality: int, lgwin: int) -> Compressor:

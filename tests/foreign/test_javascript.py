@@ -14,7 +14,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ncdfuzz import BadInput, TargetFault
-from ncdfuzz.foreign.node import stop_all
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.target import TargetSpec
 from ncdfuzz.registry.targets import make_policy, make_target, open_target
@@ -43,8 +42,7 @@ export function noisy(data) {
 def module(tmp_path_factory):
     path = tmp_path_factory.mktemp("a #folder é") / "target.mjs"
     path.write_text(MODULE)
-    yield path
-    stop_all()
+    return path
 
 
 @pytest.fixture
@@ -120,7 +118,7 @@ def test_a_file_that_cannot_be_used_names_the_cause(compressor, tmp_path):
     with pytest.raises(BadInput, match=r"Cannot read .*a\.js"):
         open_target(TargetSpec("compressor", "a.js:f"), tmp_path)
     (tmp_path / "a.js").write_text("function (")
-    with pytest.raises(TargetFault, match=r"Loading a\.js failed: SyntaxError"):
+    with pytest.raises(TargetFault, match=r"Loading .*a\.js failed: SyntaxError"):
         open_target(TargetSpec("compressor", "a.js:f"), tmp_path)
 
 
@@ -148,13 +146,18 @@ def test_text_arrives_as_strings_and_otherwise_as_bytes(meter):
         (b"-1 / 0", f"returned {-math.inf}"),
         (
             b"throw new RangeError('no')",
-            "raised JavaScriptError: RangeError: no (target.mjs, line 7)",
+            "raised RangeError: no (target.mjs, line 7)",
+        ),
+        (b"throw new (class Mine extends Error {})('no')", "raised Mine: no (target.mjs, line 7)"),
+        (
+            b"throw new Error('a\\n    at /b.js:1:1')",
+            "raised Error: a\n    at /b.js:1:1 (target.mjs, line 7)",
         ),
         (b"Promise.reject(7n)", "raised JavaScriptError: 7n"),
     ],
 )
 def test_a_distance_without_a_value_is_a_finding(meter, code, problem):
-    assert meter("run").read(code, b"") == (None, None, problem)
+    assert meter("run").call_distance(code, b"") == problem
 
 
 @pytest.mark.parametrize(
@@ -175,9 +178,11 @@ def test_a_fault_names_its_input_and_the_next_call_works(meter, code, message):
     assert run.read(b"1", b"").value == 1
 
 
-def test_a_compressor_must_return_bytes(compressor):
-    with pytest.raises(TargetFault, match="returned Array, not a Uint8Array"):
-        compressor("run").sizes([b"Buffer.alloc(1)", b"[1, 2]"])
+def test_a_compressor_returns_bytes_a_string_or_an_array(compressor):
+    outputs = [b"Buffer.alloc(1)", b"new Uint16Array(3)", rb"'a\ud800'", b"[1, 70000, null]"]
+    assert compressor("run").sizes(outputs) == [1, 6, 4, 3]
+    with pytest.raises(TargetFault, match="returned number, not a Uint8Array"):
+        compressor("run").size(b"7")
 
 
 def test_an_interrupted_call_leaves_no_stale_reply(meter):

@@ -1,6 +1,6 @@
-"""The literals, patterns and names in a JavaScript module's source text.
+"""Find the literals, patterns and names in JavaScript or TypeScript source text.
 
-They only steer the search, so a misreading costs time and nothing else.
+The search builds inputs from them. They decide no verdict, so a misreading only costs time.
 """
 
 import math
@@ -16,8 +16,9 @@ from ncdfuzz.search.generate.python_code import Name, compile_pattern
 
 _MOST_CHARACTERS = 200_000
 _INHERITED_KEYS = ("constructor", "toString", "__proto__")
-"""Every object has these, so they are literals of every module."""
+"""Every object inherits these keys, so they can confuse any code that uses one as a table."""
 
+_ENDINGS = ("", ".js", ".ts", "/index.js", "/index.ts")
 _IMPORTING = [Name(word) for word in ("from", "import", "require")]
 _NUMBER = r"(?:0[xX][\da-fA-F_]{1,20}|\d[\d_]{0,20}(?:[eE]\d{1,2})?)(?![\w.])"
 _TOKEN = re.compile(
@@ -39,7 +40,7 @@ _FLAGS = {"i": re.IGNORECASE, "s": re.DOTALL, "m": re.MULTILINE}
 
 
 def read_javascript(module: str) -> list[object]:
-    """For a `file:` module, and those that it imports by a relative path."""
+    """The values in the module at a `file:` URL, and in those that it imports by relative paths."""
     address = urlsplit(module)
     if address.scheme != "file":
         return []
@@ -55,7 +56,7 @@ def read_javascript(module: str) -> list[object]:
 
 
 def values_in(source: str) -> Iterator[object]:
-    """Strings, integers, compiled patterns and `Name`s."""
+    """Yield the strings, integers, compiled patterns and `Name`s in the source, in order."""
     position, previous = 0, ""
     while token := _TOKEN.search(source, position):
         text = token[0]
@@ -81,7 +82,8 @@ def _names_module(before: object, token: object) -> bool:
 def _imports(path: Path, tokens: list[object]) -> Iterator[Path]:
     for before, token in pairwise(tokens):
         if _names_module(before, token) and str(token).startswith("."):
-            files = (path.parent / f"{token}{end}" for end in ("", ".js", "/index.js"))
+            stem = str(token).removesuffix(".js")  # TypeScript writes "./a.js" to mean a.ts
+            files = (path.parent / f"{stem}{end}" for end in _ENDINGS)
             yield from (file.resolve() for file in files if file.is_file())
 
 
@@ -91,11 +93,11 @@ def _unescaped(text: str) -> str:
         return chr(int(digits, 16)) if digits else _CONTROLS.get(found[4], found[4])
 
     units = _ESCAPE.sub(plain, text).encode("utf-16", "surrogatepass")
-    return units.decode("utf-16", "ignore")  # which joins surrogate pairs
+    return units.decode("utf-16", "ignore")  # this turns each surrogate pair into a character
 
 
 def _product(text: str) -> int:
-    """Sizes are written as 64 * 1024, 2 ** 16 or 1 << 16."""
+    """The value of a number, or of a size such as 64 * 1024, 2 ** 16 or 1 << 16."""
     if "<<" in text:
         value, _, shift = text.rpartition("<<")
         return _product(value) << min(_product(shift), 64)
@@ -108,7 +110,7 @@ def _product(text: str) -> int:
 
 
 def _translated(pattern: str, flags: str) -> re.Pattern[str] | None:
-    """The pattern in Python's syntax, if it can be put so."""
+    """The pattern in Python's syntax, or None if Python cannot express it."""
     parts, in_class = [], False
     for part in _OWN_SYNTAX.findall(pattern):
         in_class = part == "[" or (in_class and part != "]")
@@ -124,7 +126,7 @@ def _translated(pattern: str, flags: str) -> re.Pattern[str] | None:
 
 
 def _some_members(name: str, *, wanted: bool) -> str:
-    """Of a general category. For any other property, a few of every category must do."""
+    """Characters for `\\p{name}`. If that is no general category, take a few of every category."""
     classes = character_classes()
     categories = [each for each in classes if each.startswith(name) == wanted] or list(classes)
     chosen = (members for each in categories for members in classes[each])
