@@ -153,3 +153,5 @@ def test_the_nightly_job_is_red_on_a_broken_function(cli, tmp_path):
     assert [cli(*step.split()).returncode for step in steps] == [1, 1]
     (tmp_path / "mine.py").write_text("def f(x, y):\n    return min(len(x), 1)\n")
     assert [cli(*step.split()).returncode for step in steps] == [0, 0]
+    shutil.rmtree(tmp_path / "corpus")  # a function that was always correct has no corpus
+    assert [cli(*step.split()).returncode for step in steps] == [0, 0]

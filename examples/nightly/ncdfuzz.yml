@@ -13,8 +13,8 @@ jobs:
       NCDFUZZ_SOURCE: ${{ vars.NCDFUZZ_SOURCE }}
       SECONDS_PER_TARGET: "300"
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - name: Install
@@ -24,7 +24,7 @@ jobs:
       - name: Search
         if: ${{ !cancelled() }}
         run: ncdfuzz run --time "$SECONDS_PER_TARGET" --fail-on new --junit ncdfuzz.xml
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: ncdfuzz

@@ -1,5 +1,6 @@
-"""The saved cases that a command works on: by path, narrowed by the target flags."""
+"""Choose the saved cases that a command works on, by their paths and by the target flags."""
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import wraps
@@ -19,10 +20,12 @@ if TYPE_CHECKING:
 
 @dataclass
 class ChosenCases:
-    """Read one at a time. `unreadable` and `passed_over` fill as it goes."""
+    """Iterating reads the cases one at a time, and fills `unreadable` and `passed_over`."""
 
     paths: list[Path]
     selection: "Selection"
+    absent: Path | None = None
+    """A corpus folder that no search has had to create yet. It counts as empty."""
     unreadable: list["Unreadable"] = field(default_factory=list)
     passed_over: set[str] = field(default_factory=set)
 
@@ -31,7 +34,7 @@ class ChosenCases:
         from ncdfuzz.corpus.store import Unreadable, scan_cases
 
         accepts = target_filter(self._typed())
-        for case in scan_cases(self.paths):
+        for case in scan_cases(path for path in self.paths if path != self.absent):
             if isinstance(case, Unreadable):
                 self.unreadable.append(case)
             elif accepts(case.target):
@@ -42,9 +45,9 @@ class ChosenCases:
     def none_found(self) -> str:
         where = ", ".join(map(str, self.paths))
         if not self.passed_over:
-            return f"There are no cases in {where}."
+            return f"There are no cases in {where}. `ncdfuzz run` saves one for each finding."
         others = ", ".join(sorted(self.passed_over))
-        return f"No case in {where} has a chosen target. Its targets are: {others}."
+        return f"No case in {where} has a chosen target. The cases there are for: {others}."
 
     def refuse_unreadable(self) -> None:
         if self.unreadable:
@@ -54,22 +57,22 @@ class ChosenCases:
         return [{"path": str(path), "error": reason} for path, reason in self.unreadable]
 
     def _typed(self) -> "Selection":
-        """The configuration permits targets, but only flags narrow the cases down."""
+        """The configuration allows a target to run, but only a flag leaves other targets out."""
         from ncdfuzz.model.target import Join
 
         chosen = self.selection
         if not any(map(typed, [*TARGET_KINDS, "everything"])):
             chosen = replace(chosen, specs=(), everything=False)
-        joined = any(map(typed, ["separator", "strip", "order"]))
-        return chosen if joined else replace(chosen, join=Join())
+        has_join = any(map(typed, ["separator", "strip", "order"]))
+        return chosen if has_join else replace(chosen, join=Join())
 
 
 def case_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`PATH…`, `--corpus`, `--shipped` and the target flags, handed over as `cases`."""
+    """Add `PATH…`, `--corpus`, `--shipped` and the target flags. The command gets `cases`."""
 
     @click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
     @corpus_option
-    @click.option("--shipped", is_flag=True, help="The cases that come with ncdfuzz.")
+    @click.option("--shipped", is_flag=True, help="Use the cases that come with ncdfuzz.")
     @target_options
     @wraps(function)
     def with_cases(
@@ -85,6 +88,11 @@ def case_options(function: Callable[..., Any]) -> Callable[..., Any]:
         named = [*paths, *([shipped_corpus()] if shipped else [])]
         if typed("corpus") or not named:
             named.append(corpus)
-        return function(*args, cases=ChosenCases(named, selection), **kwargs)
+        # Correct code never gets a corpus. Anywhere but in a project's own folder, a missing one
+        # more likely means a wrong path, which must not pass.
+        project = click.get_current_context().meta["project"]
+        at_home = project.settings and project.root == Path() and not (paths or typed("corpus"))
+        absent = corpus if at_home and not os.path.lexists(corpus) else None
+        return function(*args, cases=ChosenCases(named, selection, absent), **kwargs)
 
     return with_cases

@@ -1,4 +1,4 @@
-"""Find the cases that no longer hold a record."""
+"""Decide which cases `corpus prune` deletes."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -15,14 +15,16 @@ from ncdfuzz.model.errors import BadInput
 class Pruning(NamedTuple):
     kept: list[Path]
     beaten: list[Path]
+    """The files to delete."""
 
 
 def plan_pruning(cases: Iterable[Case]) -> Pruning:
-    """Judged by the saved verdicts alone, so that no target has to be installed or run."""
+    """Keep the smallest and the worst cases. Only saved values are compared, so nothing runs."""
     groups: defaultdict[object, list[Case]] = defaultdict(list)
     files: dict[Path, Path] = {}
     kept: set[Path | None] = set()
-    for case in sorted(cases, key=_is_unfinished):  # so that a checkpoint loses a tie
+    # In a tie the earlier case is kept, so those of unfinished searches come last.
+    for case in sorted(cases, key=lambda case: is_checkpoint(case.path or Path())):
         assert case.path is not None
         files[case.path] = case.path.resolve()
         if case.published or case.path.is_symlink():
@@ -40,8 +42,19 @@ def plan_pruning(cases: Iterable[Case]) -> Pruning:
     )
 
 
+def plan_dropping(cases: Iterable[Case]) -> Pruning:
+    """Delete all the cases. They must be of one target, so that a slip cannot empty a corpus."""
+    targets = {case.path: f"--{case.target.flag} {case.target.name}" for case in cases if case.path}
+    if len(names := sorted(set(targets.values()))) > 1:
+        raise BadInput(f"--drop takes the cases of one target. Choose from: {', '.join(names)}.")
+    return Pruning(kept=[], beaten=list(targets))
+
+
 def _by_domain(cases: list[Case]) -> Iterator[list[Case]]:
-    """All the cases, and then those of each domain that one of them was found in."""
+    """Yield all the cases, and then for each searched domain the cases that lie in it.
+
+    A search of short inputs keeps its own worst case, even if a longer case is worse.
+    """
     yield cases
     for domain in {Domain.of_found(case.found) for case in cases}:
         yield [case for case in cases if domain.admits(case.inputs)]
@@ -49,13 +62,10 @@ def _by_domain(cases: list[Case]) -> Iterator[list[Case]]:
         yield [case for case in cases if case.found.get("domain") == verified]
 
 
-def _is_unfinished(case: Case) -> bool:
-    return case.path is not None and is_checkpoint(case.path)
-
-
 def delete_cases(paths: Iterable[Path]) -> None:
     for path in paths:
         try:
             path.unlink(missing_ok=True)
         except OSError as error:
-            raise BadInput(f"Cannot delete {path}: {error.strerror}. Check its rights.") from None
+            problem = f"Cannot delete {path}: {error.strerror}. Check its permissions."
+            raise BadInput(problem) from None

@@ -1,6 +1,8 @@
-"""Measure a saved case again. `ncdfuzz replay` and pytest both judge through here."""
+"""Measure saved cases again. `ncdfuzz replay` and the pytest plugin both use this module."""
 
 import math
+import os
+import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -21,6 +23,8 @@ from ncdfuzz.model.recipe import expand
 from ncdfuzz.model.settings import Limits
 from ncdfuzz.model.target import TargetSpec
 from ncdfuzz.model.text import is_utf8, show
+from ncdfuzz.registry.catalog import catalog
+from ncdfuzz.registry.names import base_name
 from ncdfuzz.registry.selection import Selection
 from ncdfuzz.registry.targets import all_policies, make_policy, open_target
 from ncdfuzz.workers.admission import declared_part, sampled_build
@@ -46,12 +50,12 @@ class Outcome(StrEnum):
 
     @property
     def status(self) -> int:
-        """The exit status that it calls for."""
+        """The exit status of a replay with this outcome."""
         return {"failed": 1, "error": BadInput.status, "fault": TargetFault.status}.get(self, 0)
 
 
 class Replayed(NamedTuple):
-    """Holds no inputs, so that the results of a large corpus stay small."""
+    """The result for one case. It leaves out the inputs, so a large corpus fits in memory."""
 
     path: Path | None
     outcome: Outcome
@@ -68,7 +72,7 @@ class Replayed(NamedTuple):
 
 
 class _Result(NamedTuple):
-    """What a worker adds to a case. It is sent for each, so it repeats nothing."""
+    """A worker's answer for one case, without the fields that the caller already has."""
 
     outcome: Outcome
     message: str
@@ -86,12 +90,12 @@ class _Kind(NamedTuple):
 
 @dataclass
 class Replayer:
-    """It keeps the worker of the last target, until `close`."""
+    """Replays cases in a worker process, which stays open for further cases until `close`."""
 
     selection: Selection
     """The functions and programs that may be run."""
     against: str | None = None
-    """A plugin that stands in for each case's own target."""
+    """A plugin to run the cases on, in place of their own targets."""
     expect_fixed: bool = False
     limits: Limits = Limits()
     inline: bool = False
@@ -109,7 +113,7 @@ class Replayer:
                 )
 
     def is_bug(self, case: Case) -> bool:
-        """One of an unknown check may be, so it must not be skipped."""
+        """Whether the case must fail until it is fixed. With an unknown check, assume so."""
         try:
             check = check_for(case)
         except NcdfuzzError:
@@ -155,7 +159,7 @@ def _kind_of(case: Case) -> _Kind:
 
 
 def _batches(cases: Iterable[Case]) -> Iterator[list[Case]]:
-    """Cases of one kind each, with a bounded amount held at a time."""
+    """Group the cases that can share a worker, without holding a whole corpus in memory."""
     waiting: dict[_Kind, list[Case]] = {}
     count = size = 0
     for case in cases:
@@ -168,13 +172,25 @@ def _batches(cases: Iterable[Case]) -> Iterator[list[Case]]:
 
 
 def _not_run(case: Case, error: NcdfuzzError, bug: bool) -> _Result:
-    """Only a fact may go unchecked, and only because something optional is missing."""
+    """Only a known violation may be skipped, and only because something optional is missing."""
     if isinstance(error, Unavailable):
-        optional = not (bug or isinstance(error, NotNamed))
-        return _Result(Outcome.SKIPPED if optional else Outcome.ERROR, str(error))
+        if not (bug or isinstance(error, NotNamed)):
+            return _Result(Outcome.SKIPPED, str(error))
+        return _Result(Outcome.ERROR, str(error) + _how_to_drop(case, error))
     if isinstance(error, BadInput):
         return _Result(Outcome.ERROR, f"{case.path}: {error}")
     return _Result(Outcome.FAULT, str(error))
+
+
+def _how_to_drop(case: Case, error: Unavailable) -> str:
+    """The cases of a target that was renamed or removed would otherwise fail for ever."""
+    spec, folder = case.target, os.path.relpath(case.path.parent if case.path else "corpus")
+    command = ["ncdfuzz", "corpus", "prune", "--drop", "--corpus", folder]
+    if isinstance(error, NotNamed):
+        command += [f"--{spec.flag}", spec.name]
+    elif spec.kind != "plugin" or base_name(spec.name) in catalog().compressors.factories:
+        return ""
+    return f" (If the target was renamed or dropped, remove its cases: `{shlex.join(command)}`)"
 
 
 def _replay(context: Context, case: Case) -> _Result:
@@ -189,14 +205,14 @@ def _judge(context: Context, meter: Meter, saved: Case, now: Case) -> tuple[Outc
     rules: Replayer = context.shared
     if now.sizes and (unkept := _unkept(context, now.sizes)):
         return Outcome.FAILED, unkept
-    broken = _state(now) if now.verdict.violated else _moved(meter, now)
+    broken = _state(now) if now.verdict.violated else _other_violation(meter, now)
     is_function = saved.target.kind == "distance"
     if broken and rules.is_bug(saved):
         step = (
             _ACCEPT if is_function and not check_for(saved).bug else "This fails until it is fixed."
         )
         return Outcome.FAILED, f"On {', '.join(map(show, now.data))} it {broken}. {step}"
-    if not (broken or is_function) and rules.is_bug(saved):  # no build sees an edited check
+    if not (broken or is_function) and rules.is_bug(saved):  # the fix may be in the check itself
         return Outcome.FIXED, f"It {_state(now)}; it was {saved.verdict.working}."
     compressor = context.target.compressor
     varies = compressor is not None and bool(compressor.varies_by_process)
@@ -204,7 +220,7 @@ def _judge(context: Context, meter: Meter, saved: Case, now: Case) -> tuple[Outc
         outcome, message = Outcome.REPRODUCED, f"It {_state(now)}."
     else:
         now = now if saved.restriction else replace(now, build=_whole_build(context))
-        outcome, message = _carry_over(now) if rules.against else _compare(saved, now, varies)
+        outcome, message = _on_other_plugin(now) if rules.against else _compare(saved, now, varies)
     if rules.expect_fixed and broken and outcome is not Outcome.FAILED:
         return Outcome.FAILED, f"Expected to be fixed, but it {broken}."
     if broken and outcome is Outcome.FIXED:
@@ -212,8 +228,8 @@ def _judge(context: Context, meter: Meter, saved: Case, now: Case) -> tuple[Outc
     return outcome, message
 
 
-def _moved(meter: Meter, case: Case) -> str | None:
-    """Another check that the inputs break, now that their own holds."""
+def _other_violation(meter: Meter, case: Case) -> str | None:
+    """Describe a bound that the inputs break although their own check now holds, if any."""
     if others := checks_to_hold(case.check, case.target.kind)[1:]:
         reading = meter.read(case.x, case.y)
         for check in others:
@@ -238,7 +254,7 @@ def _guaranteeing(context: Context) -> list[Policy]:
 
 @lru_cache(maxsize=1)
 def _whole_build(context: Context) -> str:
-    """Its samples can take longer than the cases, so they wait until a result differs."""
+    """Measuring the build's samples can be slow, so it is done only when a result differs."""
     return sampled_build(context.target, context.policy)
 
 
@@ -248,17 +264,18 @@ def _is_as_saved(saved: Case, now: Case) -> bool:
 
 
 def _compare(saved: Case, now: Case, varies: bool) -> tuple[Outcome, str]:
-    """Why the result is not as saved."""
+    """Decide whether a result that differs from the saved one is a fix, drift or a failure."""
     violated, same_sizes = now.verdict.violated, now.sizes == saved.sizes
     black_box = saved.target.kind == "distance"
     if black_box and now.value is None and not violated:
-        # Raising, or returning NaN, is no cure for a value out of bounds.
+        # Raising, or returning NaN, does not fix a value that was out of bounds.
         return Outcome.FAILED, f"The distance is now undefined: {now.verdict.working}."
-    same_build = now.build == saved.build and not saved.restriction  # which has no samples
+    # The build of a case from a restricted domain has no hash of samples, so it proves less.
+    same_build = now.build == saved.build and not saved.restriction
     same_code = declared_part(now.build) == declared_part(saved.build)
-    # The samples show another library beneath the same code, unless the case has no samples.
+    # If only the hash of the samples differs, the same code now runs on another library.
     other_library = same_code and not same_build and saved.build != declared_part(saved.build)
-    # A fix may lie where no build sees it: in a policy, or in a file that a function imports.
+    # A fix need not change the build: it may be in a policy, or in a file that is imported.
     formula_changed = not other_library if black_box else same_sizes and saved.check in BOUNDS
     if not violated and (formula_changed or (not same_code and saved.target.kind != "plugin")):
         return Outcome.FIXED, f"It {_state(now)}; it was {saved.verdict.working}."
@@ -274,7 +291,7 @@ def _compare(saved: Case, now: Case, varies: bool) -> tuple[Outcome, str]:
     return Outcome.DRIFT, f"{change} It {_state(now)}."
 
 
-def _carry_over(now: Case) -> tuple[Outcome, str]:
+def _on_other_plugin(now: Case) -> tuple[Outcome, str]:
     outcome = Outcome.CARRIED if now.verdict.violated else Outcome.LOST
     return outcome, f"With {now.target.name} ({now.build}) it {_state(now)}."
 

@@ -1,4 +1,4 @@
-"""What `replay` shows: lines, or a JSON document."""
+"""The output of `replay`, as lines of text or as a JSON document."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,15 +9,15 @@ from ncdfuzz.model.case import Verdict
 
 _TALLIES = {
     Outcome.DRIFT: "with drift",
-    Outcome.CARRIED: "carried over",
-    Outcome.LOST: "not carried over",
-    Outcome.ERROR: "in error",
-    Outcome.FAULT: "with a target fault",
+    Outcome.CARRIED: "also violated",
+    Outcome.LOST: "not violated",
+    Outcome.ERROR: "could not be run",
+    Outcome.FAULT: "where the target failed",
 }
 
 
 def replay_lines(results: Sequence[Replayed]) -> Iterator[str]:
-    """A tally for each target, and below it whatever did not simply reproduce."""
+    """Yield the counts for each target, and a note on each case that did not just reproduce."""
     targets: dict[str, list[Replayed]] = {}
     for result in results:
         targets.setdefault(result.target or "Unreadable files", []).append(result)
@@ -55,7 +55,7 @@ def _tally(results: Sequence[Replayed]) -> str:
 
 
 def _note(result: Replayed) -> str:
-    # An error names its file itself; a skip or a fault is about the target, and is said once.
+    # An error names its file itself; a skip or a failure of the target is said only once.
     unplaced = result.outcome in (Outcome.ERROR, Outcome.SKIPPED, Outcome.FAULT)
     place = "" if unplaced else f"{result.path}: "
     return f"  {result.outcome:<8}{place}{result.message}"

@@ -1,4 +1,8 @@
+import re
+import shlex
 from dataclasses import replace
+
+import pytest
 
 from ncdfuzz import load_case
 from ncdfuzz.corpus.prune import plan_pruning
@@ -59,3 +63,28 @@ def test_list_shows_cases_as_text(cli, save):
     assert f"{path.name}    -0.0385  'pewpew', 'pewpew'  (published)" in shown
     (entry,) = cli("corpus", "list", "--json", status=0).json["cases"]
     assert (entry["sizes"], entry["lengths"]) == ([26, 26, 25], [6, 6])
+
+
+@pytest.mark.parametrize("through", ["replay", "pytest"])
+def test_the_failure_of_a_renamed_target_gives_the_command_that_drops_it(
+    cli, save, mine, run_pytest, tmp_path, through
+):
+    mine.rename(tmp_path / "it's old.py")
+    old = [save("it's old.py:ncd", pair, kind="distance") for pair in (BEATEN, (b"aaaa",) * 2)]
+    others = {save(), save(inputs=BEATEN)}
+    arguments = ("-p", "ncdfuzz.pytest_plugin", "corpus")
+    done = cli("replay", status=2) if through == "replay" else run_pytest(*arguments)
+    (command,) = set(re.findall(r"`ncdfuzz (corpus prune .*?)`", done.stdout))
+    cli(*shlex.split(command), "--dry-run", status=0)
+    assert all(path.exists() for path in old)
+    assert "Deleted 2 of 2 cases" in cli(*shlex.split(command), status=0).stdout
+    assert set((tmp_path / "corpus").rglob("*.json")) == others
+    cli("replay", status=0)
+
+
+def test_drop_deletes_only_the_target_that_is_chosen(cli, save, tmp_path):
+    kept = {save(), save(inputs=BEATEN)}
+    save("gzip", BEATEN, by="published")
+    assert "--plugin deflate, --plugin gzip" in cli("corpus", "prune", "--drop", status=2).stderr
+    cli("corpus", "prune", "--drop", "--plugin", "gzip", status=0)
+    assert set((tmp_path / "corpus").rglob("*.json")) == kept

@@ -29,7 +29,7 @@ def test_every_outcome_is_reported_and_bad_files_stop_nothing(cli, save, mine, t
     assert f"{newer.name} has case format 99" in shown
     assert r"cut\x1b.json is damaged" in shown
     assert "No plugin provides the compressor 'absent'" in shown
-    assert "In all: 1 reproduced, 1 with drift, 1 skipped, 1 failed, 2 in error" in shown
+    assert "In all: 1 reproduced, 1 with drift, 1 skipped, 1 failed, 2 could not be run" in shown
     report = ElementTree.parse(tmp_path / "out/junit.xml").getroot()
     totals = [report.get(name) for name in ("tests", "failures", "errors", "skipped")]
     assert totals == ["6", "1", "2", "1"]
@@ -52,7 +52,9 @@ def test_configuration_permits_and_flags_also_narrow(cli, save, mine, tmp_path):
         "failed": 1,
     }
     assert outcomes(cli("replay", "--json", "--plugin", "deflate")) == {"reproduced": 1}
-    assert "Its targets are: deflate, mine.py:ncd" in cli("replay", "--plugin", "bz2").stdout
+    assert (
+        "The cases there are for: deflate, mine.py:ncd" in cli("replay", "--plugin", "bz2").stdout
+    )
 
 
 def test_against(cli, save):
@@ -162,3 +164,13 @@ def test_no_worker_keeps_a_fixtures_pipe_open_past_its_teardown(save, run_pytest
     )
     done = run_pytest("-p", "ncdfuzz.pytest_plugin", "test_theirs.py", "corpus")
     assert done.returncode == 0, done.stdout
+
+
+def test_a_project_that_never_had_a_finding_needs_no_corpus(cli, mine, tmp_path):
+    cli("replay", status=2)
+    (tmp_path / "pyproject.toml").write_text('[tool.ncdfuzz]\ndistance = "mine.py:ncd"\n')
+    assert "There are no cases in corpus" in cli("replay", status=0).stdout
+    (tmp_path / "below").mkdir()
+    cli("replay", cwd=tmp_path / "below", status=2)
+    cli("replay", "corpus", status=2)
+    cli("replay", "--expect-fixed", status=2)

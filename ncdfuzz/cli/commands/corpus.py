@@ -7,7 +7,7 @@ from ncdfuzz.cli.output import Output
 
 @click.group("corpus")
 def command() -> None:
-    """List the saved cases, or delete those that hold no record."""
+    """List the saved cases, or delete those that are no longer needed."""
 
 
 @command.command("list", cls=Command)
@@ -28,26 +28,28 @@ def list_cases(output: Output, cases: ChosenCases) -> int:
 
 @command.command(cls=Command)
 @case_options
+@click.option("--drop", is_flag=True, help="Delete every case of one target that is gone.")
 @click.option("--dry-run", is_flag=True, help="Say what would be deleted, and delete nothing.")
-def prune(output: Output, cases: ChosenCases, dry_run: bool) -> int:
-    """Delete the cases that hold no record.
+def prune(output: Output, cases: ChosenCases, drop: bool, dry_run: bool) -> int:
+    """Delete the cases that a smaller or a worse case has replaced.
 
-    Records are the smallest, the worst, and the worst among small inputs, for each target, policy,
-    check, tolerance and build. Published cases and files that cannot be read always stay.
+    For each target and check, this keeps the smallest case, the worst case, the worst case with
+    short inputs, and one case for each different finding. Published cases and files that cannot
+    be read are kept too. No target is run.
     """
-    from ncdfuzz.corpus.prune import delete_cases, plan_pruning
+    from ncdfuzz.corpus.prune import delete_cases, plan_dropping, plan_pruning
 
-    kept, beaten = plan_pruning(cases)
+    kept, deleted = plan_dropping(cases) if drop else plan_pruning(cases)
     if not dry_run:
-        delete_cases(beaten)
+        delete_cases(deleted)
     if output.as_json:
-        paths = {"kept": list(map(str, kept)), "deleted": list(map(str, beaten))}
+        paths = {"kept": list(map(str, kept)), "deleted": list(map(str, deleted))}
         output.document({"dry_run": dry_run, **paths, "errors": cases.unreadable_document()})
     else:
         verb = "Would delete" if dry_run else "Deleted"
-        for path in beaten:
+        for path in deleted:
             output.line(f"{verb} {path}")
-        total = f"{verb} {len(beaten)} of {len(kept) + len(beaten)} cases."
-        output.line(total if kept else cases.none_found())
+        total = f"{verb} {len(deleted)} of {len(kept) + len(deleted)} cases."
+        output.line(total if kept or deleted else cases.none_found())
     cases.refuse_unreadable()
     return 0

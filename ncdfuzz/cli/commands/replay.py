@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 @click.command("replay", cls=Command)
 @accept_option
 @case_options
-@click.option("--against", metavar="PLUGIN", help="Show which cases carry over to this plugin.")
-@click.option("--expect-fixed", is_flag=True, help="Fail on a compressor's violations too.")
-@click.option("--junit", type=OutputPath(), metavar="FILE", help="Write JUnit XML.")
+@click.option("--against", metavar="PLUGIN", help="Try the cases on this compressor instead.")
+@click.option("--expect-fixed", is_flag=True, help="Fail on a compressor's known violations too.")
+@click.option("--junit", type=OutputPath(), metavar="FILE", help="Write a JUnit XML report.")
 @force_option
 @limit_options
 def command(
@@ -31,11 +31,13 @@ def command(
     force: bool,
     limits: "Limits",
 ) -> int:
-    """Measure saved cases again, and compare with what was saved.
+    """Run the saved cases again, to see whether their violations are still there.
 
-    Target flags choose among the cases. A function or program runs only if a flag or
-    [tool.ncdfuzz] names it. Exits with 1 if a bug is still there, if a build no longer gives its
-    own sizes, or if a policy breaks a guarantee.
+    With a target flag, only that target's cases are run. For safety, a function or program is
+    run only if you name it, with a flag or in [tool.ncdfuzz] of pyproject.toml.
+
+    The exit status is 1 if a bug in your code is still there, if the same version of a compressor
+    now gives other sizes, or if a policy breaks one of its guarantees.
     """
     from ncdfuzz.corpus.replay import Outcome, Replayed, Replayer
     from ncdfuzz.registry.catalog import catalog
@@ -49,7 +51,7 @@ def command(
     with closing(Replayer(cases.selection, against, expect_fixed, limits)) as replayer:
         results = list(replayer.replay(cases))
     results += map(Replayed.unreadable, cases.unreadable)
-    # A misspelt or re-exported name chooses no case, and must not look like a fixed function.
+    # A misspelt or re-exported name matches no case, which must not look like a fixed function.
     named_code = any(spec.kind != "plugin" for spec in cases.selection.specs)
     if not results and cases.passed_over and named_code:
         raise BadInput(f"{cases.none_found()} Give the function by one of those names.")
