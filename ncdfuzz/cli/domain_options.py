@@ -12,15 +12,29 @@ from ncdfuzz.cli.options import section, typed
 
 
 def restriction_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The command gets them as `restriction`: the arguments for `choose_domain`."""
+    """Add the flags. The command gets them in `restriction`, as keywords for `choose_domain`."""
 
     @section(
         "Inputs",
-        click.option("--alphabet", metavar="TEXT", help=r"Only these symbols; \n, \t, \xNN work."),
-        click.option("--alphabet-hex", metavar="HEX", help="The same in hex: 00ff, or 20-7e."),
-        click.option("--regex", metavar="PATTERN", help="Only text that matches in full."),
         click.option(
-            "--strategy", metavar="MODULE:NAME", help="Only what Hypothesis draws from it."
+            "--alphabet",
+            metavar="TEXT",
+            help=r"Build inputs from these characters only. You can write \n, \t and \xNN.",
+        ),
+        click.option(
+            "--alphabet-hex",
+            metavar="HEX",
+            help="Build inputs from these bytes only, given in hex, such as 00ff or 20-7e.",
+        ),
+        click.option(
+            "--regex",
+            metavar="PATTERN",
+            help="Try only text that matches this regular expression in full.",
+        ),
+        click.option(
+            "--strategy",
+            metavar="MODULE:NAME",
+            help="Draw inputs from this Hypothesis strategy, which gives str or bytes.",
         ),
         click.option(
             "--edits",
@@ -36,7 +50,7 @@ def restriction_options(function: Callable[..., Any]) -> Callable[..., Any]:
 
         names = ("alphabet", "alphabet_hex", "regex", "strategy", "edits")
         given = {key: kwargs.pop(key) for key in names}
-        if typed("alphabet") != typed("alphabet_hex"):  # a typed one replaces a configured one
+        if typed("alphabet") != typed("alphabet_hex"):  # a flag overrides the configuration
             del given["alphabet_hex" if typed("alphabet") else "alphabet"]
         if "stored" not in kwargs and not typed("edits"):  # the configured number is for `run`
             del given["edits"]

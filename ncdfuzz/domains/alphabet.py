@@ -1,4 +1,4 @@
-"""Alphabets as people write them, and how other bytes are mapped onto one."""
+"""Parse an alphabet in hex, and map arbitrary bytes onto the symbols of an alphabet."""
 
 import re
 
@@ -21,7 +21,7 @@ def mapping_onto(symbols: bytes) -> bytes:
 
 
 def mapped_recipe(recipe: Recipe, mapping: bytes) -> Recipe:
-    """With the mapping applied to all but numbers of several bytes, for which no unit says it."""
+    """Apply the mapping to a recipe. Numbers of several bytes cannot be mapped, and stay."""
 
     def mapped(unit: Unit) -> Unit:
         match unit:

@@ -1,4 +1,4 @@
-"""A domain from what the user said, or from what a case records."""
+"""Build a domain from the user's options, or from the notes in a saved case."""
 
 import re
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ncdfuzz.domains.alphabet import alphabet_from_hex
-from ncdfuzz.domains.domain import DEFAULT_MAX_SIZE, Domain
+from ncdfuzz.domains.domain import DEFAULT_MAX_SIZE, MOST_CHOICES, Domain
 from ncdfuzz.domains.stored import Stored
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput
@@ -33,7 +33,7 @@ def choose_domain(
     edits: int | None = None,
     root: Path = Path(),
 ) -> Domain:
-    """Refuses one that is empty. A `strategy` given by name is looked for from `root`."""
+    """Check the options, without drawing any input. A named `strategy` is imported from `root`."""
     items = None if stored is None else Stored(map(as_bytes, stored))
     if edits is not None and (type(edits) is not int or edits < 1):
         raise BadInput(f"--edits is {edits!r}. Give a whole number of at least 1.")
@@ -52,12 +52,12 @@ def choose_domain(
         raise BadInput("The alphabet is empty. Give at least one symbol, as in --alphabet ab.")
     unrestricted, title = alphabet is None and regex is None and strategy is None, ""
     if items and unrestricted and text is not False and all(map(is_utf8, items.items)):
-        # Whoever submits a text to be compared with these can hardly use control bytes.
+        # A service that stores text seldom accepts control characters, so findings avoid them.
         alphabet = _PRINTABLE + "".join({char for item in items.items for char in item.decode()})
         title = "printable text"
     if isinstance(alphabet, str) and not alphabet.isascii():
         if regex is not None:
-            raise BadInput("An alphabet beside --regex must be ASCII. Put it into the pattern.")
+            raise BadInput("With --regex, --alphabet must be ASCII. Put it into the pattern.")
         regex = f"[{re.escape(''.join(sorted(set(alphabet))))}]*"
         alphabet = None
     symbols = bytes(sorted(set(as_bytes(alphabet or b""))))
@@ -68,8 +68,8 @@ def choose_domain(
 
         domain = replace(domain, pattern=(pattern := Pattern(_source_of(regex), symbols)))
         if pattern.shortest > max_size:
-            raise BadInput(f"No match of the regex fits {max_size:,} bytes. Raise --max-size.")
-    if strategy is not None or (domain.pattern and not domain.pattern.regular):
+            raise BadInput(f"Every match of --regex is over {max_size:,} bytes. Raise --max-size.")
+    if strategy is not None or (domain.pattern and domain.pattern.unsupported):
         if edits:
             raise BadInput(
                 "--edits cannot be combined with --strategy, or with a --regex that has a "
@@ -80,13 +80,13 @@ def choose_domain(
 
 
 def typed_alphabet(typed: str) -> str | bytes:
-    r"""From a command line, where `\n`, `\t` and `\xNN` are read."""
+    r"""An alphabet from the command line, with the escapes `\n`, `\t` and `\xNN` resolved."""
     data = unescape_separator(as_bytes(typed))
     return data.decode() if not typed.isascii() and is_utf8(data) else data
 
 
 def domain_of(case: Case, *, text: bool, **given: Any) -> Domain:
-    """Where a case may be shrunk: the domain that it records, with the given parts replaced."""
+    """The domain in which a case was found, with the `given` options replacing its own."""
     noted, sizes = case.restriction, Domain.of_found(case.found)
     if noted.get("strategy", _FROM_PATTERN) == _FROM_PATTERN:
         given.pop("strategy", None)
@@ -108,6 +108,7 @@ def domain_of(case: Case, *, text: bool, **given: Any) -> Domain:
 
 
 def _source_of(regex: str | re.Pattern[str]) -> str:
+    """The pattern as text that a case can store, with a compiled pattern's flags written in."""
     source = regex.pattern if isinstance(regex, re.Pattern) else regex
     if not isinstance(source, str):
         raise BadInput("A regex matches text. Give a str, or an alphabet for bytes.")
@@ -123,8 +124,13 @@ def _strategy(strategy: Any, domain: Domain, root: Path) -> Any:
 
     if isinstance(strategy, str):
         return Strategy(import_named(strategy, root), strategy)
-    if strategy is None and domain.pattern:  # beyond the automaton, as with a backreference
-        letters = domain.alphabet.decode() or None
-        drawn = from_regex(domain.pattern.source, fullmatch=True, alphabet=letters)
-        return Strategy(drawn, _FROM_PATTERN)
-    return Strategy(strategy)
+    if strategy is not None or not (pattern := domain.pattern):
+        return Strategy(strategy)
+    subject = f"The pattern {pattern.source!r}, which has {pattern.unsupported},"
+    if pattern.shortest > MOST_CHOICES:
+        raise BadInput(
+            f"{subject} is supported only for matches of up to {MOST_CHOICES:,} characters. "
+            "Simplify it, or give the length with --min-size and --max-size."
+        )
+    drawn = from_regex(pattern.source, fullmatch=True, alphabet=domain.alphabet.decode() or None)
+    return Strategy(drawn, _FROM_PATTERN, subject)

@@ -1,7 +1,8 @@
 """The inputs that a search may try.
 
-Engines make *candidates*, and the domain turns each into real inputs. An alphabet and a pattern
-change only what does not suit them, and a strategy reads a candidate as its choices.
+Engines make *candidates*, and the domain turns each into real inputs for the target. An alphabet,
+a pattern and a limit on edits change a candidate only if it breaks them. A strategy reads the
+candidate's bytes as its choices.
 """
 
 from collections.abc import Mapping, Sequence
@@ -25,13 +26,13 @@ if TYPE_CHECKING:
 
 DEFAULT_MAX_SIZE = 256 * 1024
 _PLAIN_FIELDS = ("min_size", "max_size", "text")
-_MOST_CHOICES = 4096
-_SAMPLES, _SAMPLE_TRIES = 3, 400
+MOST_CHOICES = 4096
+_SAMPLES, _SAMPLE_TRIES, _STRATEGY_TRIES = 3, 400, 4000
 
 
 @dataclass(frozen=True)
 class Domain:
-    """Sizes are bytes, for each input but a stored one."""
+    """The sizes are in bytes. No limit applies to a stored item, which is used as it is."""
 
     min_size: int = 0
     max_size: int = DEFAULT_MAX_SIZE
@@ -44,20 +45,20 @@ class Domain:
     edits: int | None = None
     """The other inputs are at most this many edits away from the stored item."""
     title: str = ""
-    """What people call it, where its parts would not tell them."""
+    """A name to print instead of a description of its parts."""
 
     def __post_init__(self) -> None:
         if max(self.min_size, self.max_size) > MAX_INPUT_SIZE:
             raise BadInput(f"Inputs are limited to {MAX_INPUT_SIZE:,} bytes. Choose 16MiB or less.")
         if not 0 <= self.min_size <= self.max_size:
             raise BadInput(
-                f"No size lies from {self.min_size:,} to {self.max_size:,} bytes. "
+                f"No size lies between {self.min_size:,} and {self.max_size:,} bytes. "
                 "Raise --max-size or lower --min-size."
             )
         if self.text and not self.alphabet.isascii():
             raise BadInput(
-                "The inputs are text, but the alphabet has bytes above 7f, which are no characters "
-                "alone. Give the characters with --alphabet."
+                "The inputs are text, but the alphabet has bytes above 7f, which are not valid "
+                "UTF-8 by themselves. Give the characters with --alphabet."
             )
 
     @property
@@ -73,7 +74,7 @@ class Domain:
 
     @cached_property
     def restriction(self) -> dict[str, str]:
-        """All but its sizes and text, as a case records it."""
+        """Its limits other than sizes and `text`, in the form in which a case stores them."""
         parts = {
             "alphabet": self.alphabet.decode("latin-1"),
             "regex": self.pattern and self.pattern.source,
@@ -96,9 +97,9 @@ class Domain:
 
     @cached_property
     def candidates(self) -> "Domain":
-        """Where engines move."""
+        """The simpler domain from which engines take their candidates."""
         if self.strategy:
-            return Domain(0, min(max(2 * self.max_size, 256), _MOST_CHOICES))
+            return Domain(0, min(max(2 * self.max_size, 256), MOST_CHOICES))
         if self.pattern:
             longest = max(self.min_size, min(self.max_size, self.pattern.longest))
             return Domain(self.min_size, longest, True, self.pattern.symbols)
@@ -112,19 +113,19 @@ class Domain:
 
     @classmethod
     def of_found(cls, found: Mapping[str, str | int]) -> "Domain":
-        """Its sizes and text alone. A note that makes no sense gives the default domain."""
+        """The sizes and `text` that a case notes. Invalid notes give the default domain."""
         noted: dict[str, Any] = {key: found[key] for key in _PLAIN_FIELDS if key in found}
         with suppress(BadInput, TypeError):
             return cls(**noted)
         return cls()
 
     def fits(self, source: Input) -> bool:
-        """By its size, and as text."""
+        """Whether the input has an allowed size, and is UTF-8 if it has to be."""
         sized = self.min_size <= length_of(source) <= self.max_size
         return sized and (not self.text or is_utf8(expand(source)))
 
     def admits(self, inputs: Inputs) -> bool:
-        """Whether they are inside as they stand. Only `admits_case` can tell for a strategy."""
+        """Whether the inputs are allowed as they are. For a strategy, use `admits_case`."""
         if not self.restriction:
             return all(map(self.fits, inputs))
         return not self.strategy and self.realize(inputs) == list(map(expand, inputs))
@@ -135,11 +136,11 @@ class Domain:
         return self.realize(self.candidates_of(case), about_x) == list(map(expand, case.inputs))
 
     def around(self, case: Case) -> "Domain":
-        """For shrinking the case, whose stored item must stay where it is."""
+        """The domain for minimizing the case, whose stored item must stay where it is."""
         return replace(self, stored=Stored.of(case)) if self.stored else self
 
     def realize(self, inputs: Inputs, about_x: bool = False) -> list[bytes] | None:
-        """The real inputs that candidates stand for, if any."""
+        """The real inputs that the candidates stand for, or None if they are rejected."""
         side, item = self.stored.place(inputs, about_x) if self.stored else (-1, b"")
         data = [
             item if at == side else self._member_near(item, each) for at, each in enumerate(inputs)
@@ -147,7 +148,7 @@ class Domain:
         return None if None in data else data  # type: ignore[return-value]
 
     def spell(self, inputs: Inputs, data: Sequence[bytes]) -> Inputs:
-        """What `realize` gave, as recipes where these can say it."""
+        """Write the `data` from `realize` as recipes where possible, to keep case files small."""
         if not self.restriction:
             return inputs
 
@@ -160,14 +161,14 @@ class Domain:
         return tuple(map(spelt, inputs, data))
 
     def notes_on(self, inputs: Inputs, about_x: bool) -> dict[str, str]:
-        """For a case's `found`: what its real inputs do not show of these candidates."""
+        """For a case's `found`: which input is the stored item, and the strategy's choices."""
         side = self.stored.place(inputs, about_x)[0] if self.stored else -1
         choices = ("-" if at == side else expand(each).hex() for at, each in enumerate(inputs))
         notes = {"item": "xyz"[side]} if self.stored else {}
         return notes | ({"choices": ",".join(choices)} if self.strategy else {})
 
     def candidates_of(self, case: Case) -> Inputs:
-        with suppress(KeyError, ValueError):  # an edited case is then simply not admitted
+        with suppress(KeyError, ValueError):  # a case with damaged notes is then not admitted
             noted = zip(str(case.found["choices"]).split(","), case.inputs, strict=True)
             if self.strategy:
                 return tuple(real if each == "-" else bytes.fromhex(each) for each, real in noted)
@@ -180,7 +181,12 @@ class Domain:
 
     @cached_property
     def samples(self) -> tuple[bytes, ...]:
-        """A few short members. Raises if there seem to be none."""
+        """A few short inputs from the domain. Raises `BadInput` if none can be made."""
+        return tuple(self.sample_candidates)
+
+    @cached_property
+    def sample_candidates(self) -> dict[bytes, bytes]:
+        """Maps each sample to its candidate. These are good seeds when few candidates are valid."""
         if self.stored and self.edits:  # two different items would be too far from each other
             items = sorted(self.stored.items, key=len)
             usable = (item for item in items if self._member_near(item, item) is not None)
@@ -189,21 +195,22 @@ class Domain:
                     "With --edits, the stored items must fit the other limits on inputs, and none "
                     "does. Widen --min-size, --max-size, --alphabet or --regex."
                 )
-            return (item,)
-        rng, found, space = Random(0), dict[bytes, None](), self.candidates
-        for tries in range(_SAMPLE_TRIES):
+            return {item: item}
+        rng, found, space = Random(0), dict[bytes, bytes](), self.candidates
+        for tries in range(_STRATEGY_TRIES if self.strategy else _SAMPLE_TRIES):
             length = min(space.min_size + int(2 ** (tries % 40 / 4)) - 1, space.max_size)
             noise = rng.randbytes(length).translate(self.mapping)
             if (member := self._member(noise)) is not None:
-                found[member] = None
+                found[member] = noise
             if len(found) == _SAMPLES or (found and tries > 40):
                 break
         if not found:
             raise BadInput(
                 f"No {self.label} of {self.min_size:,} to {self.max_size:,} bytes could be made. "
-                "Widen --min-size and --max-size, or allow more inputs."
+                "Check that such inputs exist, and are not very rare. --min-size and --max-size "
+                "set the sizes."
             )
-        return tuple(found)
+        return found
 
     def _member_near(self, item: bytes, source: Input) -> bytes | None:
         member = self._member(source)
@@ -225,7 +232,7 @@ class Domain:
         data = expand(source)
         if self.pattern:
             data = data.translate(self.mapping) if data.isascii() else data
-            data = self.pattern.mend(data, self.max_size)
+            data = self.pattern.repair(data, self.max_size)
             return data if data is not None and len(data) >= self.min_size else None
         if self.alphabet:
             return data.translate(self.mapping)

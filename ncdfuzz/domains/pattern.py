@@ -1,16 +1,17 @@
-"""Text that matches a regular expression in full.
+"""Text that matches a regular expression in full. No other module uses the internals of `re`.
 
-A candidate is mended, not filtered: it is walked through the pattern's automaton, each character
-that has no way on is replaced by one that has, and the shortest ending is added. So a match stays
-as it is, repeats stay repeats, and no candidate can make the pattern backtrack.
+Few random candidates match a pattern, so each is repaired instead of filtered. It is run through
+the pattern's automaton, each character that cannot come next is replaced by one that can, and the
+shortest ending is added. A match stays as it is, and the automaton never backtracks.
 """
 
 import heapq
 import re
 import sys
-from collections.abc import Iterable, Iterator
-from functools import cache
-from itertools import islice
+from collections.abc import Iterator
+from copy import copy
+from functools import lru_cache
+from itertools import chain, islice
 from re import _compiler, _parser  # type: ignore[attr-defined]
 from typing import Any, NamedTuple
 
@@ -19,129 +20,179 @@ from ncdfuzz.model.text import is_utf8
 
 _ASCII = "".join(map(chr, range(128)))
 _END = 0
-_MOST_NODES, _MOST_STATES, _MOST_OF_A_RANGE = 20_000, 20_000, 64
+_MOST_NODES, _MOST_STATES, _MOST_EXAMPLES, _MOST_REPAIRS = 200_000, 20_000, 64, 5
 
 
 class _Letter(NamedTuple):
-    """One place of the pattern, such as `a` or `[^0-9]`."""
+    """A part of the pattern that matches one character, such as `a` or `[^0-9]`."""
 
     regex: re.Pattern[str]
     examples: str
 
 
-class _Irregular(Exception):
-    """It needs a memory, or more nodes than are worth building."""
+class _Assertion(NamedTuple):
+    r"""A part that tests a position and consumes nothing, such as `\b` or `(?<=ing)`."""
+
+    regex: re.Pattern[str]
+    wanted: int | None
+    """The first node of the text that a positive lookahead or lookbehind asks for."""
+    behind: bool
+
+
+class _Unsupported(Exception):
+    """Its message names the part of the pattern for which no automaton is built."""
 
 
 class _State(dict[str, tuple[str, "_State"]]):
-    """From a candidate's character to the one that is written and the next state."""
+    """Maps a candidate's character to the character that is written and the next state."""
 
-    def __init__(self, pattern: "Pattern", nodes: frozenset[int]) -> None:
-        self.pattern, self.nodes = pattern, nodes
-        self.ways = [(pattern.letters[n], pattern.edges[n][0]) for n in sorted(nodes - {_END})]
+    def __init__(self, pattern: "Pattern", entry: tuple[int, ...], nodes: list[int]) -> None:
+        self.pattern, self.entry, self.nodes = pattern, entry, nodes
+        letters, assertions = pattern.letters, pattern.assertions
+        self.ways = [(letters[n], pattern.edges[n][0]) for n in nodes if n in letters]
+        self.assertions = [(n, assertions[n].regex.match) for n in nodes if n in assertions]
+        self.nearest_end = min(nodes, key=pattern.toward_end.__getitem__, default=None)
         self.examples = "".join(dict.fromkeys("".join(each.examples for each, _ in self.ways)))
-        self.ending: str | None = None
 
     def __missing__(self, char: str) -> tuple[str, "_State"]:
         if not self.ways:
             return "", self
-        onward = [node for letter, node in self.ways if letter.regex.match(char)]
+        onward = {node for letter, node in self.ways if letter.regex.match(char)}
         if onward and self.pattern.allows(char):
-            self[char] = char, self.pattern.state(onward)
+            self[char] = char, self.pattern.state(tuple(sorted(onward)))
         else:
             self[char] = self[self.examples[ord(char) % len(self.examples)]]
         return self[char]
 
 
 class Pattern:
-    """With an `alphabet`, it also keeps to that."""
+    """With an `alphabet`, the repaired text also keeps to that alphabet."""
 
     def __init__(self, source: str, alphabet: bytes = b"") -> None:
         self.source, self._alphabet = source, alphabet
         try:
-            self._regex, tree = re.compile(source), _parser.parse(source)
+            self._regex, self._tree = re.compile(source), _parser.parse(source)
         except (re.error, OverflowError, RecursionError) as error:
-            raise BadInput(f"{source!r} is not a regular expression: {error}. Mend it.") from None
-        self.shortest: int = tree.getwidth()[0]
-        self.longest: int = 4 * tree.getwidth()[1]
+            raise BadInput(f"{source!r} is not a regular expression: {error}. Fix it.") from None
+        self.shortest: int = self._tree.getwidth()[0]
+        self.longest: int = 4 * self._tree.getwidth()[1]  # a character has up to four bytes
         self.letters: dict[int, _Letter] = {}
+        self.assertions: dict[int, _Assertion] = {}
         self.edges: list[list[int]] = [[]]
-        self._states: dict[frozenset[int], _State] = {}
+        self.unsupported = ""
+        """The part that keeps it from having an automaton. `repair` cannot be used then."""
+        self._states: dict[object, _State] = {}
         self._known: dict[str, _Letter] = {}
-        self._exact = self.regular = True
+        self._needs_re = False
+        self._ending = lru_cache(maxsize=1024)(self._shortest_ending)
         try:
-            self._first = self._sequence(tree, tree.state.flags, _END)
-        except _Irregular:
-            self.regular = False
+            first = self._sequence(_without_outer_anchors(self._tree), self._tree.state.flags, _END)
+        except _Unsupported as part:
+            self.unsupported = str(part)
             return
-        self._toward_end = self._shortest_ways()
-        self._start = self.state([self._first])
+        self.toward_end = self._shortest_ways()
+        self._start = self.state((first,))
 
     def __reduce__(self) -> tuple[type["Pattern"], tuple[str, bytes]]:
         return Pattern, (self.source, self._alphabet)
 
     @property
     def symbols(self) -> bytes:
-        """The ASCII that it takes. None is singled out if other characters need stand-ins."""
-        letters = self._known.values()
-        if not all(letter.examples.isascii() for letter in letters):
-            return b""
-        return self.characters("").encode()
+        """The bytes that candidates need, or none if the pattern has characters beyond ASCII."""
+        characters = self.characters("")
+        return characters.encode() if characters.isascii() else b""
 
     def characters(self, unusual: str) -> str:
         """The characters that can occur in a match, among ASCII, its own and `unusual`."""
         letters = self._known.values()
         offered = _ASCII + unusual + "".join(letter.examples for letter in letters)
-        taken = {char for letter in letters for char in letter.regex.findall(offered)}
+        taken = {char for letter in letters for char in filter(letter.regex.match, offered)}
         return "".join(sorted(filter(self.allows, taken)))
 
     def allows(self, char: str) -> bool:
         return not self._alphabet or (char.isascii() and ord(char) in self._alphabet)
 
     def matches(self, data: bytes) -> bool:
-        return is_utf8(data) and self._regex.fullmatch(data.decode()) is not None
+        if self.unsupported:
+            return is_utf8(data) and self._matches_with_re(data.decode())
+        return self.repair(data, len(data)) == data
 
-    def mend(self, data: bytes, max_size: int) -> bytes | None:
+    def repair(self, data: bytes, max_size: int) -> bytes | None:
+        """A match of at most `max_size` bytes that resembles `data`, if one is found."""
         text = data.decode(errors="ignore")
+        for _ in range(_MOST_REPAIRS):
+            if (written := self._write(text, max_size)) is None:
+                break
+            if not self.assertions or not (failure := self._failed_assertion(written)):
+                accepted = not self._needs_re or self._matches_with_re(written)
+                return written.encode() if accepted else None
+            text = self._satisfy(written, *failure)
+        return None
+
+    def state(self, entry: tuple[int, ...], failed: tuple[int, ...] = ()) -> _State:
+        """All that is reached from `entry` without a character or a `failed` assertion."""
+        if (entry, failed) not in self._states:
+            if len(self._states) > _MOST_STATES:
+                for old in self._states.values():
+                    old.clear()
+                self._states = {(self._start.entry, ()): self._start}
+            reached, queue = set(), list(entry)
+            for node in queue:
+                if node not in reached and node in self.toward_end and node not in failed:
+                    reached.add(node)
+                    queue += () if node in self.letters else self.edges[node]
+            self._states[entry, failed] = _State(self, entry, sorted(reached))
+        return self._states[entry, failed]
+
+    def _matches_with_re(self, text: str) -> bool:
+        return self._regex.fullmatch(text) is not None
+
+    def _write(self, text: str, max_size: int) -> str | None:
+        """Make the text match, as if every assertion held."""
         while self._start.nodes:
             state, written = self._start, []
             for char in text:
                 char, state = state[char]
                 written.append(char)
-            mended = ("".join(written) + self._ending(state)).encode()
-            if (excess := len(mended) - max_size) <= 0:
-                return mended if self._exact or self.matches(mended) else None
+            whole = "".join(written) + self._ending(state.nearest_end)
+            if (excess := len(whole.encode()) - max_size) <= 0:
+                return whole
             if not text:
                 break
             text = text[: -max(excess, len(text) // 16)]
         return None
 
-    def state(self, nodes: Iterable[int]) -> _State:
-        """The letters that can come next, and the end if it can."""
-        reached, queue = set(), list(nodes)
-        for node in queue:
-            if node not in reached and node in self._toward_end:
-                reached.add(node)
-                queue += () if node in self.letters else self.edges[node]
-        key = frozenset(node for node in reached if node in self.letters or node == _END)
-        if key not in self._states:
-            if len(self._states) > _MOST_STATES:
-                for old in self._states.values():
-                    old.clear()
-                self._states = {self._start.nodes: self._start}
-            self._states[key] = _State(self, key)
-        return self._states[key]
+    def _failed_assertion(self, text: str) -> tuple[int, _Assertion] | None:
+        """None if the written text matches, or else the last assertion that failed, and where."""
+        state, last = self._start, None
+        for at, char in enumerate([*text, ""]):
+            if state.assertions and (
+                failed := [node for node, holds in state.assertions if not holds(text, at)]
+            ):
+                last = at, self.assertions[failed[0]]
+                state = self.state(state.entry, tuple(failed))
+            if char:
+                written, state = state[char]
+                if written != char:
+                    return last
+        return None if _END in state.nodes else last
 
-    def _ending(self, state: _State) -> str:
-        if state.ending is None:
-            state.ending, node = "", min(sorted(state.nodes), key=lambda n: self._toward_end[n][0])
-            while node != _END:
-                state.ending += self.letters[node].examples[0] if node in self.letters else ""
-                node = self._toward_end[node][1]
-        return state.ending
+    def _satisfy(self, text: str, at: int, assertion: _Assertion) -> str:
+        """Put in the text that the assertion wants, or else delete a character next to it."""
+        if assertion.wanted not in self.toward_end:
+            return text[: max(at - 1, 0)] + text[max(at, 1) :]
+        piece = self._ending(assertion.wanted)
+        return text[: max(at - len(piece), 0) if assertion.behind else at] + piece + text[at:]
+
+    def _shortest_ending(self, node: int) -> str:
+        written = []
+        while node != _END:
+            written.append(self.letters[node].examples[0] if node in self.letters else "")
+            node = self.toward_end[node][1]
+        return "".join(written)
 
     def _shortest_ways(self) -> dict[int, tuple[int, int]]:
-        """For each node that can reach the end: the bytes that it needs, and its next node."""
+        """For each node that can reach the end: how many bytes that takes, and the next node."""
         before: list[list[int]] = [[] for _ in self.edges]
         for node, onward in enumerate(self.edges):
             for each in onward:
@@ -160,12 +211,12 @@ class Pattern:
 
     def _node(self, *onward: int) -> int:
         if len(self.edges) > _MOST_NODES:
-            raise _Irregular
+            raise _Unsupported(f"counts in braces that add up to more than {_MOST_NODES // 2:,}")
         self.edges.append(list(onward))
         return len(self.edges) - 1
 
     def _sequence(self, items: Any, flags: int, onward: int) -> int:
-        """Built from its end, so that each part knows the node that follows it."""
+        """Add the nodes from the last to the first, so that each knows the one that follows."""
         for item in reversed(items):
             onward = self._part(item, flags, onward)
         return onward
@@ -180,13 +231,19 @@ class Pattern:
         if kind == "BRANCH":
             return self._node(*[self._sequence(each, flags, onward) for each in value[1]])
         if kind.startswith("GROUPREF"):
-            raise _Irregular
-        # The automaton lets anchors, lookarounds and possessives pass, so `re` has the last word.
-        self._exact &= kind in ("MAX_REPEAT", "MIN_REPEAT")
+            raise _Unsupported("a backreference")
+        # These two forbid some matches that the automaton accepts, so `re` must confirm each.
+        self._needs_re |= kind in ("POSSESSIVE_REPEAT", "ATOMIC_GROUP")
         if kind.endswith("REPEAT"):
             least, most, body = value
             return self._repeat(least, most, body, flags, onward)
-        return self._sequence(value, flags, onward) if kind == "ATOMIC_GROUP" else onward
+        if kind == "ATOMIC_GROUP":
+            return self._sequence(value, flags, onward)
+        inside = self._sequence(value[1], flags, _END) if kind.startswith("ASSERT") else None
+        wanted, behind = (inside, value[0] < 0) if kind == "ASSERT" else (None, False)
+        node = self._node(onward)
+        self.assertions[node] = _Assertion(self._compile(item, flags), wanted, behind)
+        return node
 
     def _repeat(self, least: int, most: int, body: Any, flags: int, onward: int) -> int:
         if most == _parser.MAXREPEAT:
@@ -202,29 +259,36 @@ class Pattern:
 
     def _letter(self, item: Any, flags: int) -> _Letter:
         if (key := f"{flags}:{item}") not in self._known:
-            flags &= ~re.UNICODE if flags & re.ASCII else ~0
-            regex = _compiler.compile(_parser.SubPattern(_parser.State(), [item]), flags)
-            near = filter(self.allows, regex.findall("".join(sorted({*_ASCII, *_named(item)}))))
-            found = list(near) or ([] if self._alphabet else _anywhere(regex))
-            self._known[key] = _Letter(
-                regex, "".join(filter(str.isprintable, found)) or "".join(found)
-            )
+            regex = self._compile(item, flags)
+            near = filter(self.allows, filter(regex.match, sorted({*_ASCII, *_named(item)})))
+            anywhere = filter(regex.match, _characters(0xA0, sys.maxunicode))
+            found = "".join(list(near) or islice(anywhere, 0 if self._alphabet else _MOST_EXAMPLES))
+            self._known[key] = _Letter(regex, "".join(filter(str.isprintable, found)) or found)
         return self._known[key]
+
+    def _compile(self, item: Any, flags: int) -> Any:
+        """One part as a pattern of its own, with the flags that apply where it stands."""
+        state = copy(self._tree.state)
+        state.flags = flags & ~re.UNICODE if flags & re.ASCII else flags
+        return _compiler.compile(_parser.SubPattern(state, [item]), 0)
+
+
+def _without_outer_anchors(tree: Any) -> list[Any]:
+    """A leading `^` and a final `$` always hold in a full match, and checking them takes time."""
+    items = list(tree)
+    start = bool(items) and items[0] == (_parser.AT, _parser.AT_BEGINNING)
+    end = bool(items) and items[-1] == (_parser.AT, _parser.AT_END)
+    return items[start : len(items) - end]
 
 
 def _named(item: Any) -> Iterator[str]:
-    """Characters that a part spells out, alone or as the start of a range."""
+    """The characters that a part spells out, alone or at the start of a range."""
     for kind, value in item[1] if item[0].name == "IN" else [item]:
         if kind.name in ("LITERAL", "RANGE"):
             low, high = (value, value) if kind.name == "LITERAL" else value
-            codes = range(low, min(high + 1, low + _MOST_OF_A_RANGE))
-            yield from (chr(code) for code in codes if not 0xD800 <= code < 0xE000)
+            yield from islice(_characters(low, high), _MOST_EXAMPLES)
 
 
-def _anywhere(regex: re.Pattern[str]) -> list[str]:
-    return [found[0] for found in islice(regex.finditer(_unicode()), _MOST_OF_A_RANGE)]
-
-
-@cache
-def _unicode() -> str:
-    return "".join(map(chr, [*range(0xA0, 0xD800), *range(0xE000, sys.maxunicode + 1)]))
+def _characters(low: int, high: int) -> Iterator[str]:
+    """Without the surrogates, which UTF-8 cannot encode."""
+    return map(chr, chain(range(low, min(high + 1, 0xD800)), range(max(low, 0xE000), high + 1)))

@@ -1,4 +1,4 @@
-"""The user's own items, of which each set of inputs holds one unchanged."""
+"""The user's stored items. In every evaluation, one input is such an item, unchanged."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -16,15 +16,15 @@ class Stored:
         self._side = side
         self.copies = Counter(items)
         self.items = list(self.copies)
-        """Each once."""
+        """The distinct items, in the order in which they were given."""
         if not self.items:
-            raise BadInput("There is no stored item. Give data that has some.")
+            raise BadInput("There is no stored item. Give --stored a file with at least one item.")
         if max(map(len, self.items)) > MAX_INPUT_SIZE:
             raise BadInput(f"A stored item is over the limit of {MAX_INPUT_SIZE:,} bytes. Cut it.")
 
     @classmethod
     def of(cls, case: Case) -> "Stored":
-        """Its own item alone, held to its side."""
+        """Only the case's own item, always on the side (x, y or z) where the case has it."""
         side = case.stored_side or 0
         return cls([case.data[side]], side)
 
@@ -33,10 +33,10 @@ class Stored:
         return sha256(b"".join(sorted(sha256(i).digest() for i in self.items))).hexdigest()[:12]
 
     def place(self, inputs: Inputs, about_x: bool) -> tuple[int, bytes]:
-        """The side that holds an item, and the item. If none does, the candidates choose both."""
+        """Which input is a stored item, and that item. If none is, a hash picks both."""
         if self._side is not None:
             return self._side, self.items[0]
-        # By their bytes alone, so that a recipe and its expansion stand for the same inputs.
+        # Only the bytes count, so that a recipe and its expansion stand for the same inputs.
         sides = list(map(expand, inputs[:1] if about_x else inputs))
         for side, data in enumerate(sides):
             if data in self.copies:

@@ -1,47 +1,57 @@
-"""Inputs drawn from a Hypothesis strategy, with a candidate's bytes as the choices.
+"""Inputs drawn from a Hypothesis strategy. No other module uses the internals of Hypothesis.
 
-Every engine can so steer the strategy, and shrinking the candidate shrinks the input. A choice
-takes one byte where it can, so that a repeat in the candidate is a repeat in the input.
+A strategy normally makes random choices. Here it reads them from a candidate's bytes, so every
+engine can steer it, and minimizing the candidate minimizes the input. A choice takes one byte
+where it can, so that a repeat in the candidate becomes a repeat in the input.
 """
 
 import io
 import math
+import sys
 import threading
 from functools import lru_cache
+from pkgutil import resolve_name
+from types import BuiltinFunctionType
 from typing import Any, cast
 
 import cloudpickle
 from hypothesis.control import BuildContext
 from hypothesis.errors import StopTest, UnsatisfiedAssumption
+from hypothesis.internal.conjecture import providers
 from hypothesis.internal.conjecture.choice import choice_from_index
 from hypothesis.internal.conjecture.data import ConjectureData
-from hypothesis.internal.conjecture.providers import PrimitiveProvider
 from hypothesis.strategies import SearchStrategy
 
 from ncdfuzz.model.errors import BadInput
 from ncdfuzz.registry.importing import locate
 
 _ONE_BYTE = 224
-"""A greater byte begins a longer number."""
+"""A byte below this is a number by itself. Any other says how many bytes the number has."""
 _WIDTHS = (1, 2, 2, 3, 4, 4, 8, 16)
 _BOOKKEEPING = {type(make()): make for make in (threading.local, threading.RLock)}
 """Hypothesis keeps these in a strategy during a draw, so a worker can start with new ones."""
 
 
+def ignore_local_constants() -> None:
+    """Keep Hypothesis from parsing all of the user's modules for literals to try."""
+    vars(providers)["is_local_module_file"] = lambda path: False
+
+
 class Strategy:
-    def __init__(self, strategy: object, name: str = "") -> None:
+    def __init__(self, strategy: object, name: str = "", subject: str = "") -> None:
         self.name = name or repr(strategy)
+        self._subject = subject or f"The strategy {self.name}"
         if not isinstance(strategy, SearchStrategy):
             raise BadInput(
                 f"{self.name} is a {type(strategy).__name__}, not a Hypothesis strategy. Name one "
-                "such as st.text(); a composite must be called to give it."
+                "such as st.text(). A function under @composite must be called first."
             )
         self._strategy = strategy
         self.draw = lru_cache(maxsize=1024)(self._draw)
 
     def __reduce__(self) -> tuple[Any, ...]:
         _Pickler(buffer := io.BytesIO()).dump(self._strategy)
-        return _unpickle, (buffer.getvalue(), self.name)
+        return _unpickle, (buffer.getvalue(), self.name, self._subject)
 
     def _draw(self, choices: bytes) -> bytes | None:
         """None where the strategy rejects the choices."""
@@ -51,11 +61,11 @@ class Strategy:
                 value = data.draw(self._strategy)
         except (StopTest, UnsatisfiedAssumption):
             return None
-        except Exception as error:
-            raise BadInput(f"The strategy {self.name} raised {locate(error)}. Mend it.") from error
+        except (Exception, SystemExit) as error:
+            raise BadInput(f"{self._subject} raised {locate(error)}. Fix it.") from error
         if not isinstance(value, str | bytes):
             raise BadInput(
-                f"The strategy {self.name} gave a {type(value).__name__}. Make it give str or "
+                f"{self._subject} gave a {type(value).__name__}. Make it give str or "
                 "bytes, as with .map(json.dumps)."
             )
         try:
@@ -68,15 +78,21 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if make := _BOOKKEEPING.get(type(value)):
             return make, ()
+        if isinstance(value, BuiltinFunctionType) and value.__module__ not in (None, *sys.modules):
+            # Hypothesis's compiled functions name a module that cannot be imported.
+            name = value.__name__
+            for home, module in list(sys.modules.items()):
+                if home.startswith("hypothesis.") and getattr(module, name, None) is value:
+                    return resolve_name, (f"{home}:{name}",)
         return super().reducer_override(value)
 
 
-def _unpickle(pickled: bytes, name: str) -> Strategy:
-    return Strategy(cloudpickle.loads(pickled), name)
+def _unpickle(pickled: bytes, *names: str) -> Strategy:
+    return Strategy(cloudpickle.loads(pickled), *names)
 
 
-class _Choices(PrimitiveProvider):
-    """Past their end all bytes are 0, which is the simplest choice of every kind."""
+class _Choices(providers.PrimitiveProvider):
+    """Reads choices from bytes. When they run out it reads 0, which is the simplest choice."""
 
     lifetime = "test_case"
 
@@ -129,6 +145,6 @@ class _Choices(PrimitiveProvider):
         return int.from_bytes(bytes(rest), "little")
 
     def _length(self, least: int, most: int) -> int:
-        """Mostly short, and at most about as long as the candidate."""
+        """A length that is usually short, and at most about that of the candidate."""
         room = min(most - least, self._left)
         return least + round(math.pow(room + 1, next(self._bytes, 0) / 255)) - 1

@@ -1,4 +1,4 @@
-"""The one total order on inputs that shrinking follows: shorter first, then easier to read."""
+"""The order in which minimizing compares inputs: smaller first, then easier to read."""
 
 import string
 from itertools import combinations
@@ -72,7 +72,7 @@ def _shape(source: Input) -> tuple[int, list[tuple[object, ...]]]:
 
 
 def _unit(unit: Unit) -> tuple[object, ...]:
-    """Fewer parts, then plainer ones."""
+    """A sort key that prefers fewer parts, and then simpler kinds of part."""
     parts = [_part(part) for _, part in walk(unit)]
     return len(parts), parts
 

@@ -1,4 +1,4 @@
-"""Shrinking: run passes until none finds simpler inputs that are still bad enough."""
+"""Minimize a case: run passes until none finds simpler inputs that are still bad enough."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,15 +23,16 @@ _OTHER_EDITS_TRIED = 600
 def shrink(
     probe: Probe, case: Case, depth: float, budget: Budget, report: Callable[[Case], object]
 ) -> None:
-    """Report ever simpler cases that violate the check by at least `depth`, each confirmed."""
+    """Report simpler and simpler confirmed cases that are at least `depth` past the bound."""
     reported, reported_at = probe.allowed.candidates_of(case), monotonic()
 
     def report_best() -> None:
         nonlocal reported, reported_at
         if problem.best != reported:
             confirmed = probe.confirm(case.check, problem.best)
+            # The passes use the compressor's fast size function, which may be approximate.
             if confirmed and confirmed.verdict.violated and confirmed.verdict.depth >= depth:
-                report(confirmed)  # a shortcut that is not exact may have misled the passes
+                report(confirmed)
             reported, reported_at = problem.best, monotonic()
 
     def bad_enough(inputs: Inputs) -> bool:
@@ -55,7 +56,7 @@ def shrink(
                 _simplify_edits(problem, Edits(probe.allowed), case.data[case.stored_side or 0])
                 continue
             is_bytes = all(isinstance(source, bytes) for source in before)
-            # Readable symbols come first, so that a budget too short for the rest gives them.
+            # Renaming comes first, so that even a very short budget gives readable inputs.
             for run_pass in (readable_symbols, *BYTE_PASSES) if is_bytes else RECIPE_PASSES:
                 run_pass(problem)
     report_best()

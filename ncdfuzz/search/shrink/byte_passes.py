@@ -1,4 +1,4 @@
-"""Passes over byte strings. Most act on all inputs together, since violations relate them."""
+"""Passes that simplify bytes. Most change all inputs alike, to keep what they have in common."""
 
 from itertools import permutations
 
@@ -31,7 +31,7 @@ def readable_symbols(problem: Problem) -> None:
 
 
 def delete_spans(problem: Problem) -> None:
-    """From the same place in every input, then from each alone."""
+    """Delete spans from the same place in every input, and then from each input alone."""
     longest = max(map(len, problem.best))
     for count in sorted({*halvings(longest), 3, 2}, reverse=True):
         for side in (None, *problem.sides):
@@ -50,12 +50,12 @@ def drop_symbols(problem: Problem) -> None:
 
 
 def change_period(problem: Problem) -> None:
-    """Build the pair anew from a shorter unit. That changes the lengths needed, so try them all."""
+    """Rebuild the pair by repeating a shorter unit, at every length and cut up to a limit."""
     if len(problem.best) != 2:
         return
     whole, separator = max(problem.best, key=len), problem.separator
     units = [whole[:period] for period in range(1, min(period_of(whole), 4) + 1)]
-    if separator:  # a repeat runs on through the join only if the separator is part of it
+    if separator:  # the concatenation repeats only if the separator is part of the unit
         units += [separator, READABLE[:1] + separator]
     for total in range(min(sum(map(len, problem.best)), _LONGEST_RETILED) + 1):
         for unit in units:
@@ -75,7 +75,7 @@ def shorten_units(problem: Problem) -> None:
 
 
 def move_cut(problem: Problem) -> None:
-    """Hand bytes to the neighbour, dropping one on the way or not."""
+    """Move the boundary between two inputs, and perhaps drop their first or last byte too."""
     for side in problem.sides[1:]:
         for step in (-3, -2, -1, 1, 2, 3):
             x, y = problem.best[side - 1 : side + 1]

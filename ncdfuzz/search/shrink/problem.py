@@ -1,4 +1,4 @@
-"""The predicate, the order and the best inputs so far."""
+"""The state that all passes share: the test to satisfy, and the simplest inputs so far."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -14,7 +14,7 @@ class OutOfBudget(Exception):
 
 
 class Problem:
-    """With `real`, the passes work on candidates, and the order is that of their real inputs."""
+    """Given `real`, the passes change candidates, which are ranked by their real inputs."""
 
     def __init__(
         self,
@@ -39,7 +39,7 @@ class Problem:
         """Take the inputs if they are simpler and still satisfy the predicate."""
         if self._budget.spent():
             raise OutOfBudget
-        inputs = tuple(source or b"" for source in inputs)  # an empty recipe reads worse
+        inputs = tuple(source or b"" for source in inputs)  # b"" is clearer than an empty recipe
         if hash(inputs) in self._tried or not all(map(affordable, inputs)):
             return False
         if (key := self._key_of(inputs)) >= self._key:
@@ -54,7 +54,7 @@ class Problem:
         return self.attempt(*self.best[:side], source, *self.best[side + 1 :])
 
     def attempt_each(self, edit: Callable[..., Input], *arguments: object) -> bool:
-        """The same edit on all inputs at once."""
+        """Try the same edit on all inputs at once."""
         return self.attempt(*(edit(source, *arguments) for source in self.best))
 
     def _key_of(self, inputs: Inputs) -> Simplicity:
@@ -62,7 +62,7 @@ class Problem:
             return simplicity(inputs)
         if (real := self._real(inputs)) is None:
             return (math.inf,)
-        # The passes see most in a candidate that is its own real input.
+        # Prefer a candidate that equals its real input, since the passes then edit it directly.
         return *simplicity(real, self._edited), inputs != real, simplicity(inputs)
 
 

@@ -1,4 +1,4 @@
-"""Passes over recipes: fewer and shorter segments, and plainer units."""
+"""Passes that simplify recipes, the compact descriptions of long inputs."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ _LONGEST_SPELT = 16
 
 
 def _segments(problem: Problem) -> Iterator[tuple[int, int]]:
-    """Each segment's place, from the last, so that dropping one does not move the rest."""
+    """Each segment's side and index, last first, so that dropping one does not move the rest."""
     for side in problem.sides:
         for index in reversed(range(len(as_recipe(problem.best[side])))):
             yield side, index
