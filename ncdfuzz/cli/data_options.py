@@ -1,8 +1,9 @@
-"""The flags that say how a user's data is laid out, and the frame of the commands that use it."""
+"""The options that say how to read a data file, and those of the commands that measure one."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from functools import wraps
+from dataclasses import fields
+from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,8 @@ from ncdfuzz.cli.options import (
     section,
     target_options,
 )
+from ncdfuzz.data.dataset import Layout
+from ncdfuzz.data.formats import FORMATS
 
 if TYPE_CHECKING:
     from ncdfuzz.data.workload import Setup
@@ -32,42 +35,43 @@ def _delimiter(ctx: click.Context, param: click.Parameter, value: str | None) ->
     return value
 
 
-def data_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The command gets these flags as one `layout`."""
+_option = partial(click.option, default=None)
+_DATA_OPTIONS = section(
+    "Data files",
+    click.option(
+        "--text-column",
+        "text_columns",
+        multiple=True,
+        metavar="COLUMN",
+        help="The column with the texts, by name or by number from 1. Repeat it to use several.",
+    ),
+    _option("--label-column", metavar="COLUMN", help="The column with each text's class."),
+    _option("--sheet", metavar="NAME", help="The sheet to read from an Excel workbook."),
+    _option("--encoding", metavar="NAME", help="The encoding of a text file.  [default: utf-8]"),
+    _option(
+        "--format",
+        type=click.Choice([*FORMATS, "matrix"]),
+        help="The file's format, if its suffix does not show it.",
+    ),
+    _option("--delimiter", metavar="C", callback=_delimiter, help="The character between cells."),
+    _option("--header/--no-header", help="Whether a table starts with a row of column names."),
+    _option("--quotes/--no-quotes", help="Whether double quotes enclose cells, as in CSV."),
+    click.option(
+        "--skip-lines",
+        type=click.IntRange(0, 10**6),
+        default=0,
+        metavar="N",
+        help="The number of lines to ignore at the top of the file.",
+    ),
+)
 
-    @section(
-        "Data files",
-        click.option(
-            "--text-column",
-            "text_columns",
-            multiple=True,
-            metavar="COLUMN",
-            help="A name, or a number from 1. Several are joined by a space.",
-        ),
-        click.option("--label-column", metavar="COLUMN", help="A name, or a number from 1."),
-        click.option("--encoding", metavar="NAME", help="Unless it has a BOM.  [default: utf-8]"),
-        click.option(
-            "--format",
-            type=click.Choice(["csv", "tsv", "jsonl", "fasta", "lines", "matrix"]),
-            help="[default: by suffix]",
-        ),
-        click.option("--delimiter", metavar="C", callback=_delimiter, help="Between cells."),
-        click.option("--header/--no-header", default=None, help="Whether a table has one."),
-        click.option("--quotes/--no-quotes", default=None, help="Whether quotes enclose cells."),
-        click.option(
-            "--skip-lines",
-            type=click.IntRange(0, 10**6),
-            default=0,
-            metavar="N",
-            help="Lines to pass over at the top of the data.",
-        ),
-    )
+
+def data_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options for reading a file. The command receives them as one `layout`."""
+
+    @_DATA_OPTIONS
     @wraps(function)
     def with_layout(*args: Any, **kwargs: Any) -> Any:
-        from dataclasses import fields
-
-        from ncdfuzz.data.dataset import Layout
-
         layout = Layout(**{field.name: kwargs.pop(field.name) for field in fields(Layout)})
         return function(*args, layout=layout, **kwargs)
 

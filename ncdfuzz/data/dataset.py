@@ -1,35 +1,26 @@
-"""A user's items, and what the user says about how they are laid out."""
+"""The items read from a user's file, the options for reading it, and the choice of columns."""
 
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
-from typing import NoReturn
 
 from ncdfuzz.model.errors import BadInput, unknown_name
+from ncdfuzz.model.recipe import MAX_INPUT_SIZE
 
-TEXT_NAMES = (
-    "text",
-    "message",
-    "sms",
-    "content",
-    "body",
-    "sentence",
-    "review",
-    "tweet",
-    "document",
-)
-LABEL_NAMES = ("label", "class", "category", "target", "sentiment", "topic")
-CORNER = "ncdfuzz"
-"""The first cell of a table of distances that `matrix` wrote."""
-PHYLIP_SUFFIXES = (".phy", ".phylip", ".dist")
-_KEY = re.compile(r"\s*(id|index|unnamed: [\d.]+)\s*", re.IGNORECASE)  # the last is from pandas
+MAX_DATA_SIZE = 1 << 30
+MAX_LINES = 20_000_000
+# Columns with these names are chosen without being asked for.
+TEXT_NAMES = "text message sms content body sentence review tweet document".split()  # noqa: SIM905
+LABEL_NAMES = ["label", "class", "category", "target", "sentiment", "topic"]
+# Columns with these names only number the rows. pandas writes the last two.
+_ROW_NUMBERS = re.compile(r"(?i)\s*(id|index|unnamed: [\d.]+|__index_level_\d+__)\s*")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
-    """None means: tell from the file."""
+    """How to read a file. Whatever is None is worked out from the file itself."""
 
     text_columns: tuple[str, ...] = ()
     label_column: str | None = None
@@ -39,28 +30,42 @@ class Layout:
     header: bool | None = None
     quotes: bool | None = None
     skip_lines: int = 0
+    sheet: str | None = None
 
 
 @dataclass
 class Dataset:
     items: list[bytes] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
-    """Where each item stands: a line, a file or a record's name."""
+    """Where each item came from: a line number, a file name or the name of a sequence."""
     labels: list[str] = field(default_factory=list)
-    """Empty unless labels were asked for."""
+    """Empty unless labels were asked for. An item whose label is blank has "" here."""
     notes: list[str] = field(default_factory=list)
-    """What the reader decided or left out."""
+    """Sentences that tell the user what the reader decided or left out."""
+    _size: int = 0
 
     def add(self, name: str, item: str | bytes, label: str | None = None) -> None:
         try:
-            self.items.append(item.encode() if isinstance(item, str) else item)
+            item = item.encode(errors="surrogateescape") if isinstance(item, str) else item
         except UnicodeEncodeError:
-            raise BadInput(f"{name} holds half of a surrogate pair. Mend the text.") from None
+            raise BadInput(f"{name} holds half of a surrogate pair. Fix the text.") from None
+        self._size += len(item)
+        check_size(name, len(item), MAX_INPUT_SIZE)
+        check_size("the data", self._size)
+        self.items.append(item)
         self.names.append(name)
         if label is not None:
-            if not label.strip():
-                raise BadInput(f"{name} has no label. Give it one, or remove it.")
             self.labels.append(sys.intern(label.strip()))
+
+
+def check_size(name: str, size: int, limit: int | None = None) -> None:
+    if size > (limit := limit or MAX_DATA_SIZE):
+        raise BadInput(f"{name} is over the limit of {limit >> 20:,} MiB. Use a part of it.")
+
+
+def check_line_count(count: int) -> None:
+    if count > MAX_LINES:
+        raise BadInput(f"the file is over the limit of {MAX_LINES:,} lines. Use a part of it.")
 
 
 def filled_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -69,68 +74,54 @@ def filled_lines(text: str) -> Iterator[tuple[int, str]]:
     return ((number, line[1]) for number, line in lines if line[1].strip())
 
 
-def join_texts(cells: Iterable[str]) -> str:
-    return " ".join(filter(None, cells))
-
-
 def plain_name(name: str) -> str:
-    """Column names match in any letter case, and with any spacing."""
+    """Return the form in which column names are compared, which ignores case and spacing."""
     return " ".join(name.replace("_", " ").split()).casefold()
 
 
 def choose_columns(
-    names: Sequence[str], layout: Layout, *, labelled: bool, first: Sequence[str] = ()
+    names: Sequence[str], layout: Layout, labelled: bool, first_row: Sequence[str] = ()
 ) -> tuple[list[int], int | None]:
-    """The places of the texts and the label. With no header the names are empty."""
-    examples = (cell and f"({cell[:20]!r})" for cell in first)
+    """Return the indexes of the text columns and the label column. Names may be empty."""
+    examples = (cell and f"({cell[:20]!r})" for cell in first_row)
     shown = [name or example for name, example in zip_longest(names, examples, fillvalue="")]
     listed = ", ".join(f"{at} {name:.40}".strip() for at, name in enumerate(shown[:30], 1))
+    plain = list(map(plain_name, names))
 
-    def ask(role: str, problem: str = "") -> NoReturn:
+    def only(role: str, places: list[int], problem: str = "") -> int:
+        if len(places) == 1:
+            return places[0]
         problem = problem or f"it is not clear which column holds the {role}"
         hint = " If there should be more columns, give --delimiter." * (len(names) == 1)
         raise BadInput(f"{problem}. Give --{role}-column with one of: {listed}.{hint}")
 
-    def find(role: str, wanted: str | None, usual: Sequence[str]) -> int | None:
-        if wanted is None:
-            return _find_usual(names, usual)
-        if len(places := _find_named(names, wanted)) == 1:
-            return places[0]
-        if places or wanted.isdecimal() or not any(names):
-            ask(role, f"{wanted!r} names no single column")
-        raise unknown_name(f"{role} column", wanted, filter(None, names))
+    def find_named(role: str, wanted: str) -> list[int]:
+        if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+            return [int(wanted) - 1]
+        places = [at for at, name in enumerate(names) if name == wanted]
+        places = places or [at for at, name in enumerate(plain) if name == plain_name(wanted)]
+        if not places and any(names) and not wanted.isdecimal():
+            raise unknown_name(f"{role} column", wanted, filter(None, names))
+        return [only(role, places, f"{wanted!r} does not name exactly one column")]
 
-    found = (find("text", wanted, TEXT_NAMES) for wanted in layout.text_columns or [None])
-    texts = [place for place in found if place is not None]
-    label = find("label", layout.label_column, LABEL_NAMES)
+    def find_usual(usual: Sequence[str]) -> list[int]:
+        # The first usual name wins over the others, so `text` is chosen even beside `body`.
+        found = ([at for at, name in enumerate(plain) if name in own] for own in (usual, usual[:1]))
+        return next((places for places in found if len(places) == 1), [])
+
+    texts = [at for wanted in layout.text_columns for at in find_named("text", wanted)]
+    texts = texts or find_usual(TEXT_NAMES)
+    label = find_named("label", name) if (name := layout.label_column) else find_usual(LABEL_NAMES)
     if labelled and len(names) == 1:
         raise BadInput(
-            "there is one column, and scoring needs a label beside each text. Add the labels, or "
-            "give --delimiter. NCDClassifier.predict, in Python, labels new texts."
+            "there is only one column, and scoring needs a label beside each text. Add labels, or "
+            "give --delimiter. To label new texts, use NCDClassifier.predict in Python."
         )
-    named = [place for place, name in enumerate(names) if name.strip()] or range(len(names))
-    rest = [at for at in named if at not in (*texts, label) and not _KEY.fullmatch(names[at])]
-    texts = texts or [rest.pop() if len(rest) == 1 else ask("text")]
-    if not labelled:
-        return texts, None
-    if label is None:
-        label = rest.pop() if len(rest) == 1 else ask("label")
-    if label in texts:
-        raise BadInput(f"column {label + 1} is both text and label. Give each its own column.")
-    return texts, label
-
-
-def _find_usual(names: Sequence[str], usual: Sequence[str]) -> int | None:
-    # `text` beside `body` is still clear; `body` beside `message` is not.
-    for accepted in usual, usual[:1]:
-        places = [place for place, name in enumerate(names) if plain_name(name) in accepted]
-        if len(places) == 1:
-            return places[0]
-    return None
-
-
-def _find_named(names: Sequence[str], wanted: str) -> list[int]:
-    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
-        return [int(wanted) - 1]
-    exact = [place for place, name in enumerate(names) if name == wanted]
-    return exact or [at for at, name in enumerate(names) if plain_name(name) == plain_name(wanted)]
+    named = [at for at, name in enumerate(plain) if name] or range(len(names))
+    rest = [at for at in named if at not in texts + label and not _ROW_NUMBERS.fullmatch(names[at])]
+    if not texts:
+        texts, rest = [only("text", rest)], []
+    label_at = only("label", label or rest) if labelled else None
+    if label_at in texts:
+        raise BadInput(f"column {label[0] + 1} is both text and label. Give each its own column.")
+    return texts, label_at

@@ -1,4 +1,4 @@
-"""Read ready distances: NumPy's file, a table, PHYLIP, or CompLearn's rows of a name and values."""
+"""Read a distance matrix from a NumPy file, a table, PHYLIP, or CompLearn's named rows."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,77 +10,72 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ncdfuzz.data.dataset import CORNER, TEXT_NAMES, filled_lines, plain_name
-from ncdfuzz.data.table import TableRow, split_rows
+from ncdfuzz.data.dataset import TEXT_NAMES, filled_lines, plain_name
+from ncdfuzz.data.formats import reading_as
+from ncdfuzz.data.table import TableRow, sample, split_rows
 from ncdfuzz.model.errors import BadInput
 
+CORNER = "ncdfuzz"
+"""The top left cell of a table of distances that the `matrix` command wrote."""
+PHYLIP_SUFFIXES = (".phy", ".phylip", ".dist")
 _NUMBER = re.compile(r"(?i)[-+−]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|inf(inity)?|nan)|#?N/?A")
 _FRACTION = re.compile(r"\d[.,]\d")
-_BLANKS = ("", "-")
-_COUNT = re.compile(r"\s*+([1-9]\d{0,8})[ \t,;]*\n")
-# PHYLIP's own names fill ten columns. They may hold spaces, and touch the first value.
+_BLANK_CELLS = ("", "-")
+_BLANK = np.finfo(float).min  # stands for a blank cell, since NaN is a value that a file may hold
+# In strict PHYLIP a name fills ten characters. It may hold spaces, and touch the first value.
 _STRICT_NAME = re.compile(r"(?!.{0,8}\d[.,]\d)(\S.{,8}$|\S.{8}(\s|.(?=\s|-?\d\.\d|$)))")
 _SAMPLE_ROWS, _SAMPLE_LETTERS = 20, 1 << 20
 
 
 class ReadyMatrix(NamedTuple):
     open: Callable[[], Any]
-    """Gives the array. A file is mapped anew each time, which frees the pages of the last."""
+    """Returns the array. A NumPy file is mapped anew each time, so that its pages can be freed."""
     square: bool
-    """Rows and columns are the same items."""
+    """Whether the rows and the columns are the same items."""
     row_names: Sequence[str] = ()
     column_names: Sequence[str] = ()
     notes: Sequence[str] = ()
 
 
 class _Values(NamedTuple):
-    """A row in little memory. Its first cell may be a name or a value, so it counts as both."""
+    """A row of numbers. Its first cell may be a name or a value, so it is kept as both."""
 
     line: int
     first: str
     numbers: Any
-    blank: Any
 
 
 def open_npy(path: Path) -> ReadyMatrix:
     reopen = partial(np.lib.format.open_memmap, path, mode="r")
-    try:
+    path.open("rb").close()  # so that a missing file is not reported as a damaged one
+    with reading_as("a matrix from numpy.save"):
         matrix = reopen()
-    except OSError:
-        raise
-    except Exception as error:  # a damaged header fails in NumPy's parser in many ways
-        raise BadInput(f"{error}. Save the matrix with numpy.save.") from None
     if matrix.ndim != 2 or not matrix.size or matrix.dtype.kind not in "fiu":
-        raise BadInput(
-            f"it holds {matrix.dtype} in shape {matrix.shape}. "
-            "Give a two-dimensional matrix of numbers."
-        )
+        found = f"{matrix.dtype} in shape {matrix.shape}"
+        raise BadInput(f"it holds {found}. Give a two-dimensional matrix of numbers.")
     return ReadyMatrix(reopen, matrix.shape[0] == matrix.shape[1])
 
 
 def find_matrix(text: str, delimiter: str | None, *, certain: bool) -> ReadyMatrix | None:
-    """None where the text holds items. What nearly is a matrix is refused, never compressed."""
+    """Return None if the text holds items. A matrix with a flaw is refused, not taken for items."""
     count = 0
-    if stated := _COUNT.match(text):
+    if stated := re.match(r"\s*+([1-9]\d{0,8})[ \t,;]*\n", text):  # PHYLIP's count of rows
         count, text = int(stated[1]), "\n" * stated[0].count("\n") + text[stated.end() :]
-    samples = {each: _sample(text, each) for each in delimiter or "\t;, "}
+    start = text[:_SAMPLE_LETTERS]
+    samples = {each: sample(_rows(start, each), _SAMPLE_ROWS) for each in delimiter or "\t;, "}
     delimiter = max(samples, key=lambda each: sum(map(_count_numbers, samples[each])))
-    sample = samples[delimiter]
-    if not (certain or _looks_like_a_matrix(sample, count)):
+    if not (certain or _looks_like_a_matrix(samples[delimiter], count)):
         return None
     try:
-        if not count:
-            return _read_table(_rows(text, delimiter), certain)
-        if delimiter == " ":
-            with suppress(BadInput):
-                return _read_phylip(_spaced_rows(text, strict=True), count)
-        return _read_phylip(_rows(text, delimiter), count)
+        if count:
+            return _read_strict_or_relaxed_phylip(text, delimiter, count)
+        return _read_table(_rows(text, delimiter), certain)
     except BadInput as error:
-        cells = [cell for row in sample for cell in row.cells]
+        cells = [cell for row in samples[delimiter] for cell in row.cells]
         has_texts = delimiter != " " and not set(map(plain_name, cells)).isdisjoint(TEXT_NAMES)
         if certain or (any(map(_FRACTION.search, cells)) and not has_texts):
             raise BadInput(
-                f"it seems to be a distance matrix, but {error}. Mend it, or give --skip-lines. "
+                f"it seems to be a distance matrix, but {error}. Fix it, or give --skip-lines. "
                 "If it holds items, give --format lines or --text-column."
             ) from None
         return None
@@ -95,7 +90,7 @@ def _rows(text: str, delimiter: str) -> Iterator[TableRow]:
 
 
 def _spaced_rows(text: str, *, strict: bool = False) -> Iterator[TableRow]:
-    """The words before a row's numbers are one name."""
+    """Split lines at spaces. All the words before a row's numbers together are its name."""
     for number, line in filled_lines(text):
         name = _STRICT_NAME.match(line) if strict else None
         rest = line[name.end() :] if name else line
@@ -108,31 +103,24 @@ def _spaced_rows(text: str, *, strict: bool = False) -> Iterator[TableRow]:
         yield TableRow(number, words)
 
 
-def _sample(text: str, delimiter: str) -> list[TableRow]:
-    rows: list[TableRow] = []
-    with suppress(BadInput):
-        rows.extend(islice(_rows(text[:_SAMPLE_LETTERS], delimiter), _SAMPLE_ROWS))
-    return rows
-
-
 def _is_value(cell: str) -> bool:
-    return cell in _BLANKS or bool(_NUMBER.fullmatch(cell))
+    return cell in _BLANK_CELLS or bool(_NUMBER.fullmatch(cell))
 
 
 def _count_numbers(row: TableRow) -> int:
-    """After the first cell; 0 for a row that has more words than numbers there."""
-    are_numbers = [bool(_NUMBER.fullmatch(cell)) for cell in row.cells[1:] if cell not in _BLANKS]
+    """Count the numbers after the first cell, or return 0 unless most cells there are numbers."""
+    are_numbers = [_is_value(cell) for cell in row.cells[1:] if cell not in _BLANK_CELLS]
     return sum(are_numbers) if 2 * sum(are_numbers) > len(are_numbers) else 0
 
 
-def _looks_like_a_matrix(sample: list[TableRow], count: int) -> bool:
-    widths = list(dropwhile(lambda width: not width, map(_count_numbers, sample)))
-    numeric, titles = len(widths) - widths.count(0), len(sample) - len(widths)
+def _looks_like_a_matrix(rows: list[TableRow], count: int) -> bool:
+    widths = list(dropwhile(lambda width: not width, map(_count_numbers, rows)))
+    numeric, titles = len(widths) - widths.count(0), len(rows) - len(widths)
     if not numeric or numeric < len(widths) / 2 or titles > len(widths) + 3:
         return False
-    if count or sample[0].cells[0] in ("", CORNER):
+    if count or rows[0].cells[0] in ("", CORNER):
         return True
-    # A long list of points or prices is no matrix.
+    # A list of points or prices also has rows of numbers, but is much longer than it is wide.
     return numeric > 1 and max(widths) > 1 and len(widths) <= 2 * max(widths) + 2
 
 
@@ -140,28 +128,44 @@ def _values(row: TableRow) -> _Values:
     line, (first, *cells) = row
     if odd := [cell for cell in cells if not _is_value(cell)]:
         raise BadInput(f"line {line} has {odd[0]!r:.40} for a number")
-    cells.insert(0, first if _is_value(first) else "NA")
-    blank = np.array([cell in _BLANKS for cell in cells])
-    typed = (cell.replace(",", ".").replace("−", "-") for cell in cells)
-    numbers = [np.nan if cell in _BLANKS or cell[-1] in "Aa" else float(cell) for cell in typed]
-    return _Values(line, first, np.array(numbers), blank)
+    cells.insert(0, first if _is_value(first) else "nan")
+    return _Values(line, first, np.array(list(map(_number, cells))))
 
 
-def _read_phylip(rows: Iterable[TableRow], count: int) -> ReadyMatrix:
-    joined: list[_Values] = []
-    for row in map(_values, rows):
-        # A long row goes on in the next line, which then starts with a value.
-        if joined and _is_value(row.first) and (_FRACTION.search(row.first) or not row.first):
-            last, start = joined.pop(), int(not row.first)
-            numbers = np.append(last.numbers, row.numbers[start:])
-            row = last._replace(numbers=numbers, blank=np.append(last.blank, row.blank[start:]))
-        joined.append(row)
-    if len(joined) != count:
-        raise BadInput(f"it promises {count:,} rows and has {len(joined):,}")
-    values, notes = _assemble(joined, named=True)
+def _number(cell: str) -> float:
+    if cell in _BLANK_CELLS:
+        return float(_BLANK)
+    return np.nan if cell[-1] in "Aa" else float(cell.replace(",", ".").replace("−", "-"))
+
+
+def _read_strict_or_relaxed_phylip(text: str, delimiter: str, count: int) -> ReadyMatrix:
+    """`NZ_CP009072.1` is a relaxed name, or the strict name `NZ_CP00907` and the value 2.1.
+
+    Where a file can be read both ways, the strict reading wins only if its diagonal is zero.
+    """
+    strict = None
+    with suppress(BadInput):
+        strict = _read_phylip(_spaced_rows(text, strict=True), count) if delimiter == " " else None
+    if strict and strict.open().diagonal().any():
+        with suppress(BadInput):
+            return _read_phylip(_rows(text, delimiter), count)
+    return strict or _read_phylip(_rows(text, delimiter), count)
+
+
+def _read_phylip(lines: Iterable[TableRow], count: int) -> ReadyMatrix:
+    rows: list[_Values] = []
+    for row in map(_values, lines):
+        # A long row continues on the next line, which then starts with a value.
+        if rows and _is_value(row.first) and (_FRACTION.search(row.first) or not row.first):
+            last, more = rows.pop(), row.numbers if row.first else row.numbers[1:]
+            row = last._replace(numbers=np.append(last.numbers, more))
+        rows.append(row)
+    if len(rows) != count:
+        raise BadInput(f"it promises {count:,} rows and has {len(rows):,}")
+    values, notes = _assemble(rows, named=True)
     if values.shape[1] != count:
         raise BadInput(f"its {count:,} rows have {values.shape[1]:,} values each")
-    names = [row.first for row in joined]
+    names = [row.first for row in rows]
     return ReadyMatrix(lambda: values, True, names, names, notes)
 
 
@@ -174,7 +178,7 @@ def _read_table(rows: Iterator[TableRow], certain: bool) -> ReadyMatrix:
     if not body:
         raise BadInput("it has no rows of numbers")
     # The first row of a triangle without its diagonal is a name alone.
-    if top and top[-1].filled == 1 and _is_bare_triangle(body):
+    if top and top[-1].filled == 1 and _lacks_diagonal(body):
         body.insert(0, _values(top.pop()))
     header = top[-1].cells if top else []
     header = header[: max((at for at, cell in enumerate(header, 1) if cell), default=0)]
@@ -185,21 +189,22 @@ def _read_table(rows: Iterator[TableRow], certain: bool) -> ReadyMatrix:
     )
     values, notes = _assemble(body, named=named)
     height, width = values.shape
-    columns = [_as_typed(name) for name in header[-width:]] if len(header) - width in (0, 1) else []
-    names = [_as_typed(row.first) for row in body] if named else columns
+    # `matrix` puts an apostrophe before a name that a spreadsheet would otherwise rewrite.
+    columns = [name.removeprefix("'") for name in header[-width:] if 0 <= len(header) - width <= 1]
+    names = [row.first.removeprefix("'") for row in body] if named else columns
     keys, column_keys = list(map(_key, names)), list(map(_key, columns))
     if height == width and (not columns or sorted(keys) == sorted(column_keys)):
-        if columns and keys != column_keys:  # sorted by its rows in a spreadsheet
+        if columns and keys != column_keys:  # someone sorted the rows in a spreadsheet
             wanted, found = (np.argsort(each, stable=True) for each in (keys, column_keys))
             values[:, wanted] = values[:, found]
         return ReadyMatrix(lambda: values, True, names, names, notes)
-    # Where the two share a name, or could, it is likelier a square one that has gone wrong.
+    # If the rows and columns may share a name, this is more likely a square matrix with a flaw.
     apart = header[:1] == [""] and height != width and set(keys).isdisjoint(column_keys)
     if certain or header[:1] == [CORNER] or (apart and set(TEXT_NAMES).isdisjoint(column_keys)):
         note = "Its rows and columns are not the same items."
         return ReadyMatrix(lambda: values, False, names * named, columns, [*notes, note])
     unmatched = set(keys).difference(column_keys) if columns else set()
-    example = next((f", as {name!r:.40}" for name in names if _key(name) in unmatched), "")
+    example = next((f", such as {name!r:.40}" for name in names if _key(name) in unmatched), "")
     raise BadInput(
         f"its {height:,} rows and {width:,} columns are not the same items{example} "
         "(if that is meant, give --format matrix)"
@@ -207,6 +212,7 @@ def _read_table(rows: Iterator[TableRow], certain: bool) -> ReadyMatrix:
 
 
 def _numbers_are_names(first: TableRow | None = None, second: TableRow | None = None) -> bool:
+    """Whether the first row of numbers is really a header, in which the items have numbers."""
     if not first or not second or any(map(_FRACTION.search, first.cells)):
         return False
     corner, *names = first.cells
@@ -217,17 +223,17 @@ def _numbers_are_names(first: TableRow | None = None, second: TableRow | None = 
 
 
 def _length(row: _Values) -> int:
-    """With the first cell, and without the blank ones at the end."""
-    return int(np.flatnonzero(~row.blank).max(initial=0)) + 1
+    """Count the row's cells, including the first one but not the blank ones at its end."""
+    return int(np.flatnonzero(row.numbers != _BLANK).max(initial=0)) + 1
 
 
-def _is_bare_triangle(rows: list[_Values]) -> bool:
+def _lacks_diagonal(rows: list[_Values]) -> bool:
     grows = [_length(row) - 2 for row in rows] == list(range(len(rows)))
     return grows and any(row.numbers[at] for at, row in enumerate(rows, 1))
 
 
 def _assemble(rows: list[_Values], *, named: bool) -> tuple[Any, list[str]]:
-    """The whole matrix, from full rows or from either triangle, with or without the diagonal."""
+    """Build the whole matrix from full rows or either triangle, with or without the diagonal."""
     size, lengths = len(rows), [_length(row) - named for row in rows]
     triangles = list(range(size)), list(range(1, size + 1))
     lower, upper = lengths in triangles, lengths[::-1] in triangles
@@ -236,26 +242,22 @@ def _assemble(rows: list[_Values], *, named: bool) -> tuple[Any, list[str]]:
         if len(row.numbers) - named < width or not width:
             found = f"{len(row.numbers) - named:,} value(s)"
             raise BadInput(f"line {row.line} has {found}, and the longest row {width:,}")
-    values, blank = np.full((size, width), np.nan), np.ones((size, width), bool)
+    values = np.full((size, width), _BLANK)
     for at, (row, length) in enumerate(zip(rows, lengths, strict=True)):
-        place = at, slice(width - length, None) if upper else slice(length)
-        values[place], blank[place] = row.numbers[named:][:length], row.blank[named:][:length]
-    notes, below = [], np.tri(size, width, -1, bool)
+        start = width - length if upper else 0
+        values[at, start : start + length] = row.numbers[named:][:length]
+    notes, blank, below = [], values == _BLANK, np.tri(size, width, -1, bool)
+    values[blank] = np.nan
     if size == width > 1:
         if blank[below].all() or blank[below.T].all():
             np.copyto(values, values.T, where=blank)
-            notes.append("It gives one triangle, which is mirrored.")
+            notes.append("The file has one triangle of the matrix, so the other is its mirror.")
         if blank.diagonal().all():
             np.fill_diagonal(values, 0)
-            notes.append("It gives no diagonal, which counts as 0.")
+            notes.append("The file has no diagonal, so each item's distance to itself is 0.")
     return values, notes
 
 
-def _as_typed(name: str) -> str:
-    """Without the apostrophe that keeps it text in a spreadsheet."""
-    return name.removeprefix("'")
-
-
 def _key(name: str) -> str:
-    """R writes the row `1 a` as the column `X1.a`."""
+    """Return the form in which names are compared. R writes the row `1 a` as the column `X1.a`."""
     return re.sub(r"^X(?=\d)|\W", "", name).casefold()

@@ -1,7 +1,10 @@
 """Nothing of the user's is lost or leaked."""
 
 import os
+import signal
 import stat
+import subprocess
+import sys
 import threading
 import zlib
 from pathlib import Path
@@ -64,6 +67,47 @@ def test_a_pipe_is_written_through(write, tmp_path, name):
     assert write(name) < 2
     reader.join(30)
     assert pipe.is_fifo() and len(received[0]) > 100
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP], ids=lambda stop: stop.name)
+@pytest.mark.parametrize("out", ["m.csv", "m.phy", "m.npy", "from Python"])
+def test_a_terminated_matrix_leaves_no_file(program, tmp_path, wait_until, survivors, stop, out):
+    (tmp_path / "slow.py").write_text(
+        "import pathlib, time\n"
+        "def distance(x, y):\n"
+        f"    if {SECRET!r} in str(x):\n"
+        "        pathlib.Path('called').touch()\n"
+        "        time.sleep(60)\n"
+        "    return float(x != y)\n"
+    )
+    command = [program, "matrix", "items.csv", "--distance", "slow.py:distance", "--out", out]
+    if out == "from Python":
+        call = f"ncdfuzz.pairwise([{SECRET!r}, 'b'], distance=slow.distance, out='m.npy')"
+        command = [sys.executable, "-c", f"import ncdfuzz, slow; {call}"]
+    with subprocess.Popen(command, cwd=tmp_path) as process:
+        wait_until((tmp_path / "called").exists)
+        process.send_signal(stop)
+    assert process.returncode == -stop
+    wait_until(lambda: not survivors())
+    left = {file.name for file in tmp_path.rglob("*") if "__pycache__" not in file.parts}
+    assert left == {"items.csv", "tmp", "slow.py", "called"}
+
+
+@pytest.mark.parametrize("stop", ["SIGTERM", "SIGHUP"])
+@pytest.mark.parametrize("ignored", [False, True])
+def test_a_signal_during_any_write_leaves_one_whole_file(python, tmp_path, stop, ignored):
+    (out := tmp_path / "tmp" / "out").write_text("old")
+    status, _ = python(f"""
+import pathlib, signal
+from ncdfuzz.corpus.writing import atomic_write
+signal.signal(signal.{stop}, signal.{"SIG_IGN" if ignored else "SIG_DFL"})
+with atomic_write(pathlib.Path("tmp/out")) as file:
+    file.write("new")
+    signal.raise_signal(signal.{stop})
+""")
+    assert (status == 0, out.read_text()) == (ignored, "new" if ignored else "old")
+    assert list(out.parent.iterdir()) == [out]
 
 
 def test_a_case_is_not_a_report(cli, tmp_path):

@@ -18,6 +18,8 @@ VALUES = [[0, 1.4, 0.7], [1.4, 0, -0.2], [0.7, -0.2, 0]]
 ROWS = "ant,0.0,1.4,0.7\nbee,1.4,0.0,-0.2\ncow,0.7,-0.2,0.0\n"
 BARE = "0,1.4,0.7\n1.4,0,-0.2\n0.7,-0.2,0\n"
 CSV = ",ant,bee,cow\n" + ROWS
+PHYLIP_NAMES = ["t{}", "Strain {}", "Strain {:03}", "{}", "sequence_{:02}", "a_long_name.{}"]
+PHYLIP_NAMES += ["NZ_CP0090{:02}.1", "NC_0129{:02}.1", "GCF_0000058{:02}.2"]
 SAVED = {
     "complearn": (ROWS.replace(",", " ").replace("\n", " \n"), NAMES),
     "pandas": (CSV, NAMES),
@@ -39,6 +41,14 @@ SAVED = {
     "lower cells": (",ant,bee,cow\nant,,,\nbee,1.4,,\ncow,0.7,-0.2,\n", NAMES),
     "upper cells": (",ant,bee,cow\nant,-,1.4,0.7\nbee,,-,-0.2\ncow,,,-\n", NAMES),
     "title over a triangle": ("Distances\nant 0\nbee 1.4 0\ncow 0.7 -0.2 0\n", NAMES),
+    "accessions": (
+        "3\nNZ_CP009072.1\nNZ_CP009073.1 1.4\nNZ_CP009074.1 0.7 -0.2\n",
+        ["NZ_CP009072.1", "NZ_CP009073.1", "NZ_CP009074.1"],
+    ),
+    "touching names in a triangle": (
+        "3\nSalmonella0.0\nShigella_b1.4 0.0\nShigella_c0.7 -0.2 0.0\n",
+        ["Salmonella", "Shigella_b", "Shigella_c"],
+    ),
     "touching names": (
         "3\nSalmonella0.0 1.4 0.7\nE. coli 12 1.4 0 -0.2\ncow 0.7 -0.2 0\n",
         ["Salmonella", "E. coli 12", "cow"],
@@ -67,7 +77,7 @@ def test_every_way_of_saving_gives_the_same_matrix(read, form):
 @given(
     st.integers(2, 25),
     st.sampled_from(["full", "lower", "lower and diagonal", "upper", "upper and diagonal"]),
-    st.sampled_from(["t{}", "Strain {}", "Strain {:03}", "{}", "sequence_{:02}", "a_long_name.{}"]),
+    st.sampled_from(PHYLIP_NAMES),
     st.sampled_from([30, 79, 1000]),
     st.sampled_from(["", " ", "     "]),
     st.sampled_from(["{:.4f}", "{:.3e}", "{!r}"]),
@@ -92,7 +102,7 @@ def test_phylip_is_read_in_all_its_shapes(read, size, shape, name, width, indent
         (CSV.replace("0.0,-", "O.0,-"), "line 3 has 'O.0'"),
         (CSV.replace("ant,0.0", "ant,#DIV/0!"), "line 2 has '#DIV/0!'"),
         (CSV + "Total,2.1,1.2,0.5\n", "4 rows and 3 columns"),
-        (CSV.replace("\nbee", "\nbea"), "not the same items, as 'bea'"),
+        (CSV.replace("\nbee", "\nbea"), "not the same items, such as 'bea'"),
         ("4\n" + ROWS.replace(",", " "), "promises 4 rows and has 3"),
         ("ant 0.0 1.4 0.7\nbee 1.4 0.0 0.2\n", "--format matrix"),
     ],
@@ -159,6 +169,20 @@ def test_matrix_writes_names_that_stay_text_and_read_back(cli, tmp_path, out):
     else:
         assert matrix.row_names == ["_1+1", "007", "SEPT2", "12", "é_a_b_", "é_a_b__2"]
     assert sorted(file.name for file in tmp_path.iterdir()) == ["a.fa", out]
+
+
+def test_an_infile_has_the_ten_character_names_that_phylips_programs_need(cli, tmp_path):
+    names = ["NZ_CP009072.1", "NZ_CP009073.1", "é", "NZ_CP009_2"]
+    (tmp_path / "a.fa").write_text("".join(f">{name}\nACGT\n" for name in names))
+    cli("matrix", "a.fa", "--out", "infile", "--jobs", 1, status=0)
+    rows = (tmp_path / "infile").read_bytes().splitlines()[1:]
+    assert [row[:10] for row in rows] == [
+        b"NZ_CP00907",
+        b"NZ_CP009_2",
+        b"_" + b" " * 9,
+        b"NZ_CP009_3",
+    ]
+    assert [row[10:].split() for row in rows] == [[b"0.0"] * 4] * 4
 
 
 def test_matrix_keeps_the_users_table_and_writes_oblong_ones(cli, tmp_path):

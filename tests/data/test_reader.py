@@ -7,19 +7,25 @@ import lzma
 import textwrap
 import tracemalloc
 from contextlib import suppress
+from functools import partial
+from itertools import accumulate
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ncdfuzz import BadInput
-from ncdfuzz.data import reader
 from ncdfuzz.data.dataset import Layout
-from ncdfuzz.data.reader import read_dataset
+from ncdfuzz.data.reader import read_dataset, read_items_or_matrix
 
 TEXTS = ["Hello, you", "NA", "007", "1e5", 'say "hi"; go', "café"]
 LABELS = ["ham", "spam"] * 3
 ROWS = list(zip(LABELS, TEXTS, strict=True))
+PACKERS = {
+    ".gz": gzip.compress,
+    ".bz2": partial(bz2.compress, compresslevel=1),
+    ".xz": partial(lzma.compress, preset=0),
+}
 
 
 def table(rows, **dialect):
@@ -223,12 +229,11 @@ def test_fasta_names_stay_distinct(read):
     [
         ("a.fa", ">a\nACGT>b\nACGT\n", "line 2 has '>'"),
         ("a.fa", "ACGT\n>b\nACGT\n", "line 1 has no >"),
-        ("a.fastq", "@read\nACGT\n+\nIIII\n", "not in FASTA"),
-        ("a.gb", "LOCUS       NC_1   16569 bp\n", "not in FASTA"),
+        ("a.gb", "LOCUS       NC_1   16569 bp\n", "to FASTA"),
         ("a.phy", " 2 10\nant       ACGTACGTAC\nbee       ACGTACGTAA\n", "to FASTA"),
         ("a.txt", "ant 0.0 0.5\nbee 0.5 0.0\n", "distances, not items"),
-        ("a.txt.gz", gzip.compress(b"text\n" * 99)[:-9], "gzip cannot unpack it"),
-        ("a.txt.xz", b"plain text, misnamed", "lzma cannot unpack it"),
+        ("a.txt.gz", gzip.compress(b"text\n" * 99)[:-9], "damaged, or it is not a .gz"),
+        ("a.txt.xz", b"plain text, misnamed", "damaged, or it is not a .xz"),
         ("a.txt", gzip.compress(b"text"), "unpack an archive"),
     ],
     ids=lambda value: str(value)[:12],
@@ -238,32 +243,87 @@ def test_what_is_not_items_is_never_read_as_lines(read, name, content, message):
         read(name, content, labelled=False)
 
 
-def test_a_packed_file_cannot_expand_without_limit(read, monkeypatch):
-    monkeypatch.setattr(reader, "MAX_DATA_SIZE", 8 << 20)
-    bomb = gzip.compress(b"a" * (1 << 20)) * 2000
+@pytest.mark.parametrize("suffix", PACKERS)
+def test_a_packed_file_cannot_expand_without_limit(read, monkeypatch, suffix):
+    monkeypatch.setattr("ncdfuzz.data.dataset.MAX_DATA_SIZE", 8 << 20)
+    bomb = PACKERS[suffix](b"a" * (1 << 20)) * 2000
     tracemalloc.start()
     with pytest.raises(BadInput, match="limit of 8 MiB"):
-        read("a.txt.gz", bomb)
+        read(f"a.txt{suffix}", bomb)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1 << 20
-    with pytest.raises(BadInput, match="limit of 1,000 lines"), monkeypatch.context() as patch:
-        patch.setattr(reader, "MAX_LINES", 1000)
-        read("a.txt.gz", gzip.compress(b"a\n" * 1001))
+    monkeypatch.setattr("ncdfuzz.data.dataset.MAX_LINES", 1000)
+    with pytest.raises(BadInput, match="limit of 1,000 lines"):
+        read(f"a.txt{suffix}", PACKERS[suffix](b"a\n" * 1001))
 
 
-def test_a_folder_gives_genomes_as_sequences_and_packed_files_as_they_are(tmp_path):
+@pytest.mark.parametrize("suffix", PACKERS)
+def test_damage_to_any_stream_is_refused_or_harmless(read, suffix):
+    parts = [b"first\n" * 9, b"second\n" * 9, b"third\n" * 9]
+    streams = list(map(PACKERS[suffix], parts))
+    whole, name = b"".join(streams), f"a.txt{suffix}"
+    expected = b"".join(parts).split()
+    assert read(name, whole + bytes(8), labelled=False).items == expected
+    for at in range(len(whole)):
+        with suppress(BadInput):  # no checksum covers gzip's time stamp, for example
+            flipped = whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]
+            assert read(name, flipped, labelled=False).items == expected
+    cuts = set(range(1, len(whole))).difference(accumulate(map(len, streams)))
+    for damaged in *(whole[:at] for at in cuts), whole + b"x", whole + b"\0\0\0\0garbage":
+        with pytest.raises(BadInput, match="damaged"):
+            read(name, damaged, labelled=False)
+
+
+@given(st.lists(st.integers(0, 200), min_size=1, max_size=4), st.sampled_from([".bz2", ".xz"]))
+def test_streams_of_any_size_are_unpacked_whole(read, monkeypatch, counts, suffix):
+    monkeypatch.setattr("ncdfuzz.data.reader._CHUNK", 16)
+    parts = [b"first\n", *(b"%d\n" % count * count for count in counts)]
+    dataset = read(f"a.txt{suffix}", b"".join(map(PACKERS[suffix], parts)), labelled=False)
+    assert dataset.items == b"".join(parts).split()
+
+
+@pytest.mark.parametrize("cell", ["a,", "ab,", '"a",', "0.5,", ","])
+def test_a_very_wide_line_is_refused_before_it_is_split(tmp_path, cell):
+    (path := tmp_path / "a.csv").write_text(cell * (1 << 20))
+    tracemalloc.start()
+    with pytest.raises(BadInput, match="line 1 has over 100,000 columns"):
+        read_items_or_matrix(path, Layout())
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * path.stat().st_size
+
+
+def test_commas_inside_a_long_text_are_not_columns(read):
+    text = "a, " * 150_000
+    assert read("a.csv", table([("label", "text"), ("x", text)])).items == [text.encode()]
+
+
+def test_a_folder_gives_genomes_as_sequences_and_other_packed_files_as_they_are(tmp_path):
     packed = gzip.compress(b">b\nACGT\n")
     (tmp_path / "a.fna").write_text(">one\nac\nG\n>two\nT\n")
     (tmp_path / "b.fna.gz").write_bytes(packed)
-    assert read_dataset(tmp_path).items == [b"ACGT", packed]
-    assert read_dataset(tmp_path, Layout(format="fasta")).items == [b"ACGT", b"ACGT"]
+    (tmp_path / "c.gz").write_bytes(packed)
+    assert read_dataset(tmp_path).items == [b"ACGT", b"ACGT", packed]
+    assert read_dataset(tmp_path, Layout(format="fasta")).items == [b"ACGT"] * 3
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "text,label\na,x\nb, \nc,\n"),
+        ("a.jsonl", '{"text": "a", "label": "x"}\n{"text": "b", "label": null}\n{"text": "c"}'),
+    ],
+)
+def test_a_blank_label_is_handed_over(read, name, content):
+    dataset = read(name, content)
+    assert (dataset.items, dataset.labels) == ([b"a", b"b", b"c"], ["x", "", ""])
 
 
 def test_rows_that_pandas_would_keep_are_not_dropped_silently(read):
     dataset = read("a.csv", 'text\na\n""\n\nb\n', labelled=False)
     assert dataset.items == [b"a", b"b"]
-    assert "1 row(s) of empty cells, as line 3" in dataset.notes[-1]
+    assert "1 empty row(s). The first is line 3" in dataset.notes[-1]
 
 
 def test_lines_and_json_numbers_stay_as_typed(read):
@@ -296,13 +356,12 @@ def test_a_folder_is_read_as_bytes_without_its_clutter(tmp_path):
     [
         ("a.csv", CLEAN.encode("cp1252"), {}, r"a\.csv.* line 7 .*0xe9.*--encoding"),
         ("a.csv", "text\n".encode("utf-16-le"), {}, "NUL.*utf-16"),
-        ("a.csv", CLEAN, {"encoding": "rot13"}, "no text encoding"),
+        ("a.csv", CLEAN, {"encoding": "rot13"}, "not a text encoding"),
         ("a.csv", CLEAN, {"text_column": "txet"}, "Did you mean 'text'"),
         ("a.csv", CLEAN, {"text_column": "3"}, "one of: 1 label, 2 text"),
         ("a.csv", CLEAN, {"text_column": "label"}, "both text and label"),
         ("a.csv", CLEAN + "ham,one, two\n", {}, "line 8 has 3 cells"),
         ("a.csv", CLEAN + 'ham,"open\nham,x\n', {}, "line 8 .*--no-quotes"),
-        ("a.csv", CLEAN + ",x\n", {}, "line 8 has no label"),
         ("a.csv", "id,label\n1,ham\n", {}, "--text-column"),
         ("a.csv", table([("v1", "v2"), *ROWS, ("odd", "x")]), {}, "--header or --no-header"),
         ("a.csv", table([("Kind", "Tell us, in a line"), *ROWS]), {}, "--header or --no-header"),
