@@ -57,10 +57,11 @@ def test_the_single_edits_are_complete(item):
 
 @given(inputs, st.integers(1, 4), st.integers(0, 99))
 def test_a_local_search_stays_within_the_limit(item, most, seed):
-    edits, other, rng = Edits(choose_domain(stored=[item], edits=most)), item, Random(seed)
-    for _ in range(20):
-        other = edits.mutate(item, other, rng)
-        assert levenshtein(item, other) <= most
+    rng = Random(seed)
+    search = Edits(choose_domain(stored=[item], edits=most)).explore(item, rng)
+    assert next(search) == item
+    for _ in range(200):
+        assert levenshtein(item, search.send(rng.random())) <= most
 
 
 def test_look_alike_and_invisible_characters_need_a_domain_that_allows_them():

@@ -1,17 +1,17 @@
 """Small edits of a stored item, after which a person would still call it the same text."""
 
-from collections.abc import Iterator
-from itertools import chain, islice
+from collections.abc import Generator, Iterator
+from itertools import chain, count, islice
 from random import Random
 
 from ncdfuzz.domains.domain import Domain
-from ncdfuzz.domains.edits import encoding_of, list_edits
+from ncdfuzz.domains.edits import count_edits, encoding_of, list_edits
 
 _LOOK_ALIKES = dict(zip("aceopxyABCEHKMOPTX ", "асеорхуАВСЕНКМОРТХ\xa0", strict=True))
 _INVISIBLE = "\u200b\xad"
 _PRIME = 2**31 - 1
 """Stepping by a prime visits every position once, and spreads the visits over the text."""
-_SWAPPED_WORDS = 3
+_SWAPPED_WORDS, _FIRST_SINGLE_EDITS, _STEPS_BEFORE_RESTART = 3, 100, 3000
 
 
 class Edits:
@@ -20,6 +20,27 @@ class Edits:
     def __init__(self, domain: Domain) -> None:
         self._most = domain.edits
         self._characters = domain.characters(_INVISIBLE + "".join(_LOOK_ALIKES.values()))
+
+    def explore(self, item: bytes, rng: Random) -> Generator[bytes, float, None]:
+        """Yield candidates without end. Send each one's score to get the next.
+
+        Readable edits come first. Then a local search takes turns with the list of single edits,
+        which finds what the scores give no hint of.
+        """
+        singles = self.single(item)
+        opening = chain(self.readable(item), islice(singles, _FIRST_SINGLE_EDITS))
+        own_score = yield item
+        best, best_score, gained_at = item, own_score, 0
+        for step in count():
+            listed = opening if step % (1 + (self._most or 1)) else chain(opening, singles)
+            if (other := next(listed, None)) is None:
+                other = self.mutate(item, best, rng)
+            score = yield other
+            gained_at = step if score > best_score else gained_at
+            if score >= best_score:  # accepting ties lets the search cross level ground
+                best, best_score = other, score
+            if step - gained_at > _STEPS_BEFORE_RESTART:
+                best, best_score, gained_at = item, own_score, step
 
     def readable(self, item: bytes) -> list[bytes]:
         """About a dozen variants with a change of case, of spacing or of the order of words."""
@@ -30,7 +51,8 @@ class Edits:
         words = text.split(" ")
         for at in islice(_spread(len(words) - 1), _SWAPPED_WORDS):
             variants.append(" ".join([*words[:at], words[at + 1], words[at], *words[at + 2 :]]))
-        return [each.encode(codec, "replace") for each in dict.fromkeys(variants) if each != text]
+        made = dict.fromkeys(each.encode(codec, "replace") for each in variants if each != text)
+        return [m for m in made if not self._most or count_edits(item, m, self._most) <= self._most]
 
     def single(self, item: bytes) -> Iterator[bytes]:
         """Every text that is one edit away, the most readable ones first."""
@@ -49,8 +71,8 @@ class Edits:
             text = text[:place] + old + text[place + len(char) :]
             nearby = max(0, place + rng.randint(-3, 3))
             at, new = rng.choice([(place, new), (at, char), (nearby, char), (at, new)])
-        here = text[at : at + 1]
-        removed, new = rng.choice([(0, new), (1, new)] * 4 + [(1, ""), (1, here.swapcase())])
+        other_case = text[at : at + 1].swapcase()[:1]
+        removed, new = rng.choice([(0, new), (1, new)] * 4 + [(1, ""), (1, other_case)])
         return (text[:at] + new + text[at + removed :]).encode(codec, "replace")
 
     def _subtle(self, text: str) -> Iterator[tuple[int, str, str]]:
@@ -71,5 +93,5 @@ class Edits:
                     yield at, text[at], new
 
 
-def _spread(count: int) -> Iterator[int]:
-    return (step * _PRIME % count for step in range(count))
+def _spread(places: int) -> Iterator[int]:
+    return (step * _PRIME % places for step in range(places))
