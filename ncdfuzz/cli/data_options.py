@@ -94,10 +94,10 @@ def measuring_options(function: Callable[..., Any]) -> Callable[..., Any]:
         @contextmanager
         def measuring() -> Iterator["Setup"]:
             from ncdfuzz.data.workload import Setup
+            from ncdfuzz.model.compressor import DEFAULT_COMPRESSOR
             from ncdfuzz.report.console import progress_bar
 
-            setup = Setup(selection.open_one(default="deflate"), *how)
-            setup.automatic = not selection
+            setup = Setup(selection.open_one(default=DEFAULT_COMPRESSOR), *how)
             with progress_bar(setup.label, 1) as setup.progress:
                 yield setup
 

@@ -1,20 +1,29 @@
 """Score nearest-neighbour classification, and count what each policy changes in it."""
 
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ncdfuzz.data.count import CountDistance
+from ncdfuzz.data.dataset import Dataset
 from ncdfuzz.data.neighbours import WEIGHTS, Neighbours, find_neighbours, vote, weigh
 from ncdfuzz.data.workload import Setup
+from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.policy import RAW
 from ncdfuzz.registry.targets import all_policies
 
+_TRAINING_FIRST = "raw with the training item first"
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_WHOLE = re.compile(r"[+-]?\d+(\.0*)?")
+
 
 class ClassScore(NamedTuple):
-    """A share of nothing is 0, as in scikit-learn."""
+    """A score whose denominator is zero counts as 0, as in scikit-learn."""
 
     precision: float
     recall: float
@@ -23,13 +32,12 @@ class ClassScore(NamedTuple):
 
 
 class Effect(NamedTuple):
-    """One policy's formula on the sizes measured, under one weighting. Changes count from `raw`."""
+    """The result under one policy and one weighting, and how much of it differs from `raw`'s."""
 
     policy: str
     weights: str
     accuracy: float
-    changed_neighbours: int
-    """Of the k places of each test item, those that another training item takes."""
+    changed_neighbours: int  # counted over all k places of all test items
     changed_weights: int
     changed_predictions: int
 
@@ -40,27 +48,51 @@ class Evaluation:
     classes: dict[Any, ClassScore]
     predictions: list[Any]
     tied_votes: int
-    effects: list[Effect]
-    """Empty for the count distance, which has no policies."""
+    effects: list[Effect]  # empty where no policies were compared
+    training_item_first: Effect | None  # `raw` with each pair concatenated in the other order
 
 
-def merge_numeric_labels(train: list[str], test: list[str]) -> None:
-    """Respell `1.0` where `1` occurs too: pandas writes so a column that once had a gap."""
-    whole = {f"{label}.0": label for label in {*train, *test} if label.lstrip("-").isdecimal()}
-    for labels in train, test:
-        labels[:] = [whole.get(label, label) for label in labels]
+def prepare_labels(datasets: Sequence[Dataset]) -> None:
+    """Drop the items that have no label, and refuse labels that are not names of classes."""
+    counts = Counter(label for dataset in datasets for label in dataset.labels if label)
+    # pandas writes 1 as 1.0 in a column that has a missing value.
+    whole = {f"{label}.0": label for label in counts if label.lstrip("-").isdecimal()}
+    for dataset in datasets:
+        labels = dataset.labels
+        if not any(labels):
+            raise BadInput("No item has a label. Choose the labels' column with --label-column.")
+        if blank := [name for name, label in zip(dataset.names, labels, strict=True) if not label]:
+            dataset.notes.append(
+                f"Left out {len(blank):,} item(s) with no label, such as {blank[0]}."
+            )
+        dataset.items = list(compress(dataset.items, labels))
+        dataset.names = list(compress(dataset.names, labels))
+        dataset.labels = [whole.get(label, label) for label in labels if label]
+    # Classes may be numbered, or be ratings such as 3.5, but then they repeat and are few.
+    seldom_repeat = len(counts) >= 5 and list(counts.values()).count(1) > counts.total() / 2
+    many_fractions = sum(not _WHOLE.fullmatch(label) for label in counts) > 20
+    if (seldom_repeat or many_fractions) and all(map(_NUMBER.fullmatch, counts)):
+        raise BadInput(
+            f"The labels look like measurements, not classes: they are {len(counts):,} different "
+            "numbers. Group them into ranges, or choose another column with --label-column. "
+            "If they do name classes, put a letter before each."
+        )
 
 
 def neighbours_by_policy(
-    metric: Setup | CountDistance, train: Sequence[bytes], test: Sequence[bytes] | None, k: int
+    metric: Setup | CountDistance,
+    train: Sequence[bytes],
+    test: Sequence[bytes] | None,
+    k: int,
+    compare: bool = True,
 ) -> tuple[Neighbours, dict[str, Neighbours]]:
-    """Under the metric; and by name under it, `raw` and its repairs, which cost no further call."""
-    if not isinstance(metric, Setup):
+    """Find the neighbours under the metric, and by name under each policy to compare it with."""
+    if not (compare and isinstance(metric, Setup)):
         return find_neighbours(metric, train, test, k)[0], {}
-    others = [RAW, *(each for each in all_policies() if each.guarantees and not each.longer_first)]
+    others = [RAW, *(each for each in all_policies() if each.guarantees)]
     chosen, *found = find_neighbours(metric, train, test, k, others)
-    by_policy = {policy.name: each for policy, each in zip(others, found, strict=True)}
-    return chosen, by_policy | {metric.policy.name: chosen}
+    names = [*(policy.name for policy in others), _TRAINING_FIRST]
+    return chosen, dict(zip(names, found, strict=True)) | {metric.policy.name: chosen}
 
 
 def evaluate(
@@ -98,5 +130,8 @@ def evaluate(
         for name, hit, said, real in zip(names.tolist(), hits, predicted, actual, strict=True)
         if said or real
     }
-    compared = [effect for weighting in WEIGHTS for effect in effects(weighting)]
-    return Evaluation(sum(hits) / len(truth), classes, names[winners].tolist(), tied, compared)
+    every = [effect for weighting in WEIGHTS for effect in effects(weighting)]
+    compared = [effect for effect in every if effect.policy != _TRAINING_FIRST]
+    turned = next((e for e in every if (e.policy, e.weights) == (_TRAINING_FIRST, weights)), None)
+    accuracy = sum(hits) / len(truth)
+    return Evaluation(accuracy, classes, names[winners].tolist(), tied, compared, turned)

@@ -10,6 +10,7 @@ from ncdfuzz.data.count import CountDistance
 from ncdfuzz.data.neighbours import WEIGHTS, Neighbours, check_k, find_neighbours, vote, weigh
 from ncdfuzz.data.workload import Setup, as_items
 from ncdfuzz.measure.arrays import Floats
+from ncdfuzz.model.compressor import DEFAULT_COMPRESSOR
 from ncdfuzz.model.errors import BadInput, unknown_name
 from ncdfuzz.model.extras import needs_extra
 from ncdfuzz.model.policy import Policy
@@ -34,10 +35,6 @@ class NCDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     `metric="count"` compares words and uses no compressor. `n_jobs` of None or -1 uses all cores,
     and -2 all but one.
     """
-
-    # An estimator that was pickled without them takes these.
-    call_timeout: float | None = None
-    memory_limit: int = Limits.memory
 
     def __init__(
         self,
@@ -87,10 +84,7 @@ class NCDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         n_neighbors: int | None = None,
         return_distance: bool = True,
     ) -> Any:
-        """The distances and indexes of each item's nearest training items, as in scikit-learn.
-
-        Without X, those of each training item among the others.
-        """
+        """As in scikit-learn. Without X, find each training item's neighbours among the rest."""
         found = self._nearest(X, self.n_neighbors if n_neighbors is None else n_neighbors)
         return found if return_distance else found.indexes
 
@@ -99,15 +93,15 @@ class NCDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self.classes_[vote(self.codes_[found.indexes], weigh(found, self.weights)).winners]
 
     def predict_proba(self, X: Iterable[str | bytes]) -> Floats:
-        """Each class's share of the vote. The winner of a tie is ahead by one rounding step."""
+        """Each class's share of the vote. `argmax` agrees with `predict` even in a tie."""
         found = self._nearest(X, self.n_neighbors)
         voters, weights = self.codes_[found.indexes], weigh(found, self.weights)
         rows, winners = np.arange(len(voters)), vote(voters, weights).winners
         shares = np.zeros((len(voters), len(self.classes_)))
         np.add.at(shares, (rows[:, None], voters), weights)
         shares = shares.clip(min=0)
-        silent = ~shares.any(axis=1)
-        shares[silent, winners[silent]] = 1
+        no_votes = ~shares.any(axis=1)
+        shares[no_votes, winners[no_votes]] = 1
         shares /= shares.sum(axis=1, keepdims=True)
         shares[rows, winners] = np.nextafter(shares[rows, winners], 1)
         return shares
@@ -134,9 +128,8 @@ class NCDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             metric.warn(self.items_, "training X")
 
     def _setup(self) -> Setup:
-        # Made for each call, since an open target cannot be pickled with the estimator.
-        automatic = self.compressor is None
-        compressor = "deflate" if automatic else self.compressor
+        # This is made anew for each call, because an open target cannot be pickled.
+        compressor = DEFAULT_COMPRESSOR if self.compressor is None else self.compressor
         target = make_target(
             compressor, separator=self.separator, strip=self.strip, order=self.order
         )
@@ -144,9 +137,8 @@ class NCDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if jobs is not None and jobs < 0:
             jobs = max(1, default_jobs() + 1 + jobs)
         limits = Limits(call_timeout=self.call_timeout, memory=self.memory_limit)
-        policy = make_policy(self.policy)
         return Setup(
-            target, policy, jobs, self.scheduler, limits, in_program=True, automatic=automatic
+            target, make_policy(self.policy), jobs, self.scheduler, limits, in_program=True
         )
 
     def __sklearn_tags__(self) -> Any:
@@ -164,5 +156,5 @@ def _labelled(X: Iterable[str | bytes], y: Any) -> tuple[list[bytes], Any]:
     try:
         check_classification_targets(labels)
     except TypeError:
-        raise BadInput("y mixes types, as texts and NaN. Drop or fill in missing labels.") from None
+        raise BadInput("y mixes types, such as texts and NaN. Drop the missing labels.") from None
     return items, labels

@@ -1,69 +1,63 @@
-"""In a worker: what a target gives on some items of a workload against some others."""
+"""In a worker, measure one block of a matrix: some items of a workload against some others."""
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ncdfuzz.measure import sight
 from ncdfuzz.measure.arrays import Array, Floats, Indexes, from_sizes, from_values, join_orders
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.errors import TargetFault
 from ncdfuzz.model.policy import RAW, Policy
+from ncdfuzz.model.target import Order
 from ncdfuzz.workers.job import Context
-
-UNMEASURED = -np.inf
 
 
 @dataclass
 class Items:
-    """What the tasks of a workload share."""
+    """What the tasks of a workload share. `extra` is for the caller's own use."""
 
     data: Sequence[bytes]
     extra: Any
-    automatic: bool
-    own: tuple[Indexes, Array] | None = None
-    """Each item's size, and whether it is past deflate. A worker without them measures them."""
-    far_sizes: dict[tuple[str, bytes], int] = field(default_factory=dict)
+    sizes: Indexes | None = None
 
-    def measure_own(self, meter: Meter) -> tuple[Indexes, Array]:
-        if self.own is None:
-            data = self.data
-            sizes = meter.size_many(data) if meter.target.compressor else [0] * len(data)
-            past = np.zeros(len(data), bool)
-            longest_safe = sight.ALWAYS_IN_REACH - len(meter.join.separator)
-            for n, item in enumerate(data if self.automatic else ()):
-                if len(item) > longest_safe:
-                    past[n] = sight.is_past_deflate(meter, item, sizes[n])
-            self.own = np.array(sizes, np.intp), past
-        return self.own
-
-    def far_size(self, meter: Meter, item: bytes) -> int:
-        if (key := (meter.target.spec.name, item)) not in self.far_sizes:
-            self.far_sizes[key] = meter.size(item)
-        return self.far_sizes[key]
+    def measure_sizes(self, meter: Meter) -> Indexes:
+        """The compressed size of each item. A process that was not sent them measures them once."""
+        if self.sizes is None:
+            sizes = meter.size_many(self.data) if meter.target.compressor else [0] * len(self.data)
+            self.sizes = np.array(sizes, np.intp)
+        return self.sizes
 
 
 class Grid(NamedTuple):
     """Each array has a row for each x and a column for each y."""
 
-    equal: Array
+    order: Order
+    comparison: Array  # as `_compare` gives it
     measured: Array
-    joined: Array
-    """Joined sizes in the policy's order, or a distance function's results with NaN for none."""
-    sizes: Sequence[Array]
-    """C(x) and C(y), from a compressor."""
+    xy: Array  # C(xy), or a distance function's d(x, y) with NaN where it gave no number
+    yx: Array
+    sizes: Sequence[Array]  # C(x) and C(y), or nothing for a distance function
+
+    def in_order_of(self, policy: Policy) -> Array:
+        swapped = (self.comparison < 0) & policy.longer_first
+        return join_orders(self.order, self.xy, self.yx, swapped)
 
     def under(self, policy: Policy) -> Floats:
-        """NaN stands for no value."""
-        values = np.where(self.equal, float(policy.low), UNMEASURED)
-        if (wanted := self.measured & ~(self.equal & policy.equal_at_low)).any():
-            readings = [each[wanted] for each in (*self.sizes, self.joined)]
+        """The distances, with NaN where there is none and −inf where none was measured."""
+        equal = self.comparison == 0
+        values = np.where(equal, float(policy.low), -np.inf)
+        if (wanted := self.measured & ~(equal & policy.equal_at_low)).any():
+            readings = [each[wanted] for each in (*self.sizes, self.in_order_of(policy))]
             values[wanted] = (from_sizes if self.sizes else from_values)(policy, *readings)
         return values
+
+    def swapped(self) -> "Grid":
+        """The same cells with the roles of x and y exchanged."""
+        return Grid(self.order, -self.comparison, self.measured, self.yx, self.xy, self.sizes[::-1])
 
 
 def measure_grid(
@@ -72,78 +66,65 @@ def measure_grid(
     columns: Indexes,
     *,
     half: bool = False,
-    copies: bool = False,
+    everything: bool = False,
     judged: bool = False,
 ) -> Grid:
-    """With `half`, pairs in which y is the longer or greater are left out.
+    """Measure what the context's policy needs, or with `everything` what any policy may need.
 
-    With `copies`, equal items are measured even if the policy needs no sizes for them. A distance
-    function that raises is at fault, unless that is `judged` as a finding.
+    `half` leaves out the pairs in which y is the longer input, which a symmetric matrix mirrors.
+    An exception from a distance function ends the job, unless the caller reports it (`judged`).
     """
-    items: Items = context.shared
     meter, policy = bulk_meter(context), context.policy
-    sizes, past_deflate = items.measure_own(meter)
-    xs, ys = ([items.data[place] for place in each.tolist()] for each in (rows, columns))
-    lead = _lead(xs, ys)
-    wanted = np.where(lead == 0, copies or not policy.equal_at_low, (lead > 0) | (not half))
-    swapped, both_orders = (lead < 0) & policy.longer_first, meter.join.order != "xy"
-    suspects = np.argwhere((past_deflate[rows, None] | past_deflate[columns]) & wanted).tolist()
-    far = {(r, c): lzma for r, c in suspects if (lzma := sight.far_meter(meter, xs[r], ys[c]))}
-    near = wanted.copy()
-    for cell in far:
-        near[cell] = False
-    xy = _measure_after(meter, xs, ys, near & (~swapped | both_orders), judged)
-    yx = _measure_after(meter, ys, xs, (near & (swapped | both_orders)).T, judged).T
-    joined = join_orders(meter.join.order, xy, yx, swapped)
-    cx, cy = np.meshgrid(sizes[rows], sizes[columns], indexing="ij")
-    for cell, lzma in far.items():
-        x, y = xs[cell[0]], ys[cell[1]]
-        cx[cell], cy[cell] = items.far_size(lzma, x), items.far_size(lzma, y)
-        joined[cell] = lzma.joined_size(y, x) if swapped[cell] else lzma.joined_size(x, y)
-    return Grid(lead == 0, wanted, joined, (cx, cy) if context.target.compressor else ())
+    xs, ys = ([context.shared.data[place] for place in each.tolist()] for each in (rows, columns))
+    comparison = _compare(xs, ys)
+    equal, swapped = comparison == 0, (comparison < 0) & policy.longer_first
+    wanted = np.where(equal, everything or not policy.equal_at_low, (comparison > 0) | (not half))
+    both = everything or meter.join.order != "xy"
+    xy = _measure_after(meter, xs, ys, wanted & (~swapped | both), judged)
+    yx = _measure_after(meter, ys, xs, (wanted & ~equal & (swapped | both)).T, judged).T
+    own = context.shared.measure_sizes(meter)
+    sizes = np.meshgrid(own[rows], own[columns], indexing="ij") if meter.target.compressor else ()
+    return Grid(meter.join.order, comparison, wanted, xy, np.where(equal, xy, yx), sizes)
 
 
 def bulk_meter(context: Context) -> Meter:
-    # A plugin's reused contexts are safe in one thread only.
+    # The fast calls reuse a plugin's contexts, which is safe in one thread only.
     fast = threading.current_thread() is threading.main_thread()
     return Meter(context.target, RAW, fast=fast)
 
 
-def _lead(xs: Sequence[bytes], ys: Sequence[bytes]) -> Array:
-    """As `Policy.swaps` orders a pair: above 0 where x comes first, and 0 where they are equal."""
-    lead: Array = np.subtract.outer(list(map(len, xs)), list(map(len, ys)))
-    rows, columns = np.nonzero(lead == 0)
+def _compare(xs: Sequence[bytes], ys: Sequence[bytes]) -> Array:
+    """Positive where x is longer (or as long and greater), 0 where x equals y, else negative."""
+    comparison: Array = np.subtract.outer(list(map(len, xs)), list(map(len, ys)))
+    rows, columns = np.nonzero(comparison == 0)
     x, y = np.array(xs, object)[rows], np.array(ys, object)[columns]
-    lead[rows, columns] = np.where(x < y, -1, x > y)
-    return lead
+    comparison[rows, columns] = np.where(x < y, -1, x > y)
+    return comparison
 
 
 def _measure_after(
     meter: Meter, firsts: Sequence[bytes], seconds: Sequence[bytes], wanted: Array, judged: bool
 ) -> Array:
-    """Each first item with the second ones that its row wants."""
+    """Measure `firsts[row]` followed by `seconds[column]` wherever `wanted` is true."""
+    results = np.zeros(wanted.shape, np.intp if meter.target.compressor else float)
     if not meter.target.compressor:
-        results = np.zeros(wanted.shape)
         cells = np.argwhere(wanted).tolist()
         results[wanted] = [_call(meter, firsts[r], seconds[c], judged) for r, c in cells]
-        return results
-    sizes = np.zeros(wanted.shape, np.intp)
-    busy: Any = wanted.any(axis=1)
-    if len(seconds) == 1:  # priming pays only where it serves several
+    elif len(seconds) == 1:  # `sizes_after` prepares each first item, which is wasted on one pair
         rest = meter.join.separator + seconds[0]
-        sizes[wanted] = [meter.size(first + rest) for first in compress(firsts, busy)]
+        results[wanted] = [meter.size(first + rest) for first in compress(firsts, wanted.ravel())]
     else:
-        rows = zip(compress(firsts, busy), wanted[busy].tolist(), strict=True)
-        each = (meter.sizes_after(first, list(compress(seconds, row))) for first, row in rows)
-        sizes[wanted] = [size for row in each for size in row]
-    return sizes
+        rows = zip(firsts, wanted.tolist(), strict=True)
+        each = (meter.sizes_after(x, list(compress(seconds, row))) for x, row in rows if any(row))
+        results[wanted] = [size for row in each for size in row]
+    return results
 
 
 def _call(meter: Meter, x: bytes, y: bytes, judged: bool) -> float:
     result = meter.call_distance(x, y)
     if not isinstance(result, str):
         return result
-    # A division by zero is the formula's own way of having no value.
+    # A division by zero only means that the formula has no value for this pair.
     if result.startswith("raised") and not (judged or result.startswith("raised ZeroDivision")):
         raise TargetFault(f"{meter.target.spec.label} {result}", (x, y))
     return np.nan

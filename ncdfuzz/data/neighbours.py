@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ncdfuzz.data.count import CountDistance
-from ncdfuzz.data.grid import measure_grid
+from ncdfuzz.data.grid import Grid, measure_grid
 from ncdfuzz.data.workload import Setup, Workload
 from ncdfuzz.measure.arrays import Floats, Indexes
 from ncdfuzz.model.errors import BadInput, TargetFault
-from ncdfuzz.model.policy import Policy
+from ncdfuzz.model.policy import RAW, Policy
 from ncdfuzz.workers.job import Context
 
 
@@ -23,9 +23,9 @@ class Neighbours(NamedTuple):
 
     @classmethod
     def of(cls, values: Floats, k: int, first: int = 0) -> "Neighbours":
-        """The columns have the indexes from `first`. Equal distances keep that order."""
+        """Pick the k lowest of each row. Columns are numbered from `first`, and break ties."""
         values, k = np.where(np.isnan(values), np.inf, values), min(k, values.shape[1])
-        # Sorting whole rows would take longer than the count distance does.
+        # Sort only the k lowest values, because sorting whole rows is slow.
         rows, columns = np.nonzero(values <= np.partition(values, k - 1)[:, k - 1 : k])
         ordered = columns[np.lexsort((values[rows, columns], rows))]
         kept = ordered[np.searchsorted(rows, np.arange(len(values)))[:, None] + np.arange(k)]
@@ -37,13 +37,13 @@ class Neighbours(NamedTuple):
         return cls(*map(np.vstack, zip(*parts, strict=True)))
 
     def with_later(self, later: "Neighbours") -> "Neighbours":
-        """The nearest of both, where `later` has the higher indexes. NaN marks an empty place."""
+        """Merge with neighbours that have higher indexes. NaN marks a place not yet filled."""
         distances, indexes = (np.hstack(both) for both in zip(self, later, strict=True))
         kept = np.argsort(distances, axis=1, kind="stable")[:, : self.indexes.shape[1]]
         return Neighbours(*(np.take_along_axis(each, kept, 1) for each in (distances, indexes)))
 
     def without_self(self) -> "Neighbours":
-        """One fewer in each row, where the test items are the training items."""
+        """Remove each item from its own row, or the row's last entry if it is not there."""
         own = self.indexes == np.arange(len(self.indexes))[:, None]
         own[:, -1] |= ~own.any(axis=1)
         return Neighbours(*(each[~own].reshape(len(own), -1) for each in self))
@@ -61,11 +61,12 @@ def find_neighbours(
     k: int,
     others: Sequence[Policy] = (),
 ) -> list[Neighbours]:
-    """Under the metric, and then under each other policy's formula on the same sizes.
+    """Find the k nearest training items of each test item, or without `test` of each other one.
 
-    Without `test`, those of each training item among the rest.
+    The first result is under the metric. If there are `others`, a result for each of those policies
+    follows, and last comes one for `raw` with the training item first.
     """
-    own = int(test is None)  # an item is then among its own neighbours, and is taken out
+    own = int(test is None)  # an item then finds itself too, and is taken out at the end
     check_k(k, len(train) - own)
     if isinstance(metric, Setup):
         found = _measure(metric, train, test, k + own, others)
@@ -81,13 +82,13 @@ def _measure(
     k: int,
     others: Sequence[Policy],
 ) -> list[Neighbours]:
-    """In one pass, which keeps only k values of each row."""
+    """Keep only k values of each row, so that the whole matrix is never in memory."""
     items, height = (train, len(train)) if test is None else ([*test, *train], len(test))
     empty = np.full((height, k), np.nan), np.zeros((height, k), np.intp)
-    found = [Neighbours(*map(np.copy, empty)) for _ in (setup.policy, *others)]
+    found = [Neighbours(*map(np.copy, empty)) for _ in range(1 + len(others) + bool(others))]
     with Workload(setup, items, height * len(train), (len(train), k, others)) as workload:
         workload.find_blind()
-        for results in workload.map_rows(_nearest, height, turned=setup.policy.longer_first):
+        for results in workload.map_rows(_nearest, height):
             for rows, parts in results:
                 for whole, part in zip(found, parts, strict=True):
                     held = Neighbours(whole.distances[rows], whole.indexes[rows])
@@ -98,19 +99,22 @@ def _measure(
 def _nearest(context: Context, rows: range) -> list[tuple[slice, list[Neighbours]]]:
     items, (train, k, others) = context.shared.data, context.shared.extra
     policies = [context.policy, *map(context.watched, others)]
-    # Where a pair has one order, a block meets only the items from itself on, and serves both.
-    serves_both = train == len(items) and context.policy.longer_first
-    first = rows.start * serves_both
+    # If one measurement gives both d(x, y) and d(y, x), a block of the training set is measured
+    # only against itself and the later items, and finds neighbours for those later items too.
+    mirrored = train == len(items) and (context.policy.longer_first or bool(others))
+    first = rows.start if mirrored else 0
     columns = np.arange(len(items) - train + first, len(items))
-    grid = measure_grid(context, np.array(rows), columns, copies=bool(others))
-    for row, column in np.argwhere(np.isnan(grid.joined))[:1].tolist():
-        pair = items[rows[row]], items[columns[column]]
-        raise TargetFault(f"{context.target.spec.label} gives no finite number", pair)
-    near = [Neighbours.of(grid.under(policy), k, first) for policy in policies]
-    found = [(slice(rows.start, rows.stop), near)]
-    if serves_both:
-        turned = grid._replace(sizes=grid.sizes[::-1])
-        later = (turned.under(policy).T[len(rows) :] for policy in policies)
+    grid = measure_grid(context, np.array(rows), columns, everything=bool(others))
+
+    def distances(grid: Grid) -> list[Floats]:
+        for row, column in np.argwhere(np.isnan(grid.in_order_of(context.policy)))[:1].tolist():
+            pair = items[rows[row]], items[columns[column]]
+            raise TargetFault(f"{context.target.spec.label} gives no finite number", pair)
+        return [*map(grid.under, policies), *([grid.swapped().under(RAW)] if others else [])]
+
+    found = [(slice(rows.start, rows.stop), [Neighbours.of(d, k, first) for d in distances(grid)])]
+    if mirrored:
+        later = (each.T[len(rows) :] for each in distances(grid.swapped()))
         found.append((slice(rows.stop, None), [Neighbours.of(each, k, first) for each in later]))
     return found
 
@@ -129,15 +133,14 @@ WEIGHTS: dict[str, Callable[[Floats], Floats]] = {
 
 
 def weigh(neighbours: Neighbours, weights: str) -> Floats:
-    """A distance outside [0, 1] gives a negative weight, as it would in anyone's code."""
+    """A distance outside [0, 1] may give a negative weight, as it would in a user's own code."""
     distances = neighbours.distances
     return np.where(np.isfinite(distances), WEIGHTS[weights](distances), 0)
 
 
 class Vote(NamedTuple):
     winners: Indexes
-    tied: int
-    """How many items had several best classes. Of those, the nearest neighbour's wins."""
+    tied: int  # how many votes were tied; the class with the nearest neighbour wins those
 
 
 def vote(classes: Indexes, weights: Floats) -> Vote:

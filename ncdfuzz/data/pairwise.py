@@ -16,6 +16,7 @@ from ncdfuzz.data.grid import measure_grid
 from ncdfuzz.data.workload import Setup, Workload, as_items
 from ncdfuzz.measure.arrays import Floats
 from ncdfuzz.measure.checks import BOUNDS
+from ncdfuzz.model.compressor import DEFAULT_COMPRESSOR
 from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.settings import Limits
@@ -25,7 +26,7 @@ from ncdfuzz.workers.job import Context
 from ncdfuzz.workers.rehearsal import rehearses_loads
 
 _TILE = 512
-# NumPy pads this header to 118 bytes. More padding is as valid, and marks the file as ours.
+# NumPy pads its header to 118 bytes. Our longer padding marks a file that is safe to replace.
 _HEADER_BYTES = 246
 _OWN_MATRIX_START = npy.magic(1, 0) + _HEADER_BYTES.to_bytes(2, "little")
 _OWN_MATRIX = re.escape(_OWN_MATRIX_START) + rb"\{'descr': '.f8', [^}]*\} {64}"
@@ -51,17 +52,17 @@ def pairwise(
     call_timeout: float | None = None,
     memory_limit: int = Limits.memory,
 ) -> Floats:
-    """`ncd(x, y)` for each item of X and each of Y, or else of X.
+    """The matrix of `ncd(x, y)`, with a row for each item of X and a column for each of Y (or X).
 
-    Under the default policy values lie within [0, 1], and without Y the matrix is symmetric with a
-    zero diagonal. `policy="raw"` gives NaN for a division by zero.
+    Under the default policy the values lie within [0, 1], and without Y the matrix is symmetric
+    with a zero diagonal. `policy="raw"` gives NaN for a division by zero.
 
-    With `out`, rows stream to that .npy file, and the result is a read-only map of it. A file
-    that is not an earlier matrix of ncdfuzz's is replaced only with `force`.
+    With `out`, the matrix is written to that .npy file, and the result is a read-only memory map
+    of it. An existing file is replaced only if ncdfuzz wrote it, or with `force`.
     """
-    automatic = compressor is None and distance is None and distance_command is None
+    unnamed = compressor is None and distance is None and distance_command is None
     target = make_target(
-        "deflate" if automatic else compressor,
+        DEFAULT_COMPRESSOR if unnamed else compressor,
         distance=distance,
         distance_command=distance_command,
         text=text,
@@ -71,7 +72,6 @@ def pairwise(
     )
     limits = Limits(call_timeout=call_timeout, memory=memory_limit)
     setup = Setup(target, make_policy(policy), jobs, scheduler, limits, in_program=True)
-    setup.automatic = automatic
     rows, columns = as_items(X, "X"), None if Y is None else as_items(Y, "Y")
     matrix = Matrix(setup, rows, columns)
     if out is not None:
@@ -127,10 +127,9 @@ class Matrix:
         height, width = self.shape
         start, pairs = 0, height * width // (2 if self.symmetric else 1)
         extra = np.arange(len(items) - width, len(items)), self.symmetric
-        turned = self._setup.policy.longer_first and not self.symmetric
         with Workload(self._setup, items, pairs, extra) as workload:
             workload.find_blind()
-            for block in workload.map_rows(_rows, height, turned=turned):
+            for block in workload.map_rows(_rows, height):
                 if self.safe and np.isnan(block).any():
                     row, column = np.argwhere(np.isnan(block))[0]
                     raise BadInput(
@@ -141,10 +140,10 @@ class Matrix:
                 yield block
 
     def _mirror(self, open_matrix: Callable[[], Floats]) -> None:
-        """Fill in each pair's other cell. A file is mapped for each tile, to free its pages."""
+        """Copy each measured cell across the diagonal. Reopening a file keeps memory use low."""
         for rows, columns in tile_pairs(self.shape[0]) if self.symmetric else ():
             matrix = open_matrix()
-            tile = np.maximum(matrix[rows, columns], matrix[columns, rows].T)  # or `UNMEASURED`
+            tile = np.maximum(matrix[rows, columns], matrix[columns, rows].T)  # unmeasured is −inf
             matrix[rows, columns], matrix[columns, rows] = tile, tile.T
 
 

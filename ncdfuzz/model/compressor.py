@@ -4,6 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+DEFAULT_COMPRESSOR = "zstd-fixed"
+"""The plugin that `ncd`, `pairwise`, `matrix` and classification use unless another is named."""
+
 
 class Source(NamedTuple):
     """The plain library call as source text, for exported tests that need no ncdfuzz."""

@@ -19,6 +19,7 @@ def classify_document(
     evaluation: Evaluation, train: Dataset, test: Dataset, settings: Mapping[str, Any]
 ) -> dict[str, Any]:
     """`test` is `train` itself where each item was classified by the others."""
+    turned = evaluation.training_item_first
     return {
         **settings,
         "train": len(train.items),
@@ -29,6 +30,7 @@ def classify_document(
         "tied_votes": evaluation.tied_votes,
         "classes": {name: score._asdict() for name, score in evaluation.classes.items()},
         "effects": [effect._asdict() for effect in evaluation.effects],
+        "training_item_first": turned._asdict() if turned else None,
         "predictions": evaluation.predictions,
     }
 
@@ -38,13 +40,13 @@ def _item_notes(train: Dataset, test: Dataset) -> Iterator[str]:
     if test is train:
         yield from train.notes
         if twins := sum(count for count in copies.values() if count > 1):
-            yield f"{twins:,} items have an identical twin, which flatters the scores."
+            yield f"{twins:,} items have an identical twin, which inflates the scores."
         return
     yield from (f"Training set: {note}" for note in train.notes)
     yield from (f"Test set: {note}" for note in test.notes)
     if seen := sum(item in copies for item in test.items):
         hint = " To score a single file, name it once." * (test.items == train.items)
-        yield f"{seen:,} test item(s) are in the training set too, which flatters the scores.{hint}"
+        yield f"{seen:,} test item(s) are in the training set too, which inflates the scores.{hint}"
 
 
 def _label_notes(train: Dataset, test: Dataset) -> Iterator[str]:
@@ -82,11 +84,19 @@ def print_classification(console: "Console", document: Mapping[str, Any]) -> Non
     )
     console.print(table(("class", "precision", "recall", "F1", "items"), scores))
     if len(rows := _effect_rows(document["effects"])) == 1:
-        console.print(f"\nThe formulas {rows[0][0]} all give this result, under any weights.")
+        console.print(f"\nThe policies {rows[0][0]} all give these predictions.")
     elif rows:
-        order = " (longer item first)" * document["longer_first"]
-        console.print(f"\nEach formula on the same sizes{order}, and what differs from raw:")
-        console.print(table(("policy", "weights", "accuracy", "neighbours", "predictions"), rows))
+        console.print("\nThe accuracy with each --policy, and how much differs from policy raw:")
+        headings = "policy", "weights", "accuracy", "other neighbours", "other predictions"
+        console.print(table(headings, rows))
+    if (turned := document["training_item_first"]) and turned["changed_predictions"]:
+        raw = next(e for e in document["effects"] if e["weights"] == turned["weights"])
+        console.print(
+            f"\nThe order of the two inputs changes {turned['changed_predictions']:,} "
+            f"prediction(s). Under policy raw, the accuracy is {raw['accuracy']:.4f} with the test "
+            f"item first, and {turned['accuracy']:.4f} with the training item first. With a "
+            "compressor, --order mean uses both orders."
+        )
 
 
 def _effect_rows(effects: list[dict[str, Any]]) -> list[tuple[str, ...]]:

@@ -1,6 +1,24 @@
-"""Zstandard."""
+"""Zstandard: by level as `zstd`, and with fixed parameters as `zstd-fixed`."""
 
 from ncdfuzz import Compressor, Factory, Hints, Parameter, Source, hookimpl
+
+# A zstd level chooses other parameters for longer inputs, which would make distances jump at those
+# lengths. People cite the name `zstd-fixed`, so other values here would need another name.
+_FIXED = {
+    "strategy": 2,  # zstandard.STRATEGY_DFAST
+    "window_log": 26,
+    "hash_log": 22,
+    "chain_log": 20,
+    "search_log": 1,
+    "min_match": 4,
+    "write_content_size": 0,  # this field of the header grows with the input's length
+    # Long-distance matching finds a copy that lies megabytes back. The size of its table is left
+    # to follow the input's length, because the library clears the whole table for every call.
+    "enable_ldm": 1,
+    "ldm_min_match": 32,
+    "ldm_hash_rate_log": 5,
+    "ldm_bucket_size_log": 4,
+}
 
 
 def _make(level: int) -> Compressor:
@@ -13,11 +31,46 @@ def _make(level: int) -> Compressor:
         decompress=zstandard.decompress,
         size=lambda data: len(reused(data)),
         exact=True,
-        build="zstd {}.{}.{}".format(*zstandard.ZSTD_VERSION),
+        build=_build(),
         format="zstd",
         package="zstandard",
         source=Source("python", "import zstandard", f"zstandard.compress(data, {level})"),
     )
+
+
+def _make_fixed() -> Compressor:
+    import zstandard
+
+    def compress(data: bytes) -> bytes:
+        return zstandard.ZstdCompressor(compression_params=parameters).compress(data)
+
+    parameters = zstandard.ZstdCompressionParameters(**_FIXED)
+    reused = zstandard.ZstdCompressor(compression_params=parameters).compress
+    arguments = ", ".join(f"{name}={value}" for name, value in _FIXED.items())
+    written = f"zstandard.ZstdCompressionParameters({arguments})"
+    return Compressor(
+        name="zstd-fixed",
+        compress=compress,
+        # `zstandard.decompress` refuses a frame that does not state its length.
+        decompress=lambda data: zstandard.ZstdDecompressor().decompressobj().decompress(data),
+        size=lambda data: len(reused(data)),
+        exact=True,
+        build=_build(),
+        format="zstd",
+        package="zstandard",
+        window=1 << _FIXED["window_log"],
+        source=Source(
+            "python",
+            "import zstandard",
+            f"zstandard.ZstdCompressor(compression_params={written}).compress(data)",
+        ),
+    )
+
+
+def _build() -> str:
+    import zstandard
+
+    return "zstd {}.{}.{}".format(*zstandard.ZSTD_VERSION)
 
 
 @hookimpl
@@ -28,12 +81,18 @@ def ncdfuzz_compressors() -> list[Factory[Compressor]]:
             make=_make,
             parameters={"level": Parameter(3, range(-100, 23))},
             summary="zstandard.compress",
-            extra="zstd",
-        )
+        ),
+        Factory(
+            name="zstd-fixed",
+            make=_make_fixed,
+            summary="zstd with fixed parameters, the default for distances",
+        ),
     ]
 
 
 @hookimpl
 def ncdfuzz_hints(compressor: Compressor) -> Hints | None:
-    # The block size, and the input sizes at which the library picks other parameters.
-    return Hints(edges=(1 << 14, 1 << 17, 1 << 18)) if compressor.format == "zstd" else None
+    if compressor.format != "zstd":
+        return None
+    # The edges are the block size, and the lengths at which a level changes its parameters.
+    return Hints(window=compressor.window, edges=(1 << 14, 1 << 17, 1 << 18))

@@ -1,6 +1,5 @@
 import pickle
 import random
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,7 +15,6 @@ from sklearn.utils import check_array
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from ncdfuzz import NCDClassifier
-from ncdfuzz.registry.targets import make_policy
 
 TOPICS = {
     "food": "bread cheese soup lunch pepper the and with today very",
@@ -66,7 +64,8 @@ def test_a_tie_goes_to_the_nearest_and_never_to_the_right_answer():
 
 
 def test_a_negative_distance_turns_the_inverse_vote(stock_zlib):
-    model = NCDClassifier(2, weights="distance").fit(["pewpew", "hello"], ["laser", "greeting"])
+    model = NCDClassifier(2, weights="distance", compressor="deflate")
+    model.fit(["pewpew", "hello"], ["laser", "greeting"])
     effects = {(e.policy, e.weights): e[2:] for e in model.evaluate(["pewpew"], ["laser"]).effects}
     assert effects["raw", "distance"] == (0, 0, 0, 0)
     assert effects["clamp", "distance"] == effects["floor", "distance"] == (1, 0, 2, 1)
@@ -176,28 +175,75 @@ def test_kneighbors_takes_the_arguments_of_scikit_learn():
 
 @pytest.mark.parametrize("own", [False, True])
 @pytest.mark.parametrize("chosen", ["clamp", "constrained"])
-def test_each_formula_scores_in_the_comparison_as_it_does_alone(cli, tmp_path, own, chosen):
+@pytest.mark.parametrize("order", ["xy", "mean"])
+def test_each_policy_scores_in_the_comparison_as_it_does_alone(cli, tmp_path, own, chosen, order):
     write(tmp_path / "train.csv", *TRAIN)
     write(tmp_path / "test.csv", *TEST)
-    files = ["train.csv", "test.csv"][: 2 - own]
-    result = cli("classify", *files, "--policy", chosen, "--json", status=0).json
-    assert result["longer_first"] == (chosen == "constrained")
-    for effect in (each for each in result["effects"] if each["weights"] == "uniform"):
-        policy = replace(make_policy(effect["policy"]), longer_first=result["longer_first"])
-        values = ncdfuzz.pairwise((TRAIN if own else TEST)[0], TRAIN[0], policy=policy)
+    files, (texts, labels) = ["train.csv", "test.csv"][: 2 - own], TRAIN if own else TEST
+    result = cli("classify", *files, "--policy", chosen, "--order", order, "--json", status=0).json
+
+    def predictions(values):
         if own:
             np.fill_diagonal(values, np.inf)
-        right = np.array(TRAIN[1])[values.argmin(axis=1)] == (TRAIN if own else TEST)[1]
-        assert effect["accuracy"] == right.mean()
+        return np.array(TRAIN[1])[values.argmin(axis=1)]
+
+    raw = predictions(ncdfuzz.pairwise(texts, TRAIN[0], policy="raw", order=order))
+    effects = [each for each in result["effects"] if each["weights"] == "uniform"]
+    assert [each["policy"] for each in effects] == ["raw", "floor", "clamp", "constrained"]
+    matrices = [ncdfuzz.pairwise(texts, TRAIN[0], None, e["policy"], order=order) for e in effects]
+    turned = ncdfuzz.pairwise(TRAIN[0], texts, policy="raw", order=order).T
+    for effect, values in zip(
+        [*effects, result["training_item_first"]], [*matrices, turned], strict=True
+    ):
+        assert effect["accuracy"] == np.mean(predictions(values) == labels)
+        assert effect["changed_predictions"] == np.sum(predictions(values) != raw)
 
 
-def test_the_comparison_measures_a_pair_in_one_order(tmp_path):
+def test_it_says_when_the_order_of_the_inputs_changes_the_result(cli, tmp_path):
+    (tmp_path / "mine.py").write_text("def f(x: str, y: str):\n    return float(x not in y)\n")
+    write(tmp_path / "train.csv", ["a", "abc"], ["part", "whole"])
+    write(tmp_path / "test.csv", ["ab"], ["part"])
+    command = "classify", "train.csv", "test.csv", "--distance", "mine.py:f"
+    shown = " ".join(cli(*command, status=0).stdout.split())
+    assert "0.0000 with the test item first, and 1.0000 with the training item first" in shown
+    assert "all give" not in shown
+    assert "order" not in cli(*command, "--no-compare", status=0).stdout
+    assert "order of" not in cli(*command[:3], "--order", "mean", status=0).stdout
+
+
+def test_items_without_a_label_are_left_out(cli, tmp_path):
+    write(tmp_path / "all.csv", ["soup", "soups", "fog", "goal", "goals"], [0, 0, "", 1, 1])
+    result = cli("classify", "all.csv", "--json", status=0).json
+    assert (result["train"], list(result["classes"])) == (4, ["0", "1"])
+    assert any("Left out 1 item(s) with no label" in note for note in result["notes"])
+    write(tmp_path / "none.csv", ["soup", "goal"], ["", " "])
+    assert "No item has a label" in cli("classify", "all.csv", "none.csv", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("labels", "status"),
+    [
+        ([n / 7 for n in range(-4, 4)], 2),
+        ([n * 37 for n in range(8)], 2),
+        ([n / 100 for n in range(30)] * 3, 2),
+        ([n / 2 for n in range(10)] * 2, 0),
+        ([*range(40)] * 2, 0),
+        ([f"c{n / 7}" for n in range(8)], 0),
+    ],
+)
+def test_measurements_are_not_taken_for_classes(cli, tmp_path, labels, status):
+    write(tmp_path / "all.csv", sample(len(labels), 2)[0], labels)
+    done = cli("classify", "all.csv", status=status)
+    assert ("look like measurements" in done.stderr) == bool(status)
+
+
+def test_prediction_measures_a_pair_in_one_order(tmp_path):
     def compress(data):
         with (tmp_path / "calls").open("ab") as log:  # a worker calls it
             log.write(data.hex().encode() + b"\n")
         return data
 
-    NCDClassifier(compressor=compress).fit(["long one", "b"], [0, 1]).evaluate(["mid"], [0])
+    NCDClassifier(compressor=compress).fit(["long one", "b"], [0, 1]).predict(["mid"])
     calls = set(map(bytes.fromhex, (tmp_path / "calls").read_text().split()))
     assert {b"long onemid", b"midb"} <= calls and not {b"midlong one", b"bmid"} & calls
 

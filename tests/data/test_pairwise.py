@@ -194,7 +194,7 @@ def test_a_call_that_raised_gives_no_result(cli, tmp_path, command):
     assert "raised KeyError" in done.stderr and "(input: 'four', 'one')" in done.stderr
 
 
-# Past deflate's window, too repetitive for it, an excerpt of the first, and a stranger.
+# Longer than gzip's window, very repetitive, an excerpt of the first, and an unrelated item.
 LONG = [noise(0, 256, 33_000), noise(0, 2, 5_000), noise(0, 256, 900), noise(1, 256, 900)]
 
 
@@ -216,13 +216,13 @@ def test_a_pair_has_one_distance_whichever_call_computes_it(X, compressor, polic
         np.testing.assert_array_equal(np.take_along_axis(expected, indexes, 1), values)
 
 
-def test_the_command_chooses_for_each_pair_as_the_function_does(cli, tmp_path):
+def test_only_a_named_compressor_is_blind_to_a_long_item(cli, tmp_path):
     (tmp_path / "items").mkdir()
     for number, item in enumerate(LONG):
         (tmp_path / "items" / str(number)).write_bytes(item)
     done = cli("matrix", "items", "--out", "m.npy", "--jobs", 2, status=0)
     assert np.load(tmp_path / "m.npy").tolist() == [[ncdfuzz.ncd(x, y) for y in LONG] for x in LONG]
-    assert "lzma for long pairs" in done.stdout and "mean nothing" not in done.stdout + done.stderr
+    assert "zstd-fixed" in done.stdout and "mean nothing" not in done.stdout + done.stderr
     done = cli("matrix", "items", "--out", "m.npy", "--plugin", "gzip", status=0)
     assert "Distances mean nothing for 1 item (0)" in done.stdout + done.stderr
 

@@ -33,7 +33,7 @@ PYTHON = {
     "zopfli": ("zopfli.zlib", "compress", {}),
 }
 NODE = {"node-gzip": "gzipSync", "node-deflate": "deflateSync", "node-brotli": "brotliCompressSync"}
-NAMES = [*PYTHON, *NODE]
+NAMES = [*PYTHON, *NODE, "zstd-fixed"]
 ON_LONG_INPUTS = [pytest.param(n, marks=[pytest.mark.slow] * (n == "zopfli")) for n in NAMES]
 
 
@@ -100,7 +100,7 @@ def test_a_brief_search_finds_no_failing_round_trip(spec):
     assert_conforms(opened(spec))
 
 
-@pytest.mark.parametrize("name", ON_LONG_INPUTS)
+@pytest.mark.parametrize("name", ON_LONG_INPUTS[:-1])  # no library has zstd-fixed as its default
 def test_the_default_gives_the_bytes_of_the_plain_library_call(name):
     ours = list(map(opened(name).compress, INPUTS))
     if name in NODE:

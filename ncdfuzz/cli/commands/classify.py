@@ -14,18 +14,23 @@ if TYPE_CHECKING:
 @click.command("classify", cls=Command)
 @click.argument("train", type=DATA)
 @click.argument("test", type=DATA, required=False)
-@click.option("-k", type=click.IntRange(min=1), default=1, show_default=True, help="Neighbours.")
+@click.option(
+    "-k", type=click.IntRange(min=1), default=1, help="How many neighbours vote.  [default: 1]"
+)
 @click.option(
     "--weights",
     type=click.Choice(["uniform", "similarity", "distance"]),
     default="uniform",
-    help="A neighbour's vote counts 1, 1 - d or 1/d.",
+    help="A neighbour at distance d has a vote of 1 (the default), 1 - d or 1/d.",
 )
 @click.option(
     "--metric",
     type=click.Choice(["ncd", "count"]),
     default="ncd",
-    help="count compares words, and uses no compressor.",
+    help="ncd (the default) compresses the texts, and count compares their words.",
+)
+@click.option(
+    "--no-compare", is_flag=True, help="Skip the comparison of policies, which doubles the time."
 )
 @measuring_options
 def command(
@@ -35,24 +40,24 @@ def command(
     k: int,
     weights: str,
     metric: str,
+    no_compare: bool,
     layout: "Layout",
     measuring: Measuring,
 ) -> int:
     """Score nearest-neighbour classification, and show what each policy changes.
 
-    TRAIN and TEST are tables or JSON Lines with labels, or folders of class folders. Without TEST,
-    each item is classified by all the others. Unless you choose a target, it is deflate, and lzma
-    for long pairs.
+    TRAIN and TEST are tables or JSON Lines with labels, or folders with a subfolder for each class.
+    Without TEST, each item is classified by all the others. The default compressor is zstd-fixed.
     """
-    from ncdfuzz.data.classify import evaluate, merge_numeric_labels, neighbours_by_policy
+    from ncdfuzz.data.classify import evaluate, neighbours_by_policy, prepare_labels
     from ncdfuzz.data.count import CountDistance
     from ncdfuzz.data.reader import read_dataset
     from ncdfuzz.report.classify import classify_document, print_classification
 
-    known = read_dataset(train, layout, labelled=True)
-    unknown = read_dataset(test, layout, labelled=True) if test else known
-    merge_numeric_labels(known.labels, unknown.labels)
-    question = known.items, unknown.items if test else None, k
+    datasets = [read_dataset(path, layout, labelled=True) for path in (train, test) if path]
+    prepare_labels(datasets)
+    known, unknown = datasets[0], datasets[-1]
+    question = known.items, unknown.items if test else None, k, not no_compare
     if metric == "count":
         found = neighbours_by_policy(CountDistance(known.items), *question)
         about: dict[str, object] = dict.fromkeys(("target", "build", "policy"))
@@ -60,7 +65,7 @@ def command(
         with measuring() as setup:
             found = neighbours_by_policy(setup, *question)
         about = setup.about | {"longer_first": setup.policy.longer_first}
-        for dataset in (known, unknown) if test else (known,):
+        for dataset in datasets:
             dataset.notes += setup.warnings(dataset)
     evaluation = evaluate(*found, weights, known.labels, unknown.labels)
     settings = {"metric": metric, "k": k, "weights": weights, **about}

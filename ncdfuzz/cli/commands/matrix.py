@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     type=DATA,
     required=True,
     metavar="FILE",
-    help="Ends in .npy, .csv, .tsv or, for PHYLIP, .phy.",
+    help="The file to write. Its suffix chooses the format: .npy, .csv, .tsv or .phy (PHYLIP).",
 )
 @force_option
 @measuring_options
@@ -34,10 +34,9 @@ def command(
 ) -> int:
     """Write a distance matrix that scikit-learn and SciPy accept.
 
-    It has a row for each item of DATA, and a column for each of EXAMPLES or else of DATA. Values
-    lie within [0, 1]; without EXAMPLES the matrix is symmetric with a zero diagonal. For every
-    ordered pair as measured, give --policy raw. Unless you choose a target, it is deflate, and lzma
-    for long pairs.
+    It has a row for each item of DATA, and a column for each item of EXAMPLES (or of DATA). The
+    values lie within [0, 1], and without EXAMPLES the matrix is symmetric with a zero diagonal.
+    --policy raw gives the uncorrected values instead. The default compressor is zstd-fixed.
     """
     from ncdfuzz.data.matrix_writer import write_matrix
     from ncdfuzz.data.pairwise import Matrix
@@ -59,8 +58,8 @@ def command(
         names = {"rows": rows.names, "columns": (columns or rows).names}
         output.document({**setup.about, **made, "notes": notes, **names})
     else:
-        form = "symmetric with a zero diagonal" if matrix.symmetric else "each ordered pair"
-        size = "{:,} × {:,}".format(*matrix.shape)
-        for line in *notes, f"Wrote {out}: {size}, {setup.label}, {setup.policy.name}, {form}.":
+        size = "{:,} × {:,}".format(*matrix.shape) + " symmetric" * matrix.symmetric
+        how = f"measured with {setup.label} under policy {setup.policy.name}"
+        for line in *notes, f"Wrote a {size} matrix of distances to {out}, {how}.":
             output.line(line)
     return 0
