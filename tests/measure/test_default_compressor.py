@@ -6,7 +6,6 @@ from pydoc_data.topics import topics
 
 import numpy as np
 import pytest
-import zstandard
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -110,11 +109,8 @@ def samples():
     return [*texts, bases[:3_000], bases, bases + bases.replace(b"ACGT", b"ACCT")]
 
 
-# Users' stored distances depend on these. If a new library changes them, say so in the changelog.
-SIZES = {}
-
-
 def test_its_sizes_are_pinned():
+    """Users' stored distances depend on these. If a library changes them, tell the changelog."""
     compress = catalog().compressors.get("zstd-fixed").compress
-    expected = SIZES.get(zstandard.ZSTD_VERSION, SIZES[max(SIZES)])
-    assert [len(compress(sample)) for sample in samples()] == expected
+    sizes = [len(compress(sample)) for sample in samples()]
+    assert sizes == [9, 60, 134, 1232, 117_229, 1023, 49_257, 51_703]
