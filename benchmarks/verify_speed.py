@@ -17,7 +17,7 @@ from random import Random
 from typing import NamedTuple
 
 from ncdfuzz.measure.allocator import tune_allocator
-from ncdfuzz.verify.pairs import AllPairs, Place
+from ncdfuzz.verify.pairs import AllPairs
 
 SAMPLED_STRINGS = 20_000
 REPEATS = 3
@@ -70,7 +70,7 @@ def cost(command: list[str], folder: str) -> Cost:
 def naive_seconds(domain: AllPairs) -> float:
     random, compress = Random(0), zlib.compress
     ranks = sorted(random.randrange(domain.strings) for _ in range(SAMPLED_STRINGS))
-    pairs = [domain.pair(Place(r, cut)) for r in ranks for cut in range(domain.length_at(r) + 1)]
+    pairs = [domain.pair(r, cut) for r in ranks for cut in range(domain.length_at(r) + 1)]
     violations, started = 0, time.process_time()
     for x, y in pairs:
         cx, cy, cxy = len(compress(x)), len(compress(y)), len(compress(x + y))

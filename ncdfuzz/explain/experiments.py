@@ -131,7 +131,7 @@ class _Pair:
 
     def part(self) -> Experiment:
         """Halve the first input again and again, while one half still has half of the effect."""
-        first, second = self.streams.both.name
+        first, second = self.streams.first.name, self.streams.second.name
         whole, deadline = range(len(self.first)), monotonic() + SECONDS_PER_QUESTION
         kept, effect = whole, self.effect
         while len(kept) > 1 and monotonic() < deadline:

@@ -1,4 +1,4 @@
-"""The progress and result of `verify`."""
+"""The progress and the result of `verify`."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -7,55 +7,64 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from ncdfuzz.measure.mechanisms import MechanismCounts
-from ncdfuzz.model.case import Case
 from ncdfuzz.model.check import BOUNDS
 from ncdfuzz.model.text import printable, show
 from ncdfuzz.report.console import number, progress_bar, table
 from ncdfuzz.report.documents import case_document
-from ncdfuzz.verify.estimate import duration
-from ncdfuzz.verify.exhaustive import CheckCount, Stage, Verification
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.table import Table
+
+    from ncdfuzz.verify.exhaustive import Verification
 
 _LOG_EVERY_S = 30
 _SHOWN_LENGTHS = 32
 
 
 @contextmanager
-def watch_stage(stage: Stage) -> Iterator[Callable[[float], None]]:
-    """A bar on a terminal, and now and then a line in a log."""
-    if stage.restarted:
-        _say(printable(f"Starting over, since {stage.restarted}."))
-    if stage.seconds is not None:
-        resumed = f", resuming after {stage.resumed_pairs:,}" if stage.resumed_pairs else ""
-        _say(f"{stage.title}{resumed}: about {duration(stage.seconds)}.")
+def show_progress(title: str, total: int, message: str) -> Iterator[Callable[[float], None]]:
+    """Draw a bar on a terminal. In a log, write a line now and then instead."""
+    if message:
+        print(printable(message), file=sys.stderr, flush=True)
     logged = monotonic()
-    with progress_bar(stage.title, stage.total) as update:
+    with progress_bar(title, total) as update:
 
         def advance(done: float) -> None:
             nonlocal logged
             update(done)
             if not sys.stderr.isatty() and monotonic() - logged > _LOG_EVERY_S:
                 logged = monotonic()
-                _say(f"{stage.title}: {done / stage.total:.0%}")
+                print(f"{title}: {done / total:.0%}", file=sys.stderr, flush=True)
 
         yield advance
 
 
-def verification_document(result: Verification) -> dict[str, Any]:
-    domain = result.domain
+def verification_document(result: "Verification") -> dict[str, Any]:
+    domain, mechanisms = result.domain, result.mechanisms
+    checks = {
+        check: {
+            "violations": result.count(check),
+            "by_length": result.census.by_length[check],
+            "shortest": case_document(result.cases.get(check)),
+            "worst": case_document(result.worst(check)),
+            **({"mechanisms": mechanism_document(mechanisms, check)} if mechanisms else {}),
+        }
+        for check in BOUNDS
+    }
     return {
-        "target": result.target.spec.label,
-        "build": result.target.build,
+        "target": result.spec.label,
+        "build": result.build,
+        "text": result.spec.text,
         "policy": result.policy.name,
         "domain": {"alphabet_hex": domain.alphabet.hex(), "max_total": domain.max_total},
         "pairs": domain.pairs,
         "pairs_by_length": [domain.pairs_of(length) for length in range(domain.max_total + 1)],
-        "lowest": case_document(result.lowest),
-        "highest": case_document(result.highest),
-        "checks": {check: _check_document(result, check) for check in result.checks},
+        "refused": result.count("refused"),
+        "inconclusive": result.why_inconclusive(),
+        "lowest": case_document(result.cases.get("lowest")),
+        "highest": case_document(result.cases.get("highest")),
+        "checks": checks,
         "resumed_pairs": result.resumed_pairs,
         "seconds": round(result.seconds, 3),
     }
@@ -77,75 +86,42 @@ def mechanism_table(counts: MechanismCounts) -> "Table":
     return table(["check", "mechanism", "pairs", "shortest x", "y", "value"], rows)
 
 
-def print_verification(result: Verification, console: "Console") -> None:
-    target, domain = result.target, result.domain
-    console.print(printable(f"{target.spec.label} ({target.build}), policy {result.policy.name}"))
-    console.print(f"All {domain.pairs:,} ordered pairs over {domain.label}\n")
-    verdicts = [[check, _verdict(counted)] for check, counted in result.checks.items()]
-    console.print(table(["", ""], verdicts))
-    cases = {f"shortest {check}": count.shortest for check, count in result.checks.items()}
+def print_verification(result: "Verification", console: "Console") -> None:
+    spec, domain = result.spec, result.domain
+    given = f", given as {'str' if spec.text else 'bytes'}" if spec.kind == "distance" else ""
+    console.print(printable(f"{spec.label} ({result.build}), policy {result.policy.name}"))
+    console.print(f"Checked all {domain.pairs:,} ordered pairs over {domain.label}{given}.")
+    if refused := result.count("refused"):
+        console.print(f"The target refused {refused:,} of them, and those are not judged.")
+    if reason := result.why_inconclusive():
+        console.print(f"\nInconclusive: {reason}.")
+        return
+    console.print("", table(["", ""], [[check, _verdict(result, check)] for check in BOUNDS]))
     titles: dict[tuple[str, ...], list[str]] = {}
-    for title, case in (cases | {"lowest": result.lowest, "highest": result.highest}).items():
-        if case:
-            titles.setdefault((show(case.x), show(case.y), case.verdict.working), []).append(title)
-    rows = [[", ".join(held), *cells] for cells, held in titles.items()]
+    for name in (*BOUNDS, "lowest", "highest"):
+        if case := result.cases.get(name):
+            cells = show(case.x), show(case.y), case.verdict.working
+            titles.setdefault(cells, []).append(f"shortest {name}" if name in BOUNDS else name)
+    rows = [[", ".join(names), *cells] for cells, names in titles.items()]
     console.print("", table(["", "x", "y", "value"], rows))
-    if result.violations:
-        _print_lengths(result, console)
-    if result.groups and result.violations:
+    if broken := [check for check in BOUNDS if result.count(check)]:
+        by_length = zip(*(result.census.by_length[check] for check in broken), strict=True)
         rows = [
-            [check, mechanism, f"{count:,}", show(case.x), show(case.y), number(case.value)]
-            for check in result.checks
-            for mechanism, count, case in _mechanisms(result, check)
+            [f"{count:,}" for count in (length, domain.pairs_of(length), *counts)]
+            for length, counts in enumerate(by_length)
+            if any(counts)
         ]
-        headings = ["check", "mechanism", "pairs", "shortest x", "y", "value"]
-        console.print("", table(headings, rows))
-    console.print("\nThis says nothing of longer pairs, other bytes or other builds.")
+        console.print("", table(["total length", "pairs", *broken], rows[:_SHOWN_LENGTHS]))
+        if len(rows) > _SHOWN_LENGTHS:
+            console.print(f"Use --json to see the other {len(rows) - _SHOWN_LENGTHS:,} lengths.")
+        if result.mechanisms:
+            console.print("", mechanism_table(result.mechanisms))
+        console.print("\nTo see why a pair is a violation, give it to `ncdfuzz explain`.")
+    console.print("\nLonger pairs, other bytes and other builds were not checked.")
 
 
-def _check_document(result: Verification, check: str) -> dict[str, Any]:
-    counted = result.checks[check]
-    mechanisms = {
-        mechanism: {"violations": count, "shortest": case_document(case)}
-        for mechanism, count, case in _mechanisms(result, check)
-    }
-    return {
-        "violations": counted.violations,
-        "by_length": counted.by_length,
-        "shortest": case_document(counted.shortest),
-        "worst": case_document(counted.worst),
-        **({"mechanisms": mechanisms} if result.groups else {}),
-    }
-
-
-def _mechanisms(result: Verification, check: str) -> list[tuple[str, int, Case]]:
-    if (groups := result.groups) is None:
-        return []
-    return [
-        (str(mechanism), count, groups.shortest[broken, mechanism])
-        for (broken, mechanism), count in groups.counts.most_common()
-        if broken == check
-    ]
-
-
-def _verdict(counted: CheckCount) -> str:
-    if counted.shortest is None:
+def _verdict(result: "Verification", check: str) -> str:
+    if not (count := result.count(check)):
         return "none in this domain"
-    noun = "violation" if counted.violations == 1 else "violations"
-    return f"{counted.violations:,} {noun}, none below total length {sum(counted.shortest.lengths)}"
-
-
-def _print_lengths(result: Verification, console: "Console") -> None:
-    broken = {check: count.by_length for check, count in result.checks.items() if count.violations}
-    rows = [
-        [f"{count:,}" for count in (length, result.domain.pairs_of(length), *counts)]
-        for length, counts in enumerate(zip(*broken.values(), strict=True))
-        if any(counts)
-    ]
-    console.print("", table(["total length", "pairs", *broken], rows[:_SHOWN_LENGTHS]))
-    if len(rows) > _SHOWN_LENGTHS:
-        console.print(f"{len(rows) - _SHOWN_LENGTHS:,} more lengths have violations: see --json.")
-
-
-def _say(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
+    length = sum(result.cases[check].lengths)
+    return f"{count:,} violation{'s' * (count > 1)}; the shortest has a total length of {length}"

@@ -1,86 +1,135 @@
-"""Counts and record holders of the blocks seen so far, which must come in order."""
+"""Judge the pairs of a domain block by block, and keep the counts and the extreme pairs.
 
+A block has up to a million pairs but few distinct sizes or values. Each distinct one is judged
+once, in exact arithmetic, and arrays say which pairs have it.
+"""
+
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from ncdfuzz.measure.arrays import Array
-from ncdfuzz.measure.checks import BOUNDS
-from ncdfuzz.verify.judging import Judged, JudgedBlock
-from ncdfuzz.verify.pairs import Place
+from ncdfuzz.measure.arrays import Array, Groups, group_sizes, group_values, join_orders
+from ncdfuzz.measure.meter import Meter
+from ncdfuzz.model.check import BOUNDS
+from ncdfuzz.model.policy import Sizes
+from ncdfuzz.verify.pairs import AllPairs, StringBlock
+
+# These stand in arrays for an input that the target refused, and for a pair of equal inputs.
+REFUSED_SIZE, REFUSED_VALUE, _EQUAL_VALUE = 65_535, -math.inf, math.inf
+_CACHED_OUTCOMES = 1 << 17
 
 
-class Holder(NamedTuple):
-    place: Place
+class Outcome(NamedTuple):
+    rough: float
+    """The value as a float. It comes first, so that sorting seldom needs the slow exact value."""
     value: Fraction | None
+    problem: str | None
+    """The check that the pair violates, or "refused"."""
+
+
+class JudgedBlock(NamedTuple):
+    codes: Array
+    """A number for each cut of each string. Pairs with the same number have the same outcome."""
+    outcomes: dict[int, Outcome]
+    counts: dict[int, int]
+    own_values: list[float]
+    """The least and the greatest value that a function gave, before the policy was applied."""
+
+    def places(self, rank: int, labels: dict[int, int]) -> Array:
+        """The rank, cut and label of each pair whose code has a label, in order."""
+        if not labels:
+            return np.empty((0, 3), np.int64)
+        strings, cuts = np.nonzero(np.isin(self.codes, np.array([*labels], self.codes.dtype)).T)
+        found = [labels[code] for code in self.codes[cuts, strings].tolist()]
+        return np.column_stack([rank + strings, cuts, found])
+
+
+class Judge:
+    def __init__(self, meter: Meter, domain: AllPairs) -> None:
+        self._meter, self._policy, self._domain = meter, meter.policy, domain
+        self._of_sizes = lru_cache(_CACHED_OUTCOMES)(self._judge_sizes)
+        self._of_value = lru_cache(_CACHED_OUTCOMES)(self._judge_value)
+
+    def sizes(
+        self, block: StringBlock, x: Array, y: Array, xy: Array, yx: Array | None = None
+    ) -> JudgedBlock:
+        """Judge a compressor's sizes. The arrays must broadcast to the shape of `x`."""
+        if yx is not None:
+            order = self._meter.join.order
+            combined = join_orders(order, xy, yx, self._domain.compare_halves(block) < 0)
+            if order != "xy" and self._meter.target.spec.allow:
+                combined = np.where(np.maximum(xy, yx) == REFUSED_SIZE, REFUSED_SIZE, combined)
+            xy = combined
+        equal = [1 - abs(self._domain.compare_halves(block))] if self._policy.equal_at_low else []
+        return _judged(group_sizes([x, y, xy, *equal]), self._of_sizes, [])
+
+    def values(self, block: StringBlock, values: Array) -> JudgedBlock:
+        """Judge a distance function's results, which are NaN where it failed."""
+        finite = values[np.isfinite(values)]
+        own = [float(finite.min()), float(finite.max())] if finite.size else []
+        if self._policy.equal_at_low:
+            is_equal = self._domain.compare_halves(block) == 0
+            values[is_equal & (values != REFUSED_VALUE)] = _EQUAL_VALUE
+        return _judged(group_values(values), self._of_value, own)
+
+    def _judge_sizes(self, cx: int, cy: int, cxy: float, equal: bool = False) -> Outcome:
+        if REFUSED_SIZE in (cx, cy, cxy):
+            return Outcome(0, None, "refused")
+        return self._outcome(self._policy.value(Sizes(cx, cy, cxy), equal))
+
+    def _judge_value(self, value: float | None) -> Outcome:
+        if value == REFUSED_VALUE:
+            return Outcome(0, None, "refused")
+        return self._outcome(self._policy.adjust(value, value == _EQUAL_VALUE))
+
+    def _outcome(self, value: Fraction | None) -> Outcome:
+        spec, broken = self._meter.target.spec, self._policy.broken_by(value, self._meter.slack)
+        return Outcome(float(value or 0), value, broken and spec.bound_name(broken))
+
+
+def _judged(groups: Groups, judge: Callable[..., Outcome], own: list[float]) -> JudgedBlock:
+    codes = groups.present.tolist()
+    outcomes = dict(zip(codes, map(judge, *groups.columns), strict=True))
+    counts = dict(zip(codes, groups.counts.tolist(), strict=True))
+    return JudgedBlock(groups.codes, outcomes, counts, own)
 
 
 @dataclass
 class Census:
-    violations: dict[str, list[int]]
-    """By check and then by total length."""
-    holders: dict[str, Holder] = field(default_factory=dict)
-    """`lowest`, `highest`, and under each check's name its first violation."""
+    """What has been found so far. The fields hold only JSON's types, so that they can be saved."""
 
-    @classmethod
-    def empty(cls, max_total: int) -> "Census":
-        return cls({check: [0] * (max_total + 1) for check in BOUNDS})
+    by_length: dict[str, list[int]]
+    """For each check and for "refused", the number of such pairs of each total length."""
+    kept: dict[str, tuple[int, int, str]] = field(default_factory=dict)
+    """The rank, cut and exact distance of the first pair that violates each check, and of the
+    "nearest" and the "farthest" pair."""
+    own_values: list[float] = field(default_factory=list)
+    """Up to two different values of a function, which show that it is not constant."""
 
-    def add(self, rank: int, length: int, readings: JudgedBlock) -> None:
-        """Take in the block that starts at `rank`."""
-        for code, outcome in readings.outcomes.items():
-            if outcome.broken:
-                self.violations[outcome.broken][length] += readings.counts[code]
+    def add(self, rank: int, length: int, block: JudgedBlock) -> None:
+        """Count the block that starts at `rank`. Blocks must come in order."""
+        self.own_values = sorted({*self.own_values, *block.own_values})[:2]
+        for code, outcome in block.outcomes.items():
+            if outcome.problem:
+                self.by_length[outcome.problem][length] += block.counts[code]
         for check in BOUNDS:
-            if self.violations[check][length] and check not in self.holders:
-                codes = [code for code, o in readings.outcomes.items() if o.broken == check]
-                self.holders[check] = _first(rank, readings, codes)
-        if defined := [o for o in readings.outcomes.values() if o.value is not None]:
-            self._offer("lowest", -1, min(defined), rank, readings)
-            self._offer("highest", 1, max(defined), rank, readings)
+            if self.by_length[check][length] and check not in self.kept:
+                codes = [code for code, each in block.outcomes.items() if each.problem == check]
+                self._keep(check, rank, block, codes)
+        if defined := [each for each in block.outcomes.values() if each.value is not None]:
+            for title, sign, best in (("nearest", -1, min(defined)), ("farthest", 1, max(defined))):
+                held = self.kept.get(title)
+                if not held or sign * (best.value or 0) > sign * Fraction(held[2]):
+                    codes = [code for code, each in block.outcomes.items() if each == best]
+                    self._keep(title, rank, block, codes)
 
-    def _offer(self, title: str, sign: int, best: Judged, rank: int, readings: JudgedBlock) -> None:
-        assert best.value is not None
-        held = self.holders[title].value if title in self.holders else None
-        if held is None or sign * (best.value - held) > 0:
-            codes = [code for code, outcome in readings.outcomes.items() if outcome == best]
-            self.holders[title] = _first(rank, readings, codes)
-
-    def encode(self) -> dict[str, Any]:
-        holders = {
-            title: [*place, None if value is None else str(value)]
-            for title, (place, value) in self.holders.items()
-        }
-        return {"violations": self.violations, "holders": holders}
-
-    @classmethod
-    def decode(cls, document: dict[str, Any]) -> "Census":
-        holders = {
-            title: Holder(Place(rank, cut), None if value is None else Fraction(value))
-            for title, (rank, cut, value) in document["holders"].items()
-        }
-        return cls(document["violations"], holders)
-
-
-def violating_places(rank: int, readings: JudgedBlock) -> Array:
-    """For each violating pair of the block, in order: rank, cut, and the index of its check."""
-    broken = {code: BOUNDS.index(o.broken) for code, o in readings.outcomes.items() if o.broken}
-    places = _places(rank, readings, list(broken))
-    codes = readings.codes[places[:, 1], places[:, 0] - rank]
-    return np.column_stack([places, np.array([broken[code] for code in codes.tolist()], np.int64)])
-
-
-def _places(rank: int, readings: JudgedBlock, codes: list[int]) -> Array:
-    if not codes:
-        return np.empty((0, 2), np.int64)
-    wanted = np.isin(readings.codes, np.array(codes, readings.codes.dtype))
-    places: Array = np.argwhere(wanted.T) + np.array([rank, 0])
-    return places
-
-
-def _first(rank: int, readings: JudgedBlock, codes: list[int]) -> Holder:
-    place = Place(*_places(rank, readings, codes)[0].tolist())
-    code = int(readings.codes[place.cut, place.rank - rank])
-    return Holder(place, readings.outcomes[code].value)
+    def _keep(self, title: str, rank: int, block: JudgedBlock, codes: list[int]) -> None:
+        first, cut, index = block.places(rank, {code: n for n, code in enumerate(codes)})[
+            0
+        ].tolist()
+        self.kept[title] = first, cut, str(block.outcomes[codes[index]].value)

@@ -1,87 +1,79 @@
-"""Check every pair of a domain, from the estimate to the confirmed result."""
+"""Check every pair of a domain: estimate the work, do it, and confirm what was found."""
 
+import json
 import math
+import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
+from random import Random
 from typing import TypeAlias
 
-from ncdfuzz.corpus.format import encode_target
+from ncdfuzz.corpus.format import encode_case, encode_target
 from ncdfuzz.corpus.store import save_case
 from ncdfuzz.corpus.writing import atomic_write, check_output, check_writable
+from ncdfuzz.measure.arrays import Array
 from ncdfuzz.measure.checks import BOUNDS, judge_case
+from ncdfuzz.measure.mechanisms import MechanismCounts, MechanismOf
 from ncdfuzz.measure.meter import Meter
+from ncdfuzz.measure.speed import measure_speed
 from ncdfuzz.model.case import Case
-from ncdfuzz.model.errors import BadInput
+from ncdfuzz.model.errors import BadInput, TargetFault
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.settings import Limits
-from ncdfuzz.model.target import Target
-from ncdfuzz.verify.census import Holder
-from ncdfuzz.verify.estimate import Estimate, describe_code, inconsistent, time_one_call
-from ncdfuzz.verify.judging import Assignment, Judge
-from ncdfuzz.verify.listing import OWN_LISTING, Batch, ByMechanism, MechanismOf, list_batch
-from ncdfuzz.verify.loaded import Loaded, checksums
+from ncdfuzz.model.target import Target, TargetSpec
+from ncdfuzz.model.version import __version__
+from ncdfuzz.verify.census import Census
 from ncdfuzz.verify.pairs import AllPairs
-from ncdfuzz.verify.state import State, open_state
-from ncdfuzz.verify.sweep import Sweep
+from ncdfuzz.verify.state import checksum, open_state
+from ncdfuzz.verify.sweep import Sweep, duration
 from ncdfuzz.workers.conformance import samples_of
 from ncdfuzz.workers.job import Context, Job
 from ncdfuzz.workers.pool import LocalPool, Pool, default_jobs, policy_in_worker
 
 _LISTED_AT_ONCE = 256
-_EXTREME_OF = {"lower": "lowest", "upper": "highest", "defined": "defined"}
+_SAMPLE_PAIRS = 32
+_OWN_LISTING = rb'\{"ncdfuzz_case": .*"found": \{"by": "verify"\}.*\n'
 
-
-@dataclass(frozen=True)
-class Stage:
-    """A stretch of work that is about to start."""
-
-    title: str
-    total: float
-    seconds: float | None = None
-    resumed_pairs: int = 0
-    restarted: str | None = None
-    """Why earlier progress was discarded."""
-
-
-OnStage: TypeAlias = Callable[[Stage], AbstractContextManager[Callable[[float], None]]]
-"""Entered for each stage. It gives a function that is told how much of `total` is done."""
-
-
-@dataclass(frozen=True)
-class CheckCount:
-    by_length: list[int]
-    shortest: Case | None
-    """No pair of the domain with a smaller total length breaks the check."""
-    worst: Case | None
-
-    @property
-    def violations(self) -> int:
-        return sum(self.by_length)
+Progress: TypeAlias = Callable[[str, int, str], AbstractContextManager[Callable[[float], None]]]
+"""Takes the title of a stage, its amount of work and a message. Yields a function to report to."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Verification:
-    target: Target
+    spec: TargetSpec
+    build: str
     policy: Policy
     domain: AllPairs
-    checks: dict[str, CheckCount]
-    lowest: Case | None
-    highest: Case | None
-    groups: ByMechanism | None
+    census: Census
+    cases: dict[str, Case]
+    """The shortest violation of each check, and the pairs with the "lowest" and "highest" value."""
+    mechanisms: MechanismCounts | None
     resumed_pairs: int
     seconds: float
 
-    @property
-    def violations(self) -> int:
-        return sum(count.violations for count in self.checks.values())
+    def count(self, *names: str) -> int:
+        """How many pairs violate the named checks, or were "refused"."""
+        return sum(sum(self.census.by_length[name]) for name in names)
 
+    def worst(self, check: str) -> Case | None:
+        title = {"lower": "lowest", "upper": "highest"}.get(check, check)
+        return self.cases[title] if check in self.cases else None
 
-def _unwatched(stage: Stage) -> AbstractContextManager[Callable[[float], None]]:
-    return nullcontext(lambda done: None)
+    def why_inconclusive(self) -> str | None:
+        """Finding no violation counts only if the target did some real work."""
+        if self.count("refused") == self.domain.pairs:
+            return "the target refused every pair. Choose an alphabet and a length that it accepts"
+        if len(self.census.own_values) == 1 and not self.count(*BOUNDS):
+            return (
+                f"the function gave {self.spec.shown(self.census.own_values[0]):g} for every pair, "
+                "so it was not really tested. Try another alphabet, or --text or --no-text"
+            )
+        return None
 
 
 def verify(
@@ -98,120 +90,141 @@ def verify(
     state_in: Path = Path(),
     restart: bool = False,
     max_hours: float = math.inf,
-    watch: OnStage = _unwatched,
+    progress: Progress = lambda *stage: nullcontext(lambda done: None),
 ) -> Verification:
     """Progress is kept in a folder under `state_in` until the end, and resumed if it is there."""
-    started, meter = time.monotonic(), Meter(target, policy)
-    _check_request(meter, domain, mechanism_of, max_hours)
+    started, listed = time.monotonic(), bool(out or mechanism_of)
+    if math.isnan(max_hours) or max_hours <= 0:
+        raise BadInput(f"The time limit is {max_hours} hours. Give a positive number.")
+    if target.spec.text and not domain.alphabet.isascii():
+        raise BadInput("A single byte above 7f is not text. Leave such bytes out, or --text.")
+    if mechanism_of and target.compressor is None:
+        raise BadInput("A function has no compressed streams to explain. Leave out --mechanisms.")
     if save_in:
         check_writable(save_in)
     if out:
-        check_output(out, OWN_LISTING, force=force)
-    listed = out is not None or mechanism_of is not None
+        check_output(out, _OWN_LISTING, force=force)
+    rules = [str(policy.low), str(policy.high), policy.longer_first, policy.equal_at_low]
     request = {
         "alphabet": domain.alphabet.hex(),
         "max_total": domain.max_total,
-        "target": encode_target(target.spec),
-        "policy": [
-            policy.name,
-            str(policy.low),
-            str(policy.high),
-            policy.longer_first,
-            policy.equal_at_low,
-        ],
+        "target": [encode_target(target.spec), target.spec.allow],
+        "policy": [policy.name, *rules],
         "listed": listed,
     }
     samples = samples_of([domain.string(n * domain.strings // 7) for n in (0, 2, 3, 5)])
-    shared = Assignment(domain, Loaded())
-    job = Job(target, policy, limits, samples, shared, bulk=True)
-    with pool_for(job) as pool, policy_in_worker(policy, limits) as judged_by:
-        code = pool.call(describe_code)
+    with (
+        pool_for(Job(target, policy, limits, samples, domain, bulk=True)) as pool,
+        policy_in_worker(policy, limits) as watched_policy,
+        open_state(state_in, request, restart=restart) as state,
+    ):
+        spec, state.versions, call_s = pool.call(_try_target)
         workers = min(pool.workers, default_jobs()) if isinstance(pool, LocalPool) else pool.workers
-        judge = Judge(Meter(target, judged_by), domain)
-        estimate = Estimate(domain, meter, pool.call(time_one_call), workers)
-        estimate.refuse_if_slow(max_hours)
-        with open_state(state_in, request, restart=restart) as state:
-            restarted = state.restore(code, target.files and partial(pool.call, _checksums))
-            estimate.refuse_if_large(state.folder, state.stored)
-            resumed = domain.pairs_before(state.compared)
-            sweep = Sweep(estimate, judge, state, keep_places=listed)
-            left = estimate.seconds(sweep.measured, domain.strings)
-            stage = Stage(
-                f"Checking {domain.pairs:,} pairs", domain.pairs, left, resumed, restarted
-            )
-            with watch(stage) as advance:
-                for _ in sweep.run(pool):
-                    advance(domain.pairs_before(sweep.measured))
-            cases = dict(pool.map(_confirm, state.census.holders.items()))
-            if save_in:
+        restarted = state.restore(target.files and partial(pool.call, _checksums))
+        sweep = Sweep(Meter(target, watched_policy), domain, state, call_s, workers, listed)
+        sweep.refuse_if_too_large(max_hours)
+        resumed, title = domain.pairs_before(state.compared), f"Checking {domain.pairs:,} pairs"
+        message = f"Starting over, since {restarted}. " * bool(restarted)
+        message += f"Resuming after {resumed:,} pairs. " * bool(resumed)
+        left = duration(sweep.seconds(sweep.measured, domain.strings))
+        with progress(title, domain.pairs, f"{message}{title} will take about {left}.") as advance:
+            for _ in sweep.run(pool):
+                advance(domain.pairs_before(sweep.measured))
+        cases = dict(pool.map(_confirm, state.census.kept.items()))
+        for name, case in cases.items():
+            if save_in and case.verdict.violated:
                 found = {"by": "verify", "domain": domain.label}
-                broken = {
-                    t: replace(c, found=found) for t, c in cases.items() if c.verdict.violated
-                }
-                cases |= {title: save_case(case, save_in) for title, case in broken.items()}
-            groups = _list(pool, state, out, mechanism_of, watch) if listed else None
-    checks = {
-        check: CheckCount(
-            state.census.violations[check],
-            shortest=cases.get(check),
-            worst=cases[_EXTREME_OF[check]] if check in cases else None,
-        )
-        for check in BOUNDS
-    }
+                cases[name] = save_case(replace(case, found=found), save_in)
+        counts, total = MechanismCounts(), sum(sum(state.census.by_length[c]) for c in BOUNDS)
+        if listed:
+            state.save()
+            batches = ((p, bool(out), mechanism_of) for p in state.places(_LISTED_AT_ONCE))
+            with (
+                progress(f"Confirming {total:,} violations", total, "") as advance,
+                atomic_write(out) if out else nullcontext() as file,
+            ):
+                for lines, more in pool.map(_list_violations, batches):
+                    if file:
+                        file.write(lines)
+                    counts.extend(more)
+                    advance(counts.counts.total())
     return Verification(
-        target=replace(target, build=pool.build),
+        spec=spec,
+        build=pool.build,
         policy=policy,
         domain=domain,
-        checks=checks,
-        lowest=cases.get("lowest"),
-        highest=cases.get("highest"),
-        groups=groups if mechanism_of else None,
+        census=state.census,
+        cases=cases,
+        mechanisms=counts if mechanism_of else None,
         resumed_pairs=resumed,
         seconds=time.monotonic() - started,
     )
 
 
-def _check_request(meter: Meter, domain: AllPairs, mechanism_of: object, max_hours: float) -> None:
-    if math.isnan(max_hours) or max_hours <= 0:
-        raise BadInput(f"The time limit is {max_hours} hours. Give a positive number.")
-    if meter.target.spec.text and not domain.alphabet.isascii():
-        raise BadInput("Bytes above 7f are not text on their own. Leave them, or --text, out.")
-    if mechanism_of and meter.target.compressor is None:
-        raise BadInput("A distance function has no stream to explain. Leave out --mechanisms.")
+def _try_target(context: Context, _: None) -> tuple[TargetSpec, dict[str, str], float]:
+    """Return the target as the worker calls it, what its results depend on, and a call's time.
+
+    Its results on sample pairs reveal changes that are in no file, such as environment variables.
+    """
+    domain, target, random, results = context.shared, context.target, Random(0), sha256()
+    plain, fast = Meter(target, context.policy), Meter(target, context.policy, fast=True)
+    sampled = 1 + domain.strings // 100  # the trial must stay a small part of the whole
+    for _pair in range(min(_SAMPLE_PAIRS, sampled)):
+        rank = random.randrange(domain.strings)
+        pair = domain.pair(rank, random.randint(0, domain.length_at(rank)))
+        reading = plain.read(*pair)[:2]
+        if fast.read(*pair)[:2] != reading:
+            raise _inconsistent(target, pair)
+        results.update(repr(reading).encode())
+    versions = {
+        "ncdfuzz's release": __version__,
+        "the version of Python": sys.version,
+        "the target's build": target.build,
+        "what the target gives": results.hexdigest(),
+    }
+    strings = (domain.string(random.randrange(domain.strings)) for _ in range(sampled))
+    items = strings if target.compressor else (string[: len(string) // 2] for string in strings)
+    return target.spec, versions, measure_speed(fast, items).per_call
 
 
 def _checksums(context: Context, files: Iterable[str]) -> dict[str, str]:
-    return checksums(files)
+    return {file: checksum(file) for file in files}
 
 
-def _confirm(context: Context, record: tuple[str, Holder]) -> tuple[str, Case]:
-    """Measure a record holder again, with the plain call."""
-    title, (place, value) = record
-    meter = Meter(context.target, context.policy)
-    check = {"lowest": "lower", "highest": "upper"}.get(title, title)
-    case = judge_case(meter, check, context.shared.domain.pair(place), by="verify")
-    if case.value != (None if value is None else float(value)):
-        raise inconsistent(meter.target, case.data)
-    return title, case
+def _confirm(context: Context, kept: tuple[str, tuple[int, int, str]]) -> tuple[str, Case]:
+    """Measure one of the census's pairs again, with the plain call and no shortcut."""
+    title, (rank, cut, value) = kept
+    meter, pair = Meter(context.target, context.policy), context.shared.pair(rank, cut)
+    if str(meter.read(*pair).value) != value:
+        raise _inconsistent(meter.target, pair)
+    if title in BOUNDS:
+        return title, judge_case(meter, title, pair, by="verify")
+    check = meter.target.spec.bound_name("lower" if title == "nearest" else "upper")
+    return "lowest" if check == "lower" else "highest", judge_case(meter, check, pair, by="verify")
 
 
-def _list(
-    pool: Pool,
-    state: State,
-    out: Path | None,
-    mechanism_of: MechanismOf | None,
-    watch: OnStage,
-) -> ByMechanism:
-    state.save()
-    total, groups = sum(map(sum, state.census.violations.values())), ByMechanism()
-    batches = (Batch(p, out is not None, mechanism_of) for p in state.places(_LISTED_AT_ONCE))
-    with (
-        watch(Stage(f"Confirming {total:,} violations", total)) as advance,
-        atomic_write(out) if out else nullcontext() as file,
-    ):
-        for lines, found in pool.map(list_batch, batches):
-            if file:
-                file.write(lines)
-            groups.extend(found)
-            advance(groups.counts.total())
-    return groups
+def _list_violations(
+    context: Context, batch: tuple[Array, bool, MechanismOf | None]
+) -> tuple[str, MechanismCounts]:
+    """Confirm violating pairs with the plain call. Return them as JSON Lines, and their counts."""
+    places, wants_lines, mechanism_of = batch
+    meter, lines, counts = Meter(context.target, context.policy), [], MechanismCounts()
+    for rank, cut, check in places.tolist():
+        pair = context.shared.pair(rank, cut)
+        case = judge_case(meter, BOUNDS[check], pair, by="verify")
+        if not case.verdict.violated:
+            raise _inconsistent(meter.target, pair)
+        cause = {"mechanism": mechanism_of(meter.target, *pair)} if mechanism_of else {}
+        counts.add(case, cause.get("mechanism", ""))
+        if wants_lines:
+            lines.append(json.dumps(encode_case(case) | cause) + "\n")
+    return "".join(lines), counts
+
+
+def _inconsistent(target: Target, pair: tuple[bytes, ...]) -> TargetFault:
+    return TargetFault(
+        f"{target.spec.label} gave two results for one input, so no count can be trusted. It must "
+        "be deterministic, and a plugin's shortcuts must agree with its `compress`. "
+        "Fix that, then run this again with --restart.",
+        pair,
+    )

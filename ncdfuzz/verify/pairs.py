@@ -1,8 +1,8 @@
 """Every ordered pair over an alphabet, up to a total length.
 
-A pair is a string and a place to cut it. Strings are ranked by length and then by byte value, and
-pairs by rank and then by cut. Ties and listings follow that order, so that no result depends on
-how the work was divided.
+A pair is a string and a place to cut it in two. The rank of a string is its position when all are
+sorted by length and then by byte value. Pairs are sorted by rank and then by cut. Ties and
+listings follow that order, so that no result depends on how the work was divided.
 """
 
 from bisect import bisect_right
@@ -19,23 +19,15 @@ from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.target import unescape_separator
 from ncdfuzz.model.text import show
 
-MAX_TOTAL = 10_000
-"""Only an alphabet of one byte gets near this."""
+MAX_TOTAL = 10_000  # only an alphabet of one byte can get near this
 MAX_PAIRS = 10**15
 
 
-class Place(NamedTuple):
-    """One pair: the string of that rank, cut after `cut` bytes."""
-
-    rank: int
-    cut: int
-
-
 class StringBlock(NamedTuple):
-    """The strings of one length numbered `start` to `stop` among that length.
+    """The strings from number `start` to `stop` among those of one length.
 
     They differ only in their last `free` bytes, which take every value, and in the byte before.
-    So at any cut, the block's pairs are a range of x times a range of y.
+    So at any cut, the pairs are all combinations of a range of x and a range of y.
     """
 
     length: int
@@ -64,7 +56,7 @@ class AllPairs:
             pairs += self.pairs_of(length)
             if pairs > MAX_PAIRS or length > MAX_TOTAL:
                 raise BadInput(
-                    f"The domain is hopeless: the limits are {MAX_PAIRS:.0e} pairs and a total "
+                    f"The domain is too large: the limits are {MAX_PAIRS:.0e} pairs and a total "
                     f"length of {MAX_TOTAL:,}. Give --max-total {length - 1} or less, or a "
                     "smaller alphabet. `ncdfuzz run` searches longer inputs."
                 )
@@ -77,7 +69,7 @@ class AllPairs:
 
     @cached_property
     def first_rank(self) -> list[int]:
-        """By length, with one entry past the end."""
+        """The rank of the first string of each length, and then the number of all strings."""
         return [0, *accumulate(map(self.strings_of, range(self.max_total + 1)))]
 
     @cached_property
@@ -112,14 +104,14 @@ class AllPairs:
         length = self.length_at(rank)
         return self._spell(rank - self.first_rank[length], length)
 
-    def pair(self, place: Place) -> tuple[bytes, bytes]:
-        whole = self.string(place.rank)
-        return whole[: place.cut], whole[place.cut :]
+    def pair(self, rank: int, cut: int) -> tuple[bytes, bytes]:
+        whole = self.string(rank)
+        return whole[:cut], whole[cut:]
 
     def blocks(
         self, rank: int, stop: int, max_strings: int, max_pairs: int = MAX_PAIRS
     ) -> Iterator[StringBlock]:
-        """Cover the ranks from `rank` to `stop`. A block holds at least one string."""
+        """Divide the strings from `rank` to `stop` into blocks of at least one string."""
         symbols = len(self.alphabet)
         while rank < stop:
             length = self.length_at(rank)
@@ -145,15 +137,15 @@ class AllPairs:
         (x, y), (last_x, last_y) = divmod(block.start, ys), divmod(block.stop - 1, ys)
         return slice(x, last_x + 1), slice(y, last_y + 1)
 
-    def leads(self, block: StringBlock) -> Array:
-        """By cut and string: 1 where x is the longer or greater, 0 where it equals y, else -1."""
+    def compare_halves(self, block: StringBlock) -> Array:
+        """For each cut of each string: 1 if x is longer or else greater, 0 if x = y, or -1."""
         signs = np.sign(2 * np.arange(block.length + 1) - block.length).astype(np.int8)
-        leads = np.repeat(signs[:, None], block.size, axis=1)
+        order = np.repeat(signs[:, None], block.size, axis=1)
         if block.length % 2 == 0:
             cut = block.length // 2
             x, y = np.divmod(np.arange(block.start, block.stop), self.strings_of(cut))
-            leads[cut] = np.sign(x - y)
-        return leads
+            order[cut] = np.sign(x - y)
+        return order
 
     def _spell(self, number: int, length: int) -> bytes:
         spelt = bytearray(self.alphabet[:1] * length)

@@ -1,33 +1,38 @@
-"""What a verification keeps on disk, so that it can go on after being killed.
+"""The progress that `verify` keeps on disk, so that it can go on after being killed.
 
-The folder holds `sizes` (a size for each rank), `places` (each violating pair, if they are wanted)
-and `state.json`, which says how much of those two counts. It is written after them, atomically.
-The folder is named for the request, and `state.json` says which code gave its results.
+The folder holds `sizes` (the compressed size of each string), `places` (each violating pair, if
+they are to be listed) and `state.json`. That file is written last and atomically. It says how much
+of the other two is valid, and which code gave the results, so that an edit makes a run start over.
 """
 
 import fcntl
 import json
 import os
 import shutil
+import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import numpy as np
 
 from ncdfuzz.corpus.writing import atomic_write
 from ncdfuzz.measure.arrays import Array
+from ncdfuzz.model.check import BOUNDS
 from ncdfuzz.model.errors import BadInput
+from ncdfuzz.model.target import Target
+from ncdfuzz.registry.importing import mapped_libraries, module_files
 from ncdfuzz.verify.census import Census
-from ncdfuzz.verify.judging import SIZE_TYPE
 
+SIZE_TYPE = np.dtype("<u2")
 _PLACE_TYPE = np.dtype(("<i8", 3))
 _READ_SIZE = 1 << 22
-
-Checksums: TypeAlias = Callable[[Iterable[str]], Mapping[str, str]]
+_LARGE_LIBRARY = 1 << 20
+_LIBRARY_HEAD = 1 << 16  # this much of a shared library holds the linker's hash of all of it
 
 
 class _Log:
@@ -39,7 +44,7 @@ class _Log:
     def append(self, data: bytes) -> None:
         self.file.write(data)
         self.file.flush()
-        self._count(data)
+        self.length, self.checksum = self.length + len(data), zlib.crc32(data, self.checksum)
 
     def commit(self) -> list[int]:
         os.fsync(self.file.fileno())
@@ -48,26 +53,22 @@ class _Log:
     def roll_back(self, length: int, checksum: int) -> None:
         self.file.seek(0)
         while data := self.file.read(min(_READ_SIZE, length - self.length)):
-            self._count(data)
+            self.length, self.checksum = self.length + len(data), zlib.crc32(data, self.checksum)
         if (self.length, self.checksum) != (length, checksum):
             raise ValueError(f"{Path(self.file.name).name} does not match its checksum")
         self.file.truncate(length)
 
-    def _count(self, data: bytes) -> None:
-        self.length += len(data)
-        self.checksum = zlib.crc32(data, self.checksum)
-
 
 class State:
     def __init__(self, folder: Path, max_total: int, sizes: _Log, places: _Log) -> None:
-        self.folder, self._sizes, self._places = folder, sizes, places
-        self.code: Mapping[str, str] = {}
-        self.files: Mapping[str, str] = {}
+        self.folder, self.file = folder, folder / "state.json"
+        self._sizes, self._places = sizes, places
+        self.versions: dict[str, str] = {}
+        self.files: dict[str, str] = {}
         """A checksum of each file that a worker has loaded."""
-        self.file = folder / "state.json"
         self.compared = 0
         """Every pair of every string below this rank is in the census."""
-        self.census = Census.empty(max_total)
+        self.census = Census({name: [0] * (max_total + 1) for name in (*BOUNDS, "refused")})
 
     @property
     def stored(self) -> int:
@@ -78,10 +79,10 @@ class State:
         self._sizes.append(sizes.tobytes())
 
     def table(self) -> Array:
-        """Mapped anew for each use, so that memory holds only the pages that one block reads."""
+        """Map the sizes anew for each block, so that only the pages in use stay in memory."""
         return np.asarray(np.memmap(self._sizes.file, SIZE_TYPE, "r"))
 
-    def note(self, places: Array) -> None:
+    def add_places(self, places: Array) -> None:
         self._places.append(places.astype(_PLACE_TYPE.base).tobytes())
 
     def places(self, at_once: int) -> Iterator[Array]:
@@ -91,32 +92,37 @@ class State:
 
     def save(self) -> None:
         progress = {
-            "code": self.code,
+            "code": self.versions,
             "files": self.files,
             "compared": self.compared,
             "sizes": self._sizes.commit(),
             "places": self._places.commit(),
-            **self.census.encode(),
+            "census": vars(self.census),
         }
         with atomic_write(self.file) as file:
             file.write(json.dumps({"progress": progress, "sha256": _digest(progress)}))
 
-    def restore(self, code: Mapping[str, str], checksums: Checksums | None) -> str | None:
-        """Go on from the saved progress if the same code made it. If not, return the reason.
+    def restore(self, checksums: Callable[[Iterable[str]], dict[str, str]] | None) -> str | None:
+        """Take up the saved progress if the same code made it, or else return the reason why not.
 
-        `checksums` is None where the target's files are not known.
+        `checksums` is None if the files that the target loads cannot be known.
         """
-        self.code, reason = code, None
+        reason = None
         try:
             if self.file.exists():
                 document = json.loads(self.file.read_bytes())
                 if document["sha256"] != _digest(progress := document["progress"]):
                     raise ValueError("state.json does not match its checksum")
-                if not (reason := _change(progress, code, checksums)):
+                reason = "a program may load any file, so an edit to it could go unseen"
+                if checksums:
+                    saved = progress["files"] | progress["code"]
+                    now = self.versions | checksums(progress["files"])
+                    reason = next((f"{n} has changed" for n in now if saved.get(n) != now[n]), None)
+                if not reason:
                     self._sizes.roll_back(*progress["sizes"])
                     self._places.roll_back(*progress["places"])
-                    self.compared, self.census = progress["compared"], Census.decode(progress)
-                    self.files = progress["files"]
+                    self.compared, self.files = progress["compared"], progress["files"]
+                    self.census = Census(**progress["census"])
                     return None
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             problem = error if type(error) is ValueError else "state.json is damaged"
@@ -129,19 +135,9 @@ class State:
         return reason
 
 
-def _change(
-    progress: Mapping[str, Any], code: Mapping[str, str], checksums: Checksums | None
-) -> str | None:
-    if checksums is None:
-        return "a program may load any file, so an edit to it could go unseen"
-    saved, now = progress["files"] | progress["code"], {**checksums(progress["files"]), **code}
-    changed = (name for name in now if saved.get(name) != now[name])
-    return next((f"{name} has changed" for name in changed), None)
-
-
 @contextmanager
 def open_state(parent: Path, request: Mapping[str, Any], *, restart: bool) -> Iterator[State]:
-    """An empty state, to be restored. Its folder is removed unless there is work to resume."""
+    """Give an empty state for the request. Its folder is removed unless there is work to resume."""
     folder = parent / f".ncdfuzz-verify-{_digest(request)[:16]}"
     try:
         with ExitStack() as stack:
@@ -164,8 +160,35 @@ def open_state(parent: Path, request: Mapping[str, Any], *, restart: bool) -> It
     except OSError as error:
         raise BadInput(
             f"Cannot keep progress in {folder}: {error.strerror}. "
-            "Mend that, or choose another folder with --state."
+            "Fix that, or choose another folder with --state."
         ) from error
+
+
+def loaded_code(target: Target, reported: set[str]) -> dict[str, str]:
+    """Give checksums of the files that this worker has loaded, except those already `reported`.
+
+    Every task asks, since a target may import a module only for some inputs.
+    """
+    files = {*_module_files(len(sys.modules)), *mapped_libraries(), *(target.files or list)()}
+    new = files - reported
+    reported |= new
+    return {file: checksum(file) for file in new}
+
+
+def checksum(name: str) -> str:
+    try:
+        size = (path := Path(name)).stat().st_size
+        with path.open("rb") as file:
+            is_large_library = size > _LARGE_LIBRARY and ".so" in path.suffixes
+            return f"{size} {zlib.crc32(file.read(_LIBRARY_HEAD if is_large_library else -1))}"
+    except OSError:
+        return "unreadable"
+
+
+@lru_cache(maxsize=1)  # by the number of modules, so the list is made again only after an import
+def _module_files(modules: int) -> list[str]:
+    standard = sys.stdlib_module_names
+    return [file for name, file in module_files() if name.partition(".")[0] not in standard]
 
 
 def _digest(document: Mapping[str, Any]) -> str:

@@ -1,74 +1,185 @@
-"""Visit every pair of a domain. Workers call the target, and this process keeps the census."""
+"""Visit every pair of a domain. Workers call the target, and the calling process counts.
 
+Without a separator, x, y and xy are all strings of the domain. So each string is compressed only
+once, and the three sizes of a pair are looked up in a table.
+"""
+
+import math
+import shutil
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 
-from ncdfuzz.verify.census import violating_places
-from ncdfuzz.verify.estimate import Estimate
-from ncdfuzz.verify.judging import Judge, JudgedBlock, look_up, measure_block
-from ncdfuzz.verify.pairs import StringBlock
-from ncdfuzz.verify.state import State
+import numpy as np
+
+from ncdfuzz.measure.arrays import Array
+from ncdfuzz.measure.meter import Meter
+from ncdfuzz.model.check import BOUNDS
+from ncdfuzz.model.errors import BadInput
+from ncdfuzz.verify.census import REFUSED_SIZE, Judge, JudgedBlock
+from ncdfuzz.verify.pairs import AllPairs, StringBlock
+from ncdfuzz.verify.state import SIZE_TYPE, State, loaded_code
+from ncdfuzz.workers.job import Context
 from ncdfuzz.workers.pool import Pool
 
 SAVE_EVERY_S = 1.0
 _PAIRS_AT_ONCE = 1 << 19
+_JUDGING_S = 7e-9  # roughly what the calling process spends on each pair
+_TASK_S = 0.05
+_TASK_S_PER_WORKER = 0.01  # with shorter tasks, the caller could not keep many workers busy
+_MAX_TASK_CALLS = 1 << 18
 
 
 @dataclass
 class Sweep:
-    estimate: Estimate
-    judge: Judge
+    meter: Meter
+    domain: AllPairs
     state: State
+    call_s: float
+    workers: int
     keep_places: bool
     _saved_at: float = field(default_factory=time.monotonic)
 
     @property
     def measured(self) -> int:
-        """Workers are done with every string below this rank."""
+        """The workers have finished every string below this rank."""
         return max(self.state.stored, self.state.compared)
 
+    def seconds(self, rank: int, stop: int) -> float:
+        """Estimate the time for the strings from `rank` to `stop`."""
+        pairs = self.domain.pairs_before(stop) - self.domain.pairs_before(rank)
+        return self._calls(stop - rank, pairs) * self.call_s / self.workers + pairs * _JUDGING_S
+
+    def refuse_if_too_large(self, max_hours: float) -> None:
+        ends, folder = self.domain.first_rank[1:], self.state.folder
+        if (seconds := self.seconds(0, ends[-1])) > max_hours * 3600:
+            fits = max(0, sum(self.seconds(0, end) <= max_hours * 3600 for end in ends) - 1)
+            raise BadInput(
+                f"{self.domain.pairs:,} pairs would take about {duration(seconds)}, and the limit "
+                f"is {duration(max_hours * 3600)}. Give --max-total {fits} or less, use a cluster "
+                "(--scheduler), or raise --max-hours."
+            )
+        needed = (self.domain.strings - self.state.stored) * SIZE_TYPE.itemsize
+        if self.meter.target.compressor and needed > (free := shutil.disk_usage(folder).free):
+            raise BadInput(
+                f"The sizes need {needed:,} bytes of disk, and {folder.parent} has {free:,} free. "
+                "Give a smaller --max-total, or another folder with --state."
+            )
+
     def run(self, pool: Pool) -> Iterator[None]:
-        """Yields after each step."""
+        """Yield after each step, so that the caller can show the progress."""
         for _ in self._steps(pool):
             if time.monotonic() - self._saved_at > SAVE_EVERY_S:
                 self.state.save()
                 self._saved_at = time.monotonic()
             yield
 
+    def _calls(self, strings: int, pairs: int) -> int:
+        if self.meter.target.compressor is None:
+            return pairs
+        return strings + (pairs * (1 + self.meter.both_orders) if self.meter.join.separator else 0)
+
     def _steps(self, pool: Pool) -> Iterator[None]:
-        """The state is whole, and may be saved, at each yield."""
-        domain, state = self.estimate.domain, self.state
-        yield from self._compare_stored()
-        blocks = domain.blocks(self.measured, domain.strings, self.estimate.task_strings)
-        for block, result, loaded in pool.map(measure_block, blocks):
-            state.files = {**loaded, **state.files}
+        """At each yield the state is consistent, so it may be saved."""
+        domain, state, judge = self.domain, self.state, Judge(self.meter, self.domain)
+        calls = min(_MAX_TASK_CALLS, max(_TASK_S, _TASK_S_PER_WORKER * self.workers) / self.call_s)
+        per_task = max(1, int(calls / self._calls(1, domain.max_total + 1)))
+        yield from self._judge_stored(judge)
+        blocks = domain.blocks(self.measured, domain.strings, per_task)
+        for block, result, files in pool.map(_measure_block, blocks):
+            state.files = files | state.files
             if isinstance(result, JudgedBlock):
                 self._count(block, result)
             else:
-                state.store(result.sizes)
-                if result.joined:
-                    halves = look_up(domain, state.table(), block, swapped=False)
-                    self._count(block, self.judge.sizes(block, *halves, *result.joined))
+                sizes, *separated = result
+                state.store(sizes)
+                if separated:
+                    halves = _look_up(domain, state.table(), block, swapped=False)
+                    self._count(block, judge.sizes(block, *halves, *separated))
             yield
-            yield from self._compare_stored()
+            yield from self._judge_stored(judge)
 
-    def _compare_stored(self) -> Iterator[None]:
-        """With no separator, xy is a string of the domain, so the table has all three sizes."""
-        domain, state = self.estimate.domain, self.state
-        swapped = self.estimate.meter.both_orders
-        # yx may be any string of the same length.
+    def _judge_stored(self, judge: Judge) -> Iterator[None]:
+        """Judge the pairs whose sizes are all in the table by now."""
+        domain, state, swapped = self.domain, self.state, self.meter.both_orders
+        # yx can be any string of the same length, so then the whole length must be in the table.
         ready = domain.first_rank[domain.length_at(state.stored)] if swapped else state.stored
         for block in domain.blocks(state.compared, ready, _PAIRS_AT_ONCE, _PAIRS_AT_ONCE):
             table = state.table()
-            cx, cy, *cyx = look_up(domain, table, block, swapped=swapped)
+            cx, cy, *cyx = _look_up(domain, table, block, swapped=swapped)
             cxy = table[domain.rank_of(block) :][: block.size]
-            self._count(block, self.judge.sizes(block, cx, cy, cxy, *cyx))
+            self._count(block, judge.sizes(block, cx, cy, cxy, *cyx))
             yield
 
-    def _count(self, block: StringBlock, readings: JudgedBlock) -> None:
-        rank = self.estimate.domain.rank_of(block)
-        self.state.census.add(rank, block.length, readings)
+    def _count(self, block: StringBlock, judged: JudgedBlock) -> None:
+        rank = self.domain.rank_of(block)
+        self.state.census.add(rank, block.length, judged)
         if self.keep_places:
-            self.state.note(violating_places(rank, readings))
+            problems = {code: outcome.problem for code, outcome in judged.outcomes.items()}
+            checks = {code: BOUNDS.index(name) for code, name in problems.items() if name in BOUNDS}
+            self.state.add_places(judged.places(rank, checks))
         self.state.compared = rank + block.size
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("years", 31_557_600), ("days", 86_400), ("hours", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.0f} {unit}"
+    return f"{max(seconds, 1):.0f} s"
+
+
+def _look_up(domain: AllPairs, table: Array, block: StringBlock, *, swapped: bool) -> list[Array]:
+    """Find C(x) and C(y) for each cut of each string, and with `swapped` also C(yx)."""
+    length, first = block.length, domain.first_rank
+    if len(domain.alphabet) == 1:  # one string of each length, and too many cuts for a loop
+        runs = table[: length + 1, None]
+        return [runs, runs[::-1], runs[-1]][: 2 + swapped]
+    columns = [np.empty((length + 1, block.size), SIZE_TYPE) for _ in range(2 + swapped)]
+    level = table[first[length] : first[length + 1]]
+    for cut in range(length + 1):
+        xs, ys = domain.halves(block, cut)
+        grids = [column[cut].reshape(xs.stop - xs.start, -1) for column in columns]
+        grids[0][:] = table[first[cut] :][xs, None]
+        grids[1][:] = table[first[length - cut] :][ys]
+        if swapped:
+            grids[2][:] = level.reshape(-1, domain.strings_of(cut))[ys, xs].T
+    return columns
+
+
+def _measure_block(
+    context: Context, block: StringBlock
+) -> tuple[StringBlock, JudgedBlock | list[Array], dict[str, str]]:
+    """In a worker. A function's values are judged here, and a compressor's sizes are sent back."""
+    meter, judge, reported = _worker_state(context)
+    strings, cuts = context.shared.strings_in(block), range(block.length + 1)
+    result: JudgedBlock | list[Array]
+    if meter.target.compressor is None:
+        results = [meter.call_distance(s[:cut], s[cut:]) for cut in cuts for s in strings]
+        values = np.array([math.nan if isinstance(r, str) else r for r in results])
+        result = judge.values(block, values.reshape(len(cuts), -1))
+    else:
+        result, separator = [_sizes(meter, strings)], meter.join.separator
+        if separator:
+            xy = [s[:cut] + separator + s[cut:] for cut in cuts for s in strings]
+            result.append(_sizes(meter, xy).reshape(len(cuts), -1))
+        if separator and meter.both_orders:
+            yx = [s[cut:] + separator + s[:cut] for cut in cuts for s in strings]
+            result.append(_sizes(meter, yx).reshape(len(cuts), -1))
+    return block, result, loaded_code(context.unwatched, reported)
+
+
+@lru_cache(maxsize=2)
+def _worker_state(context: Context) -> tuple[Meter, Judge, set[str]]:
+    meter = Meter(context.target, context.policy, fast=True)
+    return meter, Judge(meter, context.shared), set()
+
+
+def _sizes(meter: Meter, strings: list[bytes]) -> Array:
+    sizes = np.array(meter.size_many(strings))
+    if sizes.max() >= REFUSED_SIZE:
+        raise BadInput(
+            f"{meter.target.spec.label} gave {sizes.max():,} bytes, and verify takes sizes up to "
+            f"{REFUSED_SIZE - 1:,}. If most of that is a header, take it off with --strip."
+        )
+    return sizes.astype(SIZE_TYPE)

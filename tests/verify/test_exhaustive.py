@@ -15,8 +15,8 @@ from ncdfuzz import BadInput, Compressor, TargetFault
 from ncdfuzz.corpus.format import decode_case
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.registry.targets import all_policies, make_policy, make_target
-from ncdfuzz.report.verification import verification_document, watch_stage
-from ncdfuzz.verify import estimate, loaded, sweep
+from ncdfuzz.report.verification import show_progress, verification_document
+from ncdfuzz.verify import exhaustive, sweep
 from ncdfuzz.verify.exhaustive import verify
 from ncdfuzz.verify.pairs import AllPairs
 from ncdfuzz.workers.pool import InlinePool, LocalPool
@@ -45,7 +45,7 @@ def first_byte(target, x, y):
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     # It would read each of pytest's modules. test_resuming.py has the edits that it is there for.
-    monkeypatch.setattr(loaded.Loaded, "new_checksums", lambda self, target: {})
+    monkeypatch.setattr(sweep, "loaded_code", lambda target, reported: {})
 
     def call(target, domain, policy=RAW, **options):
         return verify(
@@ -60,12 +60,12 @@ def small_steps(monkeypatch):
     """Many blocks, with a save after each, as in a long run."""
     monkeypatch.setattr(sweep, "SAVE_EVERY_S", 0)
     monkeypatch.setattr(sweep, "_PAIRS_AT_ONCE", 100)
-    monkeypatch.setattr(estimate, "_MAX_TASK_CALLS", 40)
+    monkeypatch.setattr(sweep, "_MAX_TASK_CALLS", 40)
 
 
 def stop_after(steps):
     @contextmanager
-    def watch(stage):
+    def progress(*stage):
         def advance(done):
             if next(taken) == steps:
                 raise KeyboardInterrupt
@@ -73,7 +73,7 @@ def stop_after(steps):
         yield advance
 
     taken = count(1)
-    return watch
+    return progress
 
 
 def comparable(result):
@@ -108,7 +108,7 @@ def domains(draw):
 @pytest.mark.parametrize("kinds", [targets, st.just(make_target(distance=odd_distance))])
 @given(data=st.data(), domain=domains(), policy=policies)
 def test_agrees_with_a_naive_double_loop(run, tmp_path, monkeypatch, kinds, data, domain, policy):
-    monkeypatch.setattr(estimate, "_MAX_TASK_CALLS", data.draw(st.sampled_from([1, 3, 20, 10**5])))
+    monkeypatch.setattr(sweep, "_MAX_TASK_CALLS", data.draw(st.sampled_from([1, 3, 20, 10**5])))
     monkeypatch.setattr(sweep, "_PAIRS_AT_ONCE", data.draw(st.sampled_from([10, 30, 10**5])))
     target = data.draw(kinds)
     assume(target.compressor or not policy.needs_sizes)
@@ -123,17 +123,18 @@ def test_agrees_with_a_naive_double_loop(run, tmp_path, monkeypatch, kinds, data
 
     assert domain.pairs == len(pairs)
     defined = [pair for pair in pairs if values[pair] is not None]
-    for extreme, pick in ((result.lowest, min), (result.highest, max)):
+    for extreme, pick in ((result.cases.get("lowest"), min), (result.cases.get("highest"), max)):
         assert (extreme and extreme.data) == pick(defined, key=values.get, default=None)
-    for check, finding in result.checks.items():
+    for check in ("lower", "upper", "defined"):
+        shortest, worst_case = result.cases.get(check), result.worst(check)
         found = [pair for pair in pairs if broken[pair] == check]
         lengths = Counter(len(x + y) for x, y in found)
-        assert finding.by_length == [lengths[n] for n in range(limit + 1)]
-        assert (finding.shortest and finding.shortest.data) == next(iter(found), None)
+        assert result.census.by_length[check] == [lengths[n] for n in range(limit + 1)]
+        assert (shortest and shortest.data) == next(iter(found), None)
         worst = (min if check == "lower" else max)(
             found, key=lambda p: values[p] or 0, default=None
         )
-        assert (finding.worst and finding.worst.data) == worst
+        assert (worst_case and worst_case.data) == worst
     lines = (tmp_path / "out.jsonl").read_text().splitlines()
     listed = [(case.data, case.check) for case in map(decode_case, map(json.loads, lines))]
     assert listed == [(pair, check) for pair, check in broken.items() if check]
@@ -164,7 +165,7 @@ def test_a_resumed_run_gives_the_same_result(run, tmp_path, request, target, ste
     expected = run(target, domain, out=whole)
     request.getfixturevalue("small_steps")
     with pytest.raises(KeyboardInterrupt):
-        run(target, domain, out=resumed, watch=stop_after(steps))
+        run(target, domain, out=resumed, progress=stop_after(steps))
     for log in ("sizes", "places"):  # as if killed between a write and the next save
         with next(tmp_path.glob(f".ncdfuzz-verify-*/{log}")).open("ab") as file:
             file.write(b"\x07" * 5)
@@ -179,9 +180,9 @@ def test_a_resumed_run_gives_the_same_result(run, tmp_path, request, target, ste
 def test_another_release_starts_over(run, small_steps, monkeypatch, capsys):
     target, domain = make_target(erratic), AllPairs(b"ab", 6)
     with pytest.raises(KeyboardInterrupt):
-        run(target, domain, watch=stop_after(8))
-    monkeypatch.setattr(estimate, "__version__", "99")
-    assert run(target, domain, watch=watch_stage).resumed_pairs == 0
+        run(target, domain, progress=stop_after(8))
+    monkeypatch.setattr(exhaustive, "__version__", "99")
+    assert run(target, domain, progress=show_progress).resumed_pairs == 0
     assert "Starting over, since ncdfuzz's release has changed." in capsys.readouterr().err
 
 
@@ -191,7 +192,7 @@ def test_never_resumes_another_job(run, tmp_path, small_steps):
 
     domain = AllPairs(b"ab", 6)
     with pytest.raises(KeyboardInterrupt):
-        run(target(), domain, watch=stop_after(8))
+        run(target(), domain, progress=stop_after(8))
     others = [
         run(target(), AllPairs(b"ac", 6)),
         run(target(), AllPairs(b"ab", 5)),
@@ -203,7 +204,7 @@ def test_never_resumes_another_job(run, tmp_path, small_steps):
     assert run(target(), domain).resumed_pairs > 0
     for changed in target(build="2"), target(compress=wide):
         with pytest.raises(KeyboardInterrupt):
-            run(target(), domain, watch=stop_after(8))
+            run(target(), domain, progress=stop_after(8))
         assert run(changed, domain).resumed_pairs == 0
 
 
@@ -220,7 +221,7 @@ def test_never_resumes_another_job(run, tmp_path, small_steps):
 def test_damaged_state_is_refused_and_kept(run, tmp_path, small_steps, name, damage, message):
     target, domain = make_target(erratic), AllPairs(b"ab", 5)
     with pytest.raises(KeyboardInterrupt):
-        run(target, domain, watch=stop_after(8))
+        run(target, domain, progress=stop_after(8))
     file = next(tmp_path.glob(f".ncdfuzz-verify-*/{name}"))
     file.write_bytes(damage(file.read_bytes()))
     with pytest.raises(BadInput, match=f"{message}.*--restart"):
@@ -233,12 +234,13 @@ def test_the_same_job_cannot_run_twice_at_once(run):
     target, domain = make_target(erratic), AllPairs(b"ab", 3)
 
     @contextmanager
-    def start_another(stage):
+    def start_another(*stage):
         with pytest.raises(BadInput, match="already running"):
             run(target, domain)
         yield lambda done: None
 
-    assert run(target, domain, watch=start_another).violations == run(target, domain).violations
+    result = run(target, domain, progress=start_another)
+    assert comparable(result) == comparable(run(target, domain))
 
 
 def test_processes_give_the_same_result_and_groups(run, small_steps):
@@ -254,12 +256,12 @@ def test_processes_give_the_same_result_and_groups(run, small_steps):
     assert lower["shortest"] in [each["shortest"] for each in lower["mechanisms"].values()]
 
 
-def test_a_wrong_shortcut_is_a_fault_not_a_finding(run):
+def test_a_wrong_shortcut_is_a_failure_not_a_finding(run):
     def size(data):
         return 0 if data == b"abba" else len(data) + 1
 
     liar = Compressor(name="liar", compress=lambda data: data + b".", size=size)
-    assert run(make_target(liar), AllPairs(b"ab", 6)).violations == 0  # it is not used
+    assert run(make_target(liar), AllPairs(b"ab", 6)).count("lower", "upper") == 0  # it is not used
     with pytest.raises(TargetFault, match="two results for one input"):
         run(make_target(replace(liar, exact=True)), AllPairs(b"ab", 6))
 

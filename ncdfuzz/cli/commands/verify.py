@@ -1,4 +1,3 @@
-import sys
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,43 +21,28 @@ if TYPE_CHECKING:
     from ncdfuzz.model.policy import Policy
     from ncdfuzz.registry.selection import Selection
 
-_PATH = click.Path(path_type=Path)
+_folder_option = partial(click.option, type=click.Path(path_type=Path), metavar="DIR")
 
 
 @click.command("verify", cls=Command)
-@click.option("--alphabet", metavar="TEXT", help=r"The bytes to use, as in ab; \n, \t, \xNN work.")
-@click.option("--alphabet-hex", metavar="HEX", help="The same in hex: 00ff, or 00-ff for all 256.")
+@click.option("--alphabet", metavar="TEXT", help=r"The bytes to use, such as ab or a\n\x00.")
+@click.option("--alphabet-hex", metavar="HEX", help="The same in hex, such as 6162 or 00-ff.")
 @click.option(
-    "--max-total", type=int, required=True, metavar="N", help="The greatest len(x) + len(y)."
+    "--max-total", type=int, required=True, metavar="N", help="The most bytes in x and y together."
 )
 @target_options
 @policy_option("raw")
 @click.option(
-    "--out", type=OutputPath(), metavar="FILE", help="Write every violation as JSON Lines."
+    "--out", type=OutputPath(), metavar="FILE", help="Write all violations as JSON Lines."
 )
 @force_option
-@click.option("--mechanisms", is_flag=True, help="Group the violations by their cause.")
-@click.option(
-    "--save", "save_in", type=_PATH, metavar="DIR", help="Add the shortest and worst to a corpus."
-)
+@click.option("--mechanisms", is_flag=True, help="Count the violations by their cause.")
+@_folder_option("--save", "save_in", help="Save the shortest and worst violations in this corpus.")
 @jobs_option
 @scheduler_option
-@click.option(
-    "--max-hours",
-    default=24.0,
-    show_default=True,
-    metavar="H",
-    help="Refuse a domain that is estimated to take longer.",
-)
-@click.option(
-    "--state",
-    "state_in",
-    type=_PATH,
-    default=".",
-    metavar="DIR",
-    help="Where progress is kept until the end.  [default: here]",
-)
-@click.option("--restart", is_flag=True, help="Discard the progress of an earlier, killed run.")
+@click.option("--max-hours", default=24.0, show_default=True, help="Refuse any longer job.")
+@_folder_option("--state", "state_in", default=".", help="Keep progress in this folder, not here.")
+@click.option("--restart", is_flag=True, help="Discard the progress of an earlier, unfinished run.")
 @limit_options
 def command(
     output: Output,
@@ -72,12 +56,13 @@ def command(
     scheduler: str | None,
     **options: Any,
 ) -> int:
-    """Check every ordered pair over an alphabet, up to a total length.
+    """Check the bounds on every pair of short strings over an alphabet.
 
-    The target is deflate unless you choose one. If it is killed, run the same command to resume.
+    The target is deflate unless you choose another. To resume an interrupted run, give the same
+    command again. The exit status is 1 if there is a violation, and 3 if nothing was tested.
     """
     from ncdfuzz.domains.alphabet import alphabet_from_hex
-    from ncdfuzz.report.verification import print_verification, verification_document, watch_stage
+    from ncdfuzz.report.verification import print_verification, show_progress, verification_document
     from ncdfuzz.verify.exhaustive import verify
     from ncdfuzz.verify.pairs import AllPairs, alphabet_from_text
     from ncdfuzz.workers.pool import open_pool
@@ -90,23 +75,21 @@ def command(
         from ncdfuzz.explain import mechanism_of
 
         options["mechanism_of"] = mechanism_of
-    options |= {
-        "pool_for": partial(open_pool, jobs=jobs, scheduler=scheduler),
-        "watch": watch_stage,
-    }
+    pool_for = partial(open_pool, jobs=jobs, scheduler=scheduler)
     try:
-        result = verify(target, policy, domain, **options)
+        result = verify(
+            target, policy, domain, pool_for=pool_for, progress=show_progress, **options
+        )
     except KeyboardInterrupt:
-        step = " Run the same command to resume." if target.files else ""
-        print(f"\nInterrupted.{step}", end="", file=sys.stderr)
+        output.warn("\nInterrupted." + " Run the same command to resume." * bool(target.files))
         raise
+    violations = result.count("lower", "upper", "defined")
     if output.as_json:
         output.document(verification_document(result))
     else:
         print_verification(result, output.console)
         if options["out"]:
-            output.line(f"Violations written to {options['out']}: {result.violations:,}")
-        cases = [case for f in result.checks.values() for case in (f.shortest, f.worst) if case]
-        for path in dict.fromkeys(case.path for case in cases if case.path):
+            output.line(f"Violations written to {options['out']}: {violations:,}")
+        for path in dict.fromkeys(case.path for case in result.cases.values() if case.path):
             output.line(f"Saved {path}")
-    return 1 if result.violations else 0
+    return 3 if result.why_inconclusive() else int(violations > 0)
