@@ -27,7 +27,7 @@ def signed(value):
 
 
 def pair(point):
-    """The inputs where they are short enough to read, and else their lengths."""
+    """Show the inputs if they are short enough to read, and otherwise their lengths."""
     case = point.case
     x, y = show(case.x), show(case.y)
     if len(x + y) > 60 or "`" in x + y:
@@ -44,7 +44,7 @@ def small(points):
 
 
 def unrelated(point):
-    """Both inputs are long enough to share a match, and share none."""
+    """Whether the inputs share no three bytes in a row, although both are long enough to."""
 
     def pieces(data):
         return {data[i : i + SHORTEST_MATCH] for i in range(len(data) - SHORTEST_MATCH + 1)}
@@ -69,7 +69,7 @@ def data(point):
 
 
 def cause(point):
-    """The mechanism, or for want of one the first thing that the experiments show."""
+    """Name the mechanism. If none is known, say how many bytes y adds to the size of x."""
     if (name := diagnosis(point).mechanism) != "unclassified":
         return f"`{name}`"
     cx, cy, cxy = point.case.sizes
@@ -104,7 +104,7 @@ def main():
         ceiling=LITERATURE_CEILING,
     )
     (options.out / "atlas.md").write_text(page, encoding="utf-8")
-    (options.out / "atlas.svg").write_text(plots.ranges(targets), encoding="utf-8")
+    (options.out / "atlas.svg").write_text(plots.ranges(targets).svg, encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -1,125 +1,193 @@
-"""Measure a data set's own pairs, or look over a ready matrix."""
+"""Audit the distances between a data set's items, or those in a matrix."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import product
-from math import isqrt
+from dataclasses import replace
+from functools import partial
+from itertools import chain, product, takewhile
+from math import inf
+from random import Random
+from time import monotonic
 from typing import Any
 
 import numpy as np
 
-from ncdfuzz.data.audit_result import LEAST_MARGIN, Audit, Band, NamedItem, finite
+from ncdfuzz.data.audit_result import (
+    LEAST_MARGIN,
+    Audit,
+    LengthClass,
+    Mechanism,
+    NamedItem,
+    NamedPair,
+    finite,
+)
 from ncdfuzz.data.contrast import measure_contrast
 from ncdfuzz.data.dataset import Dataset
 from ncdfuzz.data.grid import measure_grid
 from ncdfuzz.data.matrix_reader import ReadyMatrix
-from ncdfuzz.data.pairwise import spans, tile_pairs
-from ncdfuzz.data.sampling import Sample, bands_of
-from ncdfuzz.data.summary import Summary, Tile, histogram_of_lengths
+from ncdfuzz.data.pairwise import spans
+from ncdfuzz.data.sampling import Pairs, Sample
+from ncdfuzz.data.summary import Summary, histogram_of_lengths
 from ncdfuzz.data.workload import Setup, Workload
 from ncdfuzz.measure.arrays import Floats, Indexes
+from ncdfuzz.measure.checks import BOUNDS, judge_case
+from ncdfuzz.measure.mechanisms import MechanismCounts, MechanismOf
 from ncdfuzz.measure.meter import Meter
-from ncdfuzz.model.errors import TargetFault
+from ncdfuzz.model.case import Case
+from ncdfuzz.model.errors import BadInput, TargetFault
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.text import show
 from ncdfuzz.workers.job import Context
+from ncdfuzz.workers.pool import Pool
+
+Example = tuple[str, tuple[bytes, bytes]]
+"""The name of a check, and a pair that breaks it."""
 
 
-def audit_data(setup: Setup, dataset: Dataset, sample: Sample) -> Audit:
-    chosen, items, names = sample.items, dataset.items, dataset.names
-    slack = Meter(setup.target, setup.policy).slack
-    summary = Summary((len(items),) * 2, setup.policy, slack, square=True, bands=bands_of(items))
-    pairs = sum(len(group) ** 2 for group in sample.groups) + len(sample.alone)
-    with Workload(setup, [items[place] for place in chosen], pairs) as workload:
-        pool, edge = workload.pool, isqrt(workload.task_pairs)
-        tiles = ((g[r], g[c]) for g in sample.groups for r, c in tile_pairs(len(g), edge))
-        for tile in pool.map(_measure_tile, tiles):
-            summary.add(tile._replace(rows=chosen[tile.rows], columns=chosen[tile.columns]))
-            setup.progress(summary.pairs / pairs)
-        batches = (sample.alone[span] for span in spans(len(sample.alone), workload.task_pairs))
-        for places, values in pool.map(_measure_alone, batches):
-            summary.add_values(chosen[places], chosen[places], values)
-            setup.progress(summary.pairs / pairs)
-        audit = summary.audit(
-            lambda at, _: NamedItem(at, names[at], show(items[at])), dataset.notes
-        )
+def audit_data(
+    setup: Setup,
+    dataset: Dataset,
+    sample: Sample,
+    mechanism_of: MechanismOf | None = None,
+    mechanism_seconds: float = inf,
+) -> Audit:
+    """With `mechanism_of`, explain violations in random order until `mechanism_seconds` are up."""
+    if mechanism_of and not setup.target.compressor:
+        raise BadInput("A distance function has no stream to explain. Leave out --mechanisms.")
+    chosen, items, weights = sample.items, dataset.items, sample.item_weights()
+    slack, spec = Meter(setup.target, setup.policy).slack, setup.target.spec
+    summary = Summary((len(items),) * 2, setup.policy, sample.class_of, slack=slack, spec=spec)
+    total, violations = 2 * int(sample.counts.sum()) + len(chosen), list[Any]()
+    with Workload(setup, [items[at] for at in chosen], total, chosen) as workload:
+        pool, step = workload.pool, max(1, workload.task_pairs // 2)
+        copies = (Pairs(chosen[s], chosen[s], weights[s]) for s in spans(len(chosen), step))
+        for pairs, there, back in pool.map(_measure_pairs, chain(sample.pairs(step), copies)):
+            orders = [(pairs, there)]
+            if back is not None:
+                orders.append((Pairs(pairs.columns, pairs.rows, pairs.weights), back))
+                summary.compare(there, back, pairs.weights)
+            for ordered, values in orders:
+                for check, which in summary.add(ordered, values).items():
+                    if mechanism_of:
+                        found = zip(*(each[which].tolist() for each in ordered), strict=True)
+                        violations += ((check, *each) for each in found)
+            setup.progress(summary.pairs / total)
+        audit = summary.audit(lambda index, _: _name(dataset, index), dataset.notes)
         list(pool.map(_confirm, examples_of(audit, items)))
         workload.find_blind(every=True)
-        contrasts = np.array(list(pool.map(measure_contrast, sample.contrasted)))
-    audit.target, audit.build = setup.target.spec.label, setup.build
-    audit.lengths = list(_judge_bands(setup, items, sample, contrasts, summary))
-    audit.unusable_items = sum(band.unusable_items for band in audit.lengths)
+        some = (np.searchsorted(chosen, each[: sample.contrasted]) for each in sample.classes)
+        contrasts = [list(pool.map(measure_contrast, places.tolist())) for places in some]
+        if mechanism_of:
+            _count_mechanisms(audit, dataset, violations, pool, mechanism_of, mechanism_seconds)
+    audit.target, audit.build = spec.label, setup.build
+    unusable = weights * [items[at] in setup.blind for at in chosen]
+    audit.lengths = list(_describe_classes(sample, summary, unusable, contrasts))
+    audit.unusable_items = sum(each.unusable_items for each in audit.lengths)
     audit.warnings = setup.warnings(dataset)
-    audit.histograms["raw_lengths"] = histogram_of_lengths(list(map(len, items)))
+    if setup.blind and len(chosen) < len(items):
+        audit.warnings.append(f"Only {len(chosen):,} items were tested, so more may be affected.")
+    audit.histograms["raw_lengths"] = histogram_of_lengths(sample.lengths)
     if setup.target.compressor:
-        audit.histograms["compressed_lengths"] = histogram_of_lengths(workload.sizes)
+        audit.histograms["compressed_lengths"] = histogram_of_lengths(workload.sizes, weights)
     return audit
 
 
-def examples_of(audit: Audit, items: Sequence[bytes]) -> list[tuple[str, tuple[bytes, bytes]]]:
-    """Each distinct pair that the audit names, after the check that it breaks."""
-    examples = (
-        (check, (items[pair.x.index], items[pair.y.index]))
-        for check, found in audit.checks.items()
-        for pair in found.examples
-    )
-    return list(dict.fromkeys(examples))
+def examples_of(audit: Audit, items: Sequence[bytes]) -> list[Example]:
+    """List the distinct pairs that the audit gives as examples."""
+    found = ((check, pair) for check, each in audit.checks.items() for pair in each.examples)
+    return list(dict.fromkeys((check, (items[p.x.index], items[p.y.index])) for check, p in found))
 
 
-def _judge_bands(
-    setup: Setup, items: Sequence[bytes], sample: Sample, contrasts: Floats, summary: Summary
-) -> Iterator[Band]:
-    bands, lengths = bands_of(items), np.array(list(map(len, items)))
-    for number in np.unique(bands):
-        own, measured = lengths[bands == number], sample.items[bands[sample.items] == number]
-        blind = sum(items[place] in setup.blind for place in measured)
-        with warnings.catch_warnings(action="ignore"):  # about a column with no number in it
-            typical = np.nanmedian(contrasts[bands[sample.items[sample.contrasted]] == number], 0)
-        counts = len(own), len(measured), round(blind * len(own) / len(measured))
-        figures: Any = map(finite, (*typical, summary.lowest[number], summary.highest[number]))
-        band = Band(int(own.min()), int(own.max()), *counts, *figures)
-        if blind:
-            band.verdict = "about " * (len(measured) < len(own)) + f"{counts[2]:,} unusable"
-        elif None not in (band.near_copy, band.unrelated):
-            band.verdict = "usable" if band.margin >= LEAST_MARGIN else "weak"
-        yield band
+def _name(dataset: Dataset, index: int) -> NamedItem:
+    return NamedItem(index, dataset.names[index], show(dataset.items[index]))
 
 
-def _distances(context: Context, rows: Indexes, columns: Indexes) -> Floats:
-    return measure_grid(context, rows, columns, judged=True).under(context.policy)
+def _describe_classes(
+    sample: Sample, summary: Summary, unusable: Floats, contrasts: Sequence[Any]
+) -> Iterator[LengthClass]:
+    for at, members in enumerate(sample.classes):
+        lengths, measured = sample.lengths[members], sample.class_of[sample.items] == at
+        with warnings.catch_warnings(action="ignore"):  # NumPy warns if a figure is always NaN
+            typical = np.nanmedian(contrasts[at], 0)
+        counts = len(members), int(measured.sum()), round(unusable[measured].sum())
+        figures: Any = *map(finite, typical), *summary.extremes(slice(at, at + 1))
+        row = LengthClass(int(lengths.min()), int(lengths.max()), *counts, *figures)
+        row.pairs = int(summary.measured[at])
+        row.rates = {check: summary.rate(check, slice(at, at + 1)) for check in BOUNDS}
+        if row.unusable_items:
+            row.verdict = "about " * (row.measured_items < row.items) + f"{counts[2]:,} unusable"
+        elif None not in (row.near_copy, row.unrelated):
+            row.verdict = "usable" if row.margin >= LEAST_MARGIN else "weak"
+        yield row
 
 
-def _measure_alone(context: Context, places: Indexes) -> tuple[Indexes, Floats]:
-    return places, np.array([_distances(context, one, one).item() for one in places[:, None]])
+def _count_mechanisms(
+    audit: Audit,
+    dataset: Dataset,
+    violations: list[tuple[str, int, int, float]],
+    pool: Pool,
+    mechanism_of: MechanismOf,
+    seconds: float,
+) -> None:
+    """Each violation is a check, the indexes of two items, and the weight of that pair."""
+    Random(0).shuffle(violations)  # if the time runs out, those explained are a fair sample
+    end, counts, weights = monotonic() + seconds, MechanismCounts(), Counter[tuple[str, str]]()
+    in_time = takewhile(lambda _: monotonic() < end, violations)
+    examples = ((check, (dataset.items[x], dataset.items[y])) for check, x, y, _ in in_time)
+    explained = pool.map(partial(_confirm, mechanism_of=mechanism_of), examples)
+    for (case, mechanism), (check, x, y, weight) in zip(explained, violations, strict=False):
+        counts.add(replace(case, check=check, found={"x": x, "y": y}), mechanism)
+        weights[check, mechanism] += round(weight)
+    for check, found in audit.checks.items():
+        total = sum(weight for (name, _), weight in weights.items() if name == check)
+        for mechanism, count, case in counts.of_check(check):
+            pair = NamedPair(case.value, *(_name(dataset, int(case.found[at])) for at in "xy"))
+            found.mechanisms[mechanism] = Mechanism(count, weights[check, mechanism] / total, pair)
 
 
-def _measure_tile(context: Context, tile: tuple[Indexes, Indexes]) -> Tile:
-    rows, columns = tile
-    back = None if rows[0] == columns[0] else _distances(context, columns, rows)
-    return Tile(rows, columns, _distances(context, rows, columns), back)
+def _confirm(
+    context: Context, example: Example, mechanism_of: MechanismOf | None = None
+) -> tuple[Case, str]:
+    """Measure a violation again with the plain library call, and name its mechanism if asked."""
+    check, (x, y) = example
+    case = judge_case(Meter(context.target, context.policy), check, (x, y))
+    if not case.verdict.violated:
+        raise TargetFault(f"{case.target.label} gave another result when called again", (x, y))
+    x, y = (y, x) if context.policy.swaps(x, y) else (x, y)
+    return case, mechanism_of(context.target, x, y) if mechanism_of else ""
 
 
-def _confirm(context: Context, example: tuple[str, tuple[bytes, bytes]]) -> None:
-    """With the plain library call."""
-    meter, (check, pair) = Meter(context.target, context.policy), example
-    if meter.read(*pair).breaks(context.policy) != check:
-        raise TargetFault(f"{meter.target.spec.label} gave another result when called again", pair)
+def _measure_pairs(context: Context, pairs: Pairs) -> tuple[Pairs, Floats, Floats | None]:
+    """Measure the pairs in both orders, or in one if they are items against themselves."""
+
+    def measure(xs: Indexes, ys: Indexes) -> Floats:
+        return measure_grid(context, xs, ys, judged=True).under(context.policy).ravel()
+
+    rows, columns = np.searchsorted(context.shared.extra, [pairs.rows, pairs.columns])
+    starts = np.flatnonzero(np.diff(rows, prepend=-1))  # pairs with the same x are consecutive
+    groups = list(zip(rows[starts, None], np.split(columns, starts[1:]), strict=True))
+    there = np.concatenate([measure(x, partners) for x, partners in groups])
+    if rows[0] == columns[0]:
+        return pairs, there, None
+    return pairs, there, np.concatenate([measure(partners, x) for x, partners in groups])
 
 
 def audit_matrix(matrix: ReadyMatrix, policy: Policy) -> Audit:
-    """Values stay as they are: the policy gives only the bounds."""
+    """The policy gives only the bounds. It does not change the values."""
 
     def name(index: int, axis: str) -> NamedItem:
         names = matrix.row_names if axis == "row" else matrix.column_names
         return NamedItem(index, names[index] if names else f"{axis} {index}", None)
 
-    height, width = matrix.open().shape
-    indexes = np.arange(max(height, width))
-    summary = Summary((height, width), policy, 0, square=matrix.square, bands=0 * indexes)
-    tiles = tile_pairs(height) if matrix.square else product(spans(height), spans(width))
-    for rows, columns in tiles:
-        whole = matrix.open()
-        values = np.array(whole[rows, columns], dtype=float)
-        back = np.array(whole[columns, rows], float) if matrix.square and rows != columns else None
-        summary.add(Tile(indexes[:height][rows], indexes[:width][columns], values, back))
+    height, width = shape = matrix.open().shape
+    summary = Summary(shape, policy, np.zeros(max(shape), np.intp), square=matrix.square)
+    for down, across in product(spans(height), spans(width)):
+        whole = matrix.open()  # a file that stays mapped would fill the memory
+        rows, columns = np.meshgrid(range(height)[down], range(width)[across], indexing="ij")
+        values, weights = np.array(whole[down, across], float), np.ones(rows.shape)
+        summary.add(Pairs(rows.ravel(), columns.ravel(), weights.ravel()), values.ravel())
+        if matrix.square and (above := rows < columns).any():
+            back = np.array(whole[across, down], float).T
+            summary.compare(values[above], back[above], weights[above])
     return summary.audit(name, matrix.notes)

@@ -1,4 +1,4 @@
-"""How well a target tells a near copy of an item from an unrelated one."""
+"""Measure the contrast between a slightly changed copy of an item and an unrelated item."""
 
 import time
 from math import nan
@@ -16,13 +16,13 @@ _CHANGED_SHARE = 0.05
 
 
 def measure_contrast(context: Context, place: int) -> tuple[float, ...]:
-    """The figures of a `Band` for one item, from `self_distance` to `bytes_per_second`, or NaN.
+    """Return one item's figures for `LengthClass`, from `self_distance` to `bytes_per_second`.
 
-    The unrelated item is this one shuffled, since the data's own may all be related.
+    The unrelated item is this item shuffled, because the user's items may all be related.
     """
     item: bytes = context.shared.data[place]
     meter, rng = Meter(context.target, RAW, fast=True), np.random.default_rng(len(item))
-    text = is_utf8(item) and not item.isascii()  # then whole characters move, and it stays text
+    text = is_utf8(item) and not item.isascii()  # move whole characters, so that it stays UTF-8
     wide = item.decode().encode("utf-32-le") if text else item
     letters = np.frombuffer(wide, "<u4" if text else np.uint8)
     near, unrelated, letter = (
@@ -32,14 +32,14 @@ def measure_contrast(context: Context, place: int) -> tuple[float, ...]:
     started = time.perf_counter()
     try:
         *distances, size = _measure(meter, item, [item, near, unrelated], letter)
-    except TargetFault:  # a target that parses its input need not take these
+    except TargetFault:  # a target that parses its input may rightly refuse a shuffled item
         return (nan,) * 5
     handled = (9 if meter.target.compressor else 6) * len(item)
     return *distances, size / max(len(item), 1), handled / (time.perf_counter() - started)
 
 
 def _near_copy(letters: Array, rng: np.random.Generator) -> Array:
-    """Some letters become others of the item's own."""
+    """Replace some letters by other letters that occur in the item."""
     alphabet, changed = np.unique(letters), letters.copy()
     if len(alphabet) > 1:
         count = max(1, round(_CHANGED_SHARE * len(letters)))
@@ -50,7 +50,7 @@ def _near_copy(letters: Array, rng: np.random.Generator) -> Array:
 
 
 def _measure(meter: Meter, item: bytes, others: list[bytes], letter: bytes) -> list[float]:
-    """The distance to each of `others`, and the size less a header, which one letter takes."""
+    """Return the distance to each of `others`, then the compressed size without the header."""
     if meter.target.compressor:
         *sizes, header = meter.size_many([*others, letter])
         joined = (meter.joined_size(item, other) for other in others)

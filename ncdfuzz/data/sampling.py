@@ -1,134 +1,120 @@
-"""How much of a data set an audit can measure in its time, and which part."""
+"""Choose the pairs that an audit measures, so that they give unbiased estimates for all pairs.
 
-import time
-from collections.abc import Sequence
-from math import ceil, isqrt
+The items are put in order of their class of length, and shuffled within each class. The pairs are
+numbered (1, 0), (2, 0), (2, 1), (3, 0) …, so those whose longer item is in one class form a range
+of numbers. A sample cuts each range into equal cells and draws one pair from each cell. That pair
+has the size of its cell as its weight, because it stands for that many pairs.
+"""
+
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ncdfuzz.data.pairwise import spans
 from ncdfuzz.data.workload import Setup
 from ncdfuzz.measure.arrays import Floats, Indexes
 from ncdfuzz.measure.meter import Meter
-from ncdfuzz.model.text import is_utf8
+from ncdfuzz.measure.speed import measure_speed
 from ncdfuzz.workers.conformance import samples_of
 from ncdfuzz.workers.job import Context, Job
 from ncdfuzz.workers.pool import open_pool
 
-BAND_ENDS = 512 * 4 ** np.arange(9)
-"""Items are judged in bands of length. Each band ends just before one of these."""
-_CONTRASTED = 10  # items of a band
-_LEAST_GROUP = 32  # smaller groups cost more to manage than to measure
-_TIMED_BYTES = 1 << 16
-_TIMED_S = 0.02
-# Work is counted in calls on one item. Each item is sized, and twice met with its own copy.
+_CLASS_ENDS = 512 * 4 ** np.arange(9)
+_CONTRASTED = 10  # items of each class
+_TIMED_BYTES, _TIMED_S = 1 << 16, 0.02
+# Work is counted in calls on one item. Compressing two items together counts as two calls.
 _ITEM_CALLS, _CONTRAST_CALLS = 6, 9
-_BOOKKEEPING_S = 1e-6  # for each call
-_ALONE_S = 1e-4  # for an item in no group
+_OVERHEAD_PER_CALL_S, _OVERHEAD_PER_ITEM_S = 1e-6, 5e-4
 
 
-class Sample(NamedTuple):
-    """All but `items` give places in `items`."""
-
-    items: Indexes
-    contrasted: list[int]
-    groups: list[Indexes]
-    """All pairs within each are measured."""
-    alone: Indexes
-    """These meet only themselves."""
+class Pairs(NamedTuple):
+    rows: Indexes
+    columns: Indexes
+    weights: Floats
 
 
-class Cost(NamedTuple):
-    seconds: Floats
-    """That one call takes on each item."""
-    workers: int
+class Sample:
+    """The items and pairs to measure. It draws none until `draw` is called."""
+
+    def __init__(self, items: Sequence[bytes], seed: int) -> None:
+        lengths = np.array(list(map(len, items)))
+        found = np.searchsorted(_CLASS_ENDS, lengths, side="right")
+        _, self.class_of, sizes = np.unique(found, return_inverse=True, return_counts=True)
+        shuffled, ends = np.random.default_rng(seed).permutation(len(items)), np.cumsum(sizes)
+        self._order = shuffled[np.argsort(self.class_of[shuffled], stable=True)]
+        self.classes = np.split(self._order, ends[:-1])
+        self.longest = [each[lengths[each].argmax()] for each in self.classes]
+        self._seed, self._totals = seed, np.diff(ends * (ends - 1) // 2, prepend=0)
+        self.lengths, self.counts = lengths, 0 * self._totals
+        self.items, self.contrasted = np.arange(len(items)), _CONTRASTED
+
+    def draw(self, budget: float, costs: Floats | float = 1) -> "Sample":
+        """Divide a budget among the classes, in which each unordered pair has the given cost.
+
+        Shares follow the square root of the number of pairs, so that small classes get enough.
+        """
+        shares, costs = np.sqrt(self._totals), np.broadcast_to(costs, len(self._totals))
+        for at in np.argsort(shares * costs):  # what a cheap class leaves goes to the others
+            share = budget * shares[at] / max(shares.sum(), 1)
+            self.counts[at] = min(max(share // costs[at], 1), self._totals[at])
+            budget, shares[at] = budget - self.counts[at] * costs[at], 0
+        return self
+
+    def draw_for_time(self, call_seconds: Floats, seconds: float) -> "Sample":
+        """Spend up to a quarter of the time on contrasts, half on items, and the rest on pairs."""
+        calls = call_seconds + _OVERHEAD_PER_CALL_S
+        own = np.array([calls[each].mean() for each in self.classes])
+        sizes = list(map(len, self.classes))
+        both = own + np.cumsum(own * sizes) / np.cumsum(sizes)  # the partner is no longer
+        self.contrasted = int(np.clip(seconds / 4 / _CONTRAST_CALLS / own.sum(), 1, _CONTRASTED))
+        left = seconds - _CONTRAST_CALLS * own @ np.minimum(sizes, self.contrasted)
+        every_item = np.sum(_ITEM_CALLS * calls + _OVERHEAD_PER_ITEM_S)
+        if every_item <= seconds / 2:
+            return self.draw(left - every_item, 2 * both)
+        # There is no time for every item, so each pair also pays for its own two items.
+        self.draw(left, (2 + _ITEM_CALLS) * both + 2 * _OVERHEAD_PER_ITEM_S)
+        paired = [side for pairs in self.pairs(len(calls)) for side in (pairs.rows, pairs.columns)]
+        contrasted = [each[: self.contrasted + 1] for each in self.classes]
+        self.items = np.unique(np.concatenate([*paired, *contrasted, self.longest]))
+        return self
+
+    def least_seconds(self, call_seconds: Floats) -> float:
+        """Estimate the time of the smallest sample, which has one pair from each class."""
+        return float((3 * _ITEM_CALLS + _CONTRAST_CALLS + 4) * call_seconds[self.longest].sum())
+
+    def pairs(self, at_once: int) -> Iterator[Pairs]:
+        """Generate the unordered pairs in batches. The batch size does not change the pairs."""
+        rng, firsts = np.random.default_rng([self._seed, 1]), np.cumsum(self._totals) - self._totals
+        for first, total, count in zip(firsts, self._totals, self.counts, strict=True):
+            step = max(1, min(at_once, count // 16))  # even a small class keeps many workers busy
+            for start in range(0, count, step):
+                cuts = np.rint(np.arange(start, min(start + step, count) + 1) * (total / count))
+                weights = np.diff(cuts)
+                numbers = first + cuts[:-1] + np.floor(rng.random(len(weights)) * weights)
+                rows = ((1 + np.sqrt(1 + 8 * numbers)) // 2).astype(np.intp)
+                columns = numbers.astype(np.intp) - rows * (rows - 1) // 2
+                yield Pairs(self._order[rows], self._order[columns], weights)
+
+    def item_weights(self) -> Floats:
+        """How many items each of `items` stands for.
+
+        The longest of a class is always measured, since it is the likeliest to outgrow the
+        compressor's window. It is no random choice, so it stands only for itself.
+        """
+        own = self.class_of[self.items]
+        weights = (np.bincount(self.class_of) - 1) / np.maximum(np.bincount(own) - 1, 1)
+        return np.where(np.isin(self.items, self.longest), 1, weights[own])
 
 
-def bands_of(items: Sequence[bytes]) -> Indexes:
-    return np.searchsorted(BAND_ENDS, list(map(len, items)), side="right")
-
-
-def measure_cost(setup: Setup, items: Sequence[bytes]) -> Cost:
-    bands, lengths = bands_of(items), np.array(list(map(len, items)))
-    rates = np.zeros(len(BAND_ENDS))
+def measure_cost(setup: Setup, items: Sequence[bytes]) -> tuple[Floats, int]:
+    """Return the seconds that one call takes on each item, and the number of workers."""
+    sample = Sample(items, 0)
+    timed = (c[: 1 + _TIMED_BYTES // sample.lengths[c].max(initial=1)] for c in sample.classes)
     job = Job(setup.target, setup.policy, setup.limits, samples_of(items), bulk=True)
     with open_pool(job, setup.jobs, setup.scheduler) as pool:
-        for band in np.unique(bands):
-            places = np.random.default_rng(0).permutation(np.flatnonzero(bands == band))
-            count = max(1, _TIMED_BYTES // BAND_ENDS[band])
-            rates[band] = pool.call(_seconds_per_byte, [items[at] for at in places[:count]])
-        return Cost(rates[bands] * (lengths + 1), pool.workers)
+        rates = [pool.call(_seconds_per_byte, [items[at] for at in each]) for each in timed]
+        return np.array(rates)[sample.class_of] * (sample.lengths + 1), pool.workers
 
 
 def _seconds_per_byte(context: Context, items: list[bytes]) -> float:
-    meter, count = Meter(context.target, context.policy, fast=True), 1
-    if context.target.compressor:  # a distance function may take the square of the length
-        cut = [(item[:_TIMED_BYTES], is_utf8(item)) for item in items]
-        items = [start.decode(errors="ignore").encode() if text else start for start, text in cut]
-    while True:
-        batch, started = items[:count], time.perf_counter()
-        if context.target.compressor:
-            meter.size_many(batch)
-        else:
-            for x, y in zip(batch, reversed(items), strict=False):
-                meter.call_distance(x, y)
-        seconds, count = time.perf_counter() - started, 4 * count
-        if seconds > _TIMED_S or len(batch) == len(items):
-            return seconds / (sum(map(len, batch)) + len(batch))
-
-
-def least_seconds(items: Sequence[bytes], cost: Cost) -> float:
-    """What the smallest sample takes."""
-    order, required = _order(items, 0)
-    calls = cost.seconds[order[:required]]
-    each = _ITEM_CALLS + _CONTRAST_CALLS + 2 * required
-    return float(each * max(calls.sum() / cost.workers, calls.max()))
-
-
-def sample_for_pairs(items: Sequence[bytes], max_pairs: int, seed: int) -> Sample:
-    order, _ = _order(items, seed)
-    return Sample(order, _in_turn(bands_of(items)[order]), *_groups(len(order), max_pairs))
-
-
-def sample_for_time(items: Sequence[bytes], cost: Cost, seconds: float, seed: int) -> Sample:
-    """Up to half of the time goes to the items themselves, and a quarter to their contrasts."""
-    (order, required), bands = _order(items, seed), bands_of(items)
-    calls, budget = cost.seconds[order] + _BOOKKEEPING_S, seconds * cost.workers
-    spent = np.cumsum(_ITEM_CALLS * calls + _ALONE_S)
-    count = max(required, int(np.sum(spent <= budget / 2)))
-    turns = _in_turn(bands[order[:count]])
-    affordable = int(np.sum(np.cumsum(_CONTRAST_CALLS * calls[turns]) <= budget / 4))
-    contrasted = turns[: max(len(set(bands)), affordable)]
-    left = budget - spent[count - 1] - _CONTRAST_CALLS * calls[contrasted].sum()
-    # Rounded down to a power of two, so that a little noise in the cost changes no sample.
-    pairs = 2 ** int(np.log2(max(left / (2 * calls[:count].mean()), 1)))
-    return Sample(order[:count], contrasted, *_groups(count, count + max(pairs, required**2)))
-
-
-def _order(items: Sequence[bytes], seed: int) -> tuple[Indexes, int]:
-    """Random, after the few that any sample pairs with each other; and how many those are."""
-    by_length, bands = np.argsort(list(map(len, items)), stable=True), bands_of(items)
-    longest = list({bands[at]: at for at in by_length}.values())
-    rest = np.random.default_rng(seed).permutation(np.setdiff1d(by_length, longest))
-    partner = rest[bands[rest] == bands.min()][:1]  # the shortest band has no other to meet
-    order = np.concatenate([longest, partner, rest[~np.isin(rest, partner)]])
-    return order, len(longest) + len(partner)
-
-
-def _in_turn(bands: Indexes) -> list[int]:
-    """The first item of each band, then the second of each, and so on."""
-    members = [np.flatnonzero(bands == band).tolist() for band in np.unique(bands)]
-    return [each[turn] for turn in range(_CONTRASTED) for each in members if turn < len(each)]
-
-
-def _groups(count: int, max_pairs: int) -> tuple[list[Indexes], Indexes]:
-    places, size = np.arange(count), max_pairs // count
-    if size >= min(count, _LEAST_GROUP):
-        groups = np.array_split(places, ceil(count / size))
-    else:
-        spare = max(0, max_pairs - count)
-        size = max(2, min(count, _LEAST_GROUP, isqrt(spare)))
-        affordable = min(count // size, spare // (size * size - size))
-        groups = [places[span] for span in spans(affordable * size, size)]
-    return groups, places[sum(map(len, groups)) :]
+    return measure_speed(Meter(context.target, context.policy, fast=True), items, _TIMED_S).per_byte

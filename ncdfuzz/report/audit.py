@@ -1,7 +1,8 @@
-"""An audit as lines and tables, which the terminal and the page both show."""
+"""An audit as text for the terminal. The HTML page shares its tables."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from math import ceil
 from operator import attrgetter
@@ -10,41 +11,55 @@ from typing import TYPE_CHECKING
 import numpy as np
 from msgspec.structs import replace
 
-from ncdfuzz.data.audit_result import Audit, Band, Comparison, Histogram, finite
+from ncdfuzz.data.audit_result import Audit, Comparison, LengthClass, NamedPair, Rate, finite
 from ncdfuzz.model.text import printable
 from ncdfuzz.report.console import number, table
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-LEGEND = "self, near, far: raw distance to a copy, to one 5% changed, and to a shuffle."
+Table = list[list[str]]
+"""The headings, and then the rows."""
+LEGEND = (
+    "self, near and far are the typical raw distances from an item to its copy, to a copy with 5% "
+    "changed, and to a shuffled copy. size is the compressed size, as a share of the original."
+)
 _HEADINGS = ["self", "near", "far", "lowest", "highest", "size", "MB/s", "verdict"]
-_MOST_ROWS = 18
-_BARS = 6
-_BAR_WIDTH = 40
+_MOST_ROWS, _BARS, _BAR_WIDTH = 18, 6, 40
 
 
 def print_audit(console: "Console", audit: Audit) -> None:
-    target = f"{audit.target} ({audit.build})" if audit.target else "a ready matrix"
-    _print(console, [f"{_title(audit)}; {target}", *findings(audit), ""])
+    target = f"{audit.target} ({audit.build})" if audit.target else "a matrix of distances"
+    _print(console, f"{_title(audit)}, {target}", *audit.notes, "", *_overview(audit))
+    _print(console, rate_table([audit]), *_violations(audit), mechanism_table(audit))
     if audit.lengths:
-        headings, *rows = band_table([audit])
-        console.print(table(headings, rows), LEGEND, "", sep="\n")
-    if histogram := audit.histograms["distances"]:
-        console.print(table(("distance", "pairs", ""), _bars(histogram)), "")
-    _print(console, [*refusals(audit), *_saved([audit])])
+        _print(console, length_table([audit]), LEGEND)
+    _print(console, _bars(audit), *_properties(audit), *refusals(audit), *_saved([audit]))
+    _print(console, *(f"Warning: {warning}" for warning in audit.warnings))
 
 
 def print_comparison(console: "Console", comparison: Comparison) -> None:
     audits = comparison.results
-    _print(console, [_title(audits[0]), *audits[0].notes])
-    headings, *rows = band_table(audits)
-    console.print(table(headings, rows))
-    _print(console, [LEGEND, *_saved(audits), *advice(comparison)])
+    _print(console, _title(audits[0]), *audits[0].notes, rate_table(audits))
+    _print(console, *map(mechanism_table, audits), length_table(audits), LEGEND, *_saved(audits))
+    if sampled := [audit.pairs for audit in audits if audit.sampled]:
+        _print(console, f"The rates are estimates from samples of at least {min(sampled):,} pairs.")
+    if any(audit.leaves_bounds for audit in audits):
+        _print(console, "To see the pairs that are out of bounds, audit one target alone.")
+    best = next((audit for audit in audits if audit.target == comparison.recommended), None)
+    shared = [note for note in audits[0].warnings if all(note in a.warnings for a in audits)]
+    _print(console, *(f"Left out {n}: {why}" for n, why in _grouped(comparison.left_out.items())))
+    _print(console, *(f"Warning: {note}" for note in (best.warnings if best else shared)))
+    gives = "gives slightly changed copies a much lower distance than unrelated items."
+    _print(console, f"Recommended: {best.target}. It {gives}" if best else f"No target {gives}")
 
 
-def _print(console: "Console", lines: Iterable[str]) -> None:
-    console.print(*map(printable, lines), sep="\n", soft_wrap=True)
+def _print(console: "Console", *parts: str | Table) -> None:
+    for part in parts:
+        if isinstance(part, str):
+            console.print(printable(part), soft_wrap=True)
+        elif len(part) > 1:
+            console.print("", table(part[0], part[1:]), "")
 
 
 def _title(audit: Audit) -> str:
@@ -55,123 +70,165 @@ def _saved(audits: Sequence[Audit]) -> list[str]:
     return [f"Saved {case['path']}" for audit in audits for case in audit.saved]
 
 
-def findings(audit: Audit) -> Iterator[str]:
-    yield from audit.notes
-    span = f"from {number(audit.lowest)} to {number(audit.highest)}, with mean {number(audit.mean)}"
+def _overview(audit: Audit) -> Iterator[str]:
     if audit.sampled:
-        measured = sum(band.measured_items for band in audit.lengths) or audit.items
-        yield f"A sample of {audit.pairs:,} of {audit.total_pairs:,} ordered pairs runs {span}."
-        yield f"It has {measured:,} items against themselves. --all-pairs measures every pair."
+        pairs, own = np.sum([(row.pairs, row.measured_items) for row in audit.lengths], 0)
+        yield f"Measured {pairs:,} random pairs, and {own:,} items against themselves."
+        yield "The figures below are estimates for all pairs. Brackets give 95% intervals."
     else:
-        yield f"All {audit.pairs:,} ordered pairs run {span}."
-    titles = {"lower": f"Below {audit.bounds[0]:g}", "upper": f"Above {audit.bounds[1]:g}"}
-    checks = {titles.get(check, "Undefined"): found for check, found in audit.checks.items()}
-    if clean := [f"{title}: none" for title, found in checks.items() if not found.violations]:
-        yield ". ".join(each + " in the sample" * audit.sampled for each in clean) + "."
-    for title, found in checks.items():
-        if count := found.violations:
-            shown = len(found.examples)
-            more = f"; the worst {shown} (--json names every item)" * (count > shown)
-            yield f"{title}: {count:,} pair(s) of {found.items:,} item(s){more}"
-        for pair in found.examples:
-            x, y = (f"{item.name} {item.text or ''}".strip() for item in (pair.x, pair.y))
-            yield f"  {number(pair.value):>9}  {x} with {'itself' if x == y else y}"
-    if asymmetry := audit.asymmetry:
-        gap = f", by up to {number(asymmetry.largest)}" if asymmetry.pairs else ""
-        yield f"Asymmetric: {asymmetry.pairs:,} of {asymmetry.of:,} unordered pairs{gap}"
+        yield f"Measured all {audit.pairs:,} ordered pairs, so the figures below are exact."
+    yield f"For two different items, the mean is {number(audit.mean)}."
+    yield f"The values measured run from {number(audit.lowest)} to {number(audit.highest)}."
+
+
+def check_titles(audit: Audit) -> dict[str, str]:
+    low, high = audit.bounds
+    return {"lower": f"below {low:g}", "upper": f"above {high:g}", "defined": "undefined"}
+
+
+def _violations(audit: Audit) -> Iterator[str]:
+    for check, title in check_titles(audit).items():
+        if (found := audit.checks[check]).violations:
+            yield f"Found {found.violations:,} value(s) {title}, among {found.items:,} item(s):"
+            yield from (f"  {number(pair.value):>9}  {describe(pair)}" for pair in found.examples)
+        if found.violations > len(found.examples):
+            yield "These are the worst. The output of --json names every item involved."
+        explained = sum(each.violations for each in found.mechanisms.values())
+        if 0 < explained < found.violations:
+            yield f"There was time to explain {explained:,} of them, chosen at random."
+    if audit.sampled and not audit.leaves_bounds:
+        yield "No pair in the sample is out of bounds. Use --all-pairs to check the others."
+
+
+def describe(pair: NamedPair, *, texts: bool = True) -> str:
+    x, y = (f"{i.name} {i.text}" if texts and i.text else i.name for i in (pair.x, pair.y))
+    return f"{x} with {'itself' if x == y else y}"
+
+
+def _properties(audit: Audit) -> Iterator[str]:
+    about, seen = "about " * audit.sampled, " in the sample" * audit.sampled
+    if (order := audit.asymmetry) and order.pairs:
+        share, gap = percent(order.pairs / order.of), number(order.largest)
+        yield f"Swapping the items changes {about}{share} of the values, by up to {gap}{seen}."
     if own := audit.self_distance:
-        far = f", and above {own.threshold:g} for {own.high:,} item(s)" * bool(own.high)
-        yield f"Self-distance: at most {number(own.highest)}{far}"
-    yield from (f"Warning: {warning}" for warning in audit.warnings)
+        side = "below" if audit.similarity else "above"
+        yield f"The worst value measured for an item against itself is {number(own.highest)}."
+        yield from [f"It is {side} {own.threshold:g} for {about}{own.high:,} item(s)."][: own.high]
 
 
 def refusals(audit: Audit) -> Iterator[str]:
     reasons = ((each.call, " and ".join(each.reasons)) for each in audit.downstream)
     refusing = _grouped((call, why) for call, why in reasons if why)
-    yield from (f"{calls} would refuse {why}." for calls, why in refusing)
+    matrix = "the matrix of equivalent distances" if audit.similarity else "the matrix"
+    yield from (f"{calls} would refuse {matrix}, because it has {why}." for calls, why in refusing)
     if not refusing:
-        yield f"scikit-learn and SciPy accept {'the sample' if audit.sampled else 'this matrix'}."
+        yield f"scikit-learn and SciPy would accept {'the sample' if audit.sampled else matrix}."
     elif audit.target:
         yield "`ncdfuzz matrix` writes distances that they accept."
 
 
-def advice(comparison: Comparison) -> Iterator[str]:
-    audits = comparison.results
-    if sampled := [audit.pairs for audit in audits if audit.sampled]:
-        total = audits[0].total_pairs
-        yield f"Samples have {min(sampled):,} or more of the {total:,} pairs; --time adds more."
-    if broken := sum(audit.leaves_bounds for audit in audits):
-        yield f"{broken} target(s) leave the bounds. An audit of one names the pairs."
-    yield from (f"Left out {names}: {why}" for names, why in _grouped(comparison.left_out.items()))
-    best = next((audit for audit in audits if audit.target == comparison.recommended), None)
-    shared = [note for note in audits[0].warnings if all(note in a.warnings for a in audits)]
-    yield from (f"Warning: {note}" for note in (best.warnings if best else shared))
-    if best:
-        yield f"Recommended: {best.target}. It parts near from far, at a good size and speed."
-    else:
-        yield "None of those measured tells near copies of these items from unrelated ones."
-
-
 def _grouped(reasons: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-    """Names with the same reason share a line."""
+    """Put the names that have the same reason on one line."""
     names: dict[str, list[str]] = defaultdict(list)
     for name, reason in reasons:
         names[reason].append(name)
     return [(", ".join(each), reason) for reason, each in names.items()]
 
 
-def band_table(audits: Sequence[Audit]) -> list[list[str]]:
-    """Headings, and a row for each length and target; past one screen, for each target."""
+def _rounded(value: float, digits: int) -> str:
+    """Keep significant digits, so that a rare violation never looks like none."""
+    return np.format_float_positional(value, digits, fractional=False, trim="-")
+
+
+def percent(share: float) -> str:
+    return f"{_rounded(100 * share, 3)}%"
+
+
+def rate_text(rate: Rate) -> str:
+    interval = f" ({percent(rate.low)} to {percent(rate.high)})" * (rate.low < rate.high)
+    return "-" if rate.estimate is None else percent(rate.estimate) + interval
+
+
+def span(row: LengthClass) -> str:
+    return f"{row.shortest:,}" + f" to {row.longest:,}" * (row.longest > row.shortest)
+
+
+def rate_table(audits: Sequence[Audit]) -> Table:
+    """One audit gets a row for each class of lengths. Several get one row each."""
+    first, titles = audits[0], check_titles(audits[0])
+    rows = [(str(a.target), {name: a.checks[name].rate for name in titles}) for a in audits]
+    if len(audits) == 1:
+        classes = [(f"longer item {span(row)} B", row.rates) for row in first.lengths if row.pairs]
+        rows = [("all", rows[0][1]), *(classes if len(classes) > 1 else [])]
+    headings = titles.values() if all(a.bounds == first.bounds for a in audits) else titles
+    cells = ([label, *(rate_text(rates[name]) for name in titles)] for label, rates in rows)
+    return [["pairs of different items", *headings], *cells]
+
+
+def mechanism_table(audit: Audit) -> Table:
+    pair = partial(describe, texts=False)
+    rows = (
+        [title, name, f"{each.violations:,}", percent(each.share), pair(each.shortest)]
+        for check, title in check_titles(audit).items()
+        for name, each in audit.checks[check].mechanisms.items()
+    )
+    return [[str(audit.target), "mechanism", "found", "share of all", "shortest pair"], *rows]
+
+
+def length_table(audits: Sequence[Audit]) -> Table:
+    """A row for each length and target, or only for each target if that would fill the screen."""
     if len(audits) > 1 and not 1 < len(audits[0].lengths) <= _MOST_ROWS / len(audits):
         audits = [audit for audit in audits if audit.lengths]
         return [["target", *_HEADINGS], *([str(a.target), *_cells(_overall(a))] for a in audits)]
     rows = [["bytes (items)", "target", *_HEADINGS]]
-    for bands in zip(*(audit.lengths for audit in audits), strict=False):
-        first = bands[0]
-        span = f"{first.shortest:,}" + f" to {first.longest:,}" * (first.longest > first.shortest)
-        for audit, band in zip(audits, bands, strict=True):
-            label = f"{span} ({band.items:,})" if band is first else ""
-            rows.append([label, str(audit.target), *_cells(band)])
+    for classes in zip(*(audit.lengths for audit in audits), strict=False):
+        for audit, row in zip(audits, classes, strict=True):
+            label = f"{span(row)} ({row.items:,})" if row is classes[0] else ""
+            rows.append([label, str(audit.target), *_cells(row)])
     return rows
 
 
-def _overall(audit: Audit) -> Band:
-    """Means over the items, and up to which length the target is usable."""
-    bands = audit.lengths
-    good = [band for band in bands if band.verdict == "usable"]
-    if len(bands) in (1, len(good)):
-        verdict = bands[0].verdict
+def _overall(audit: Audit) -> LengthClass:
+    """Average over the items, and say up to which length the target is usable."""
+    rows = audit.lengths
+    good = [row for row in rows if row.verdict == "usable"]
+    if len(rows) in (1, len(good)):
+        verdict = rows[0].verdict
     elif good:
-        is_short = good == bands[: len(good)]
+        is_short = good == rows[: len(good)]
         verdict = f"usable to {good[-1].longest:,} B" if is_short else "usable in part"
     else:
-        verdict = f"{audit.unusable_items:,} unusable" if audit.unusable_items else "weak"
+        about = "about " * any(row.measured_items < row.items for row in rows)
+        verdict = f"{about}{audit.unusable_items:,} unusable" if audit.unusable_items else "weak"
     names = "self_distance", "near_copy", "unrelated", "compressed_share", "bytes_per_second"
     means = {name: finite(audit.average(attrgetter(name))) for name in names}
-    return replace(bands[0], **means, lowest=audit.lowest, highest=audit.highest, verdict=verdict)
+    return replace(rows[0], **means, lowest=audit.lowest, highest=audit.highest, verdict=verdict)
 
 
-def _cells(band: Band) -> list[str]:
+def _cells(row: LengthClass) -> list[str]:
     def cell(value: float | None, form: str) -> str:
         return "-" if value is None else format(value, form)
 
-    speed = (band.bytes_per_second or 0) / 1e6
     return [
-        *(cell(value, ".2f") for value in (band.self_distance, band.near_copy, band.unrelated)),
-        *(cell(value, "6.3f") for value in (band.lowest, band.highest)),
-        cell(band.compressed_share, "4.0%"),
-        np.format_float_positional(speed, 2, fractional=False, trim="-"),
-        band.verdict,
+        *(cell(value, ".2f") for value in (row.self_distance, row.near_copy, row.unrelated)),
+        *(cell(value, "6.3f") for value in (row.lowest, row.highest)),
+        cell(row.compressed_share, "4.0%"),
+        _rounded((row.bytes_per_second or 0) / 1e6, 2),
+        row.verdict,
     ]
 
 
-def _bars(histogram: Histogram) -> Iterator[tuple[str, str, str]]:
+def _bars(audit: Audit) -> Table:
+    if not (histogram := audit.histograms["distances"]):
+        return []
     edges, counts = histogram.edges, histogram.counts
-    step = ceil(len(counts) / _BARS)
-    # 0 and 1 always start a bar, so that no bar mixes values inside and outside the bounds.
-    cuts = [0, *(at for at, edge in enumerate(edges[:-1]) if at and edge in (0, 1)), len(counts)]
+    # A bound always starts a bar, so that no bar mixes values inside and outside the bounds.
+    inner = (at for at, edge in enumerate(edges[:-1]) if at and edge in audit.bounds)
+    cuts, step = [0, *inner, len(counts)], ceil(len(counts) / _BARS)
     starts = [at for a, b in pairwise(cuts) for at in range(a, b, step)]
-    sums = np.add.reduceat(counts, starts).tolist()
-    for start, stop, count in zip(starts, [*starts[1:], len(counts)], sums, strict=True):
-        bar = "#" * ceil(_BAR_WIDTH * count / max(sums))
-        yield f"{edges[start]:5.2f} to {edges[stop]:5.2f}", f"{count:,}", bar
+    shares = np.add.reduceat(counts, starts) / sum(counts)
+    rows = [["value", "pairs", ""]]
+    for start, stop, share in zip(starts, [*starts[1:], len(counts)], shares, strict=True):
+        bar = "#" * ceil(_BAR_WIDTH * share / shares.max())
+        rows.append([f"{edges[start]:5.2f} to {edges[stop]:5.2f}", percent(share), bar])
+    return rows

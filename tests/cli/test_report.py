@@ -1,3 +1,4 @@
+import csv
 import html
 import json
 import re
@@ -9,11 +10,13 @@ import sys
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
 from ncdfuzz import BadInput, Compressor
 from ncdfuzz.corpus.store import case_files, save_case, shipped_corpus
+from ncdfuzz.data.audit_result import Histogram, load_audit
 from ncdfuzz.measure.checks import judge_case
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.target import TargetSpec
@@ -22,6 +25,7 @@ from ncdfuzz.registry.targets import make_policy, make_target
 pytest.importorskip("matplotlib")
 pytest.importorskip("jinja2")
 
+STORED = Path(__file__).parents[1] / "data"
 DOCS = Path(__file__).parents[2] / "docs"
 MARKUP = "<script>alert(1)</script>\x1b[2J$\\x$"
 FRAGILE = """
@@ -74,9 +78,10 @@ def test_the_page_shows_the_corpus_and_an_audit_as_text(cli, tmp_path, corpus):
     assert (done["cases"], len(done["unexplained"])) == (3, 1)
     assert not (tmp_path / "ran").exists()
     assert "Lowest -0.0714 on period-3 repeats , 6 + 6 bytes. The streams show: x spends" in text
-    assert "hold on all the cases: floor, clamp, " in text
+    assert "keep all the cases within their bounds: floor, clamp, " in text
     assert "6 + 6 bytes · short-repeat" in text
-    assert "Audit of <b>.txt" in text
+    assert "Summary <b>.txt has 2 items. The audit measured all 4 ordered pairs" in text
+    assert "1 of the values measured is below 0 , only for items against themselves" in text
     assert "-0.0833 line 1 'aaaa' with itself" in text
     assert repr(MARKUP) in text
     assert "<script" not in page
@@ -84,6 +89,69 @@ def test_the_page_shows_the_corpus_and_an_audit_as_text(cli, tmp_path, corpus):
     assert not re.findall(r'(?:src|srcset|href)="(?!data:|#)', page)
     command = html.unescape(re.search(r"<pre>ncdfuzz (replay .*?)</pre>", page)[1])
     cli(*shlex.split(command), status=0)
+
+
+@pytest.mark.parametrize("stored", sorted(STORED.glob("audit-*.json")), ids=lambda path: path.name)
+def test_an_audit_of_an_earlier_release_claims_only_what_it_measured(cli, tmp_path, stored):
+    done = cli("report", "--audit", str(stored), "--out", "r.html", "--figures", "f", "--json")
+    text, audit = words((tmp_path / "r.html").read_text()), load_audit(stored).results[0]
+    assert (done.json["audits"], done.json["cases"]) == (1, 0)
+    assert f"Their mean, {audit.mean:.4f}, includes items against themselves" in text
+    assert "interval" not in text and not list(tmp_path.glob("f/rate*"))
+    assert ("a sample of" in text) == audit.sampled
+    for pair in audit.checks["lower"].examples:
+        assert f"{pair.value:.4f} {pair.x.name}" in text
+    table = next(tmp_path.glob("f/distances-gzip*.csv")).read_text()
+    assert ('"pairs measured"' in table) == audit.sampled
+
+
+@pytest.fixture
+def audited(cli, tmp_path):
+    lines = [f"{n} " + "abc"[n % 3] * n + str(n**n) for n in range(5, 300, 10)]
+    (tmp_path / "items.txt").write_text("\n".join(lines))
+    document = cli("audit", "items.txt", "--max-pairs", "200", "--json").json
+    document["target"] = f"=1+1/../{MARKUP}"
+    (tmp_path / "a.json").write_text(json.dumps(document))
+    return document
+
+
+@pytest.mark.slow
+def test_each_figure_has_its_numbers_and_names_stay_text(cli, tmp_path, audited):
+    written = cli("report", "--audit", "a.json", "--figures", "f", "--json", status=0).json
+    files = sorted((tmp_path / "f").iterdir())
+    assert [tmp_path / name for name in sorted(written["figures"])] == files
+    assert [file.suffix for file in files] == [".csv", ".svg"] * 6
+    for file in files[1::2]:
+        assert not ElementTree.parse(file).findall(".//{*}script")
+    assert "pairs above 1 (%)" in (tmp_path / "f/rate-upper.svg").read_text()
+    rows = list(csv.DictReader((tmp_path / "f/rate-upper.csv").read_text().splitlines()))
+    rates = [audited["checks"]["upper"]["rate"], *(r["rates"]["upper"] for r in audited["lengths"])]
+    assert [[float(row[key]) for key in ("rate", "low", "high")] for row in rows] == [
+        list(rate.values()) for rate in rates
+    ]
+    assert len(rows) == 3 and rows[0]["pairs"] == "200"
+    assert all(row["target"].startswith("'=1+1") for row in rows)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("edited", ["rate-upper.svg", "rate-upper.csv"])
+def test_figures_replace_only_their_own_unedited_files(cli, tmp_path, audited, edited):
+    def contents():
+        return {file.name: file.read_bytes() for file in (tmp_path / "f").iterdir()}
+
+    command = "report", "--audit", "a.json", "--figures", "f"
+    cli(*command, status=0)
+    first = contents()
+    audited["checks"]["upper"]["rate"]["high"] = 1
+    (tmp_path / "a.json").write_text(json.dumps(audited))
+    cli(*command, status=0)
+    assert contents()[edited] != first[edited]
+    (tmp_path / "f" / edited).write_bytes(contents()[edited].replace(b"all", b"ALL"))
+    before = contents()
+    assert "--force" in cli(*command, "--out", "r.html", status=2).stderr
+    assert contents() == before and not (tmp_path / "r.html").exists()
+    cli(*command, "--force", status=0)
+    assert contents() != before
 
 
 def test_a_case_that_crashes_costs_the_page_only_itself(cli, tmp_path):
@@ -116,10 +184,12 @@ def test_pictures_hold_no_tex_and_ignore_the_users_settings():
 
     from ncdfuzz.report.page.plots import histogram
 
-    plain = histogram([1, 10, 100_000], [3, 4], of_sizes=True)
+    [audit] = load_audit(STORED / "audit-version-1.json").results
+    arguments = audit, "raw_lengths", Histogram([1, 10, 100_000], [3, 4])
+    plain = histogram(*arguments).svg
     assert "$" not in plain and ">10 k<" in plain
     with matplotlib.rc_context({"text.usetex": True, "xtick.color": "white"}):
-        assert histogram([1, 10, 100_000], [3, 4], of_sizes=True) == plain
+        assert histogram(*arguments).svg == plain
 
 
 @pytest.mark.slow
@@ -167,14 +237,12 @@ def test_bad_input_leaves_files_as_they_were(cli, tmp_path, arguments, problem):
 @pytest.mark.parametrize(
     ("content", "problem"),
     [
-        ('{"format": "ncdfuzz-audit", "version": 2}', "newer"),
+        ('{"format": "ncdfuzz-audit", "version": 3}', "newer"),
         ('{"format": "ncdfuzz-audit", "version": 1, "checks": []}', "damaged"),
         ('{"format": "ncdf', "damaged"),
     ],
 )
 def test_an_unreadable_audit_is_named(tmp_path, content, problem):
-    from ncdfuzz.report.page.stored_audit import load_audit
-
     (tmp_path / "audit.json").write_text(content)
     with pytest.raises(BadInput, match=problem):
         load_audit(tmp_path / "audit.json")
@@ -188,7 +256,7 @@ def test_the_atlas_says_only_what_its_corpus_shows(tmp_path, corpus, monkeypatch
     atlas = (tmp_path / "atlas.md").read_text()
     assert "| period-3 repeats, 6 B | `short-repeat` | – |" in atlas
     assert "holds no negative pair for brotli" in atlas
-    assert "No case in the corpus passes it" in atlas
+    assert "No case in the corpus exceeds it" in atlas
     assert "-0.0714" in (tmp_path / "atlas.svg").read_text()
 
 

@@ -4,7 +4,6 @@ import re
 import tracemalloc
 import warnings
 import zlib
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,16 +11,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ncdfuzz
-from ncdfuzz.data import sampling
 from ncdfuzz.data.audit import audit_data, audit_matrix
+from ncdfuzz.data.audit_result import load_audit
 from ncdfuzz.data.comparison import audit_each, recommend
 from ncdfuzz.data.dataset import Dataset
 from ncdfuzz.data.matrix_reader import open_npy
-from ncdfuzz.data.sampling import Cost, sample_for_pairs, sample_for_time
+from ncdfuzz.data.sampling import Pairs, Sample
+from ncdfuzz.data.summary import Summary
 from ncdfuzz.data.workload import Setup
 from ncdfuzz.registry.targets import make_policy, make_target
-from ncdfuzz.report.audit import band_table, findings
-from ncdfuzz.report.page.stored_audit import load_audit
+from ncdfuzz.report.audit import length_table
 
 TEXTS = ["see you at five", ":-) :-)", "\x1b[31m[red]hello", "at five then, see you there"]
 RAW = make_policy("raw")
@@ -36,9 +35,8 @@ def messages(tmp_path):
 
 def audit(items, max_pairs=10**6, compressor="deflate"):
     dataset = Dataset(items, [f"item {index}" for index in range(len(items))])
-    return audit_data(
-        Setup(make_target(compressor), RAW, jobs=1), dataset, sample_for_pairs(items, max_pairs, 0)
-    )
+    setup = Setup(make_target(compressor), RAW, jobs=1)
+    return audit_data(setup, dataset, Sample(items, 0).draw(max_pairs // 2))
 
 
 def test_it_names_the_message_and_saves_nothing(cli, messages, tmp_path, stock_zlib):
@@ -79,41 +77,99 @@ def test_the_counts_are_those_of_the_whole_matrix(tmp_path):
     assert result.self_distance.high == np.sum(matrix.diagonal() > 0.3)
 
 
-@given(st.integers(1, 70), st.integers(1, 3000))
-def test_a_sample_keeps_its_limit_and_holds_each_item_once(count, limit):
-    sample = sample_for_pairs([b"%d" % n for n in range(count)], limit, 0)
-    pairs = sum(len(group) ** 2 for group in sample.groups) + len(sample.alone)
-    assert min(limit, count**2) / 4 <= pairs <= max(limit, count)
-    assert (pairs < count**2) == (limit < count**2 and count > 1)
-    held = sample.items[np.concatenate([*sample.groups, sample.alone])]
-    assert sorted(held) == list(range(count))
+LENGTHS = st.lists(st.sampled_from([0, 9, 600, 40_000]), min_size=1, max_size=120)
 
 
-@pytest.mark.parametrize("limit", [1, 200, 2500, 4900])
-def test_an_audit_measures_its_sample_and_each_item_with_itself(limit):
-    items = [b"%d" % n for n in range(70)]
-    result, sample = audit(items, limit, lambda data: data), sample_for_pairs(items, limit, 0)
-    assert result.pairs == sum(len(group) ** 2 for group in sample.groups) + len(sample.alone)
-    assert result.pairs == 70 + 2 * result.asymmetry.of
-    assert (result.self_distance.high, result.self_distance.highest) == (70, 1)
+def drawn(sample, at_once=1000):
+    return [pair for batch in sample.pairs(at_once) for pair in zip(*batch, strict=True)]
 
 
-@given(
-    st.lists(st.sampled_from([0, 9, 600, 40_000]), min_size=1, max_size=300),
-    st.sampled_from([1e-9, 1e-7, 1e-5]),
-    st.sampled_from([0.01, 1, 60]),
-)
+@given(LENGTHS, st.integers(0, 8000), st.integers(0, 9))
+def test_a_sample_has_distinct_pairs_whose_weights_add_up_to_all_pairs(lengths, limit, seed):
+    sample = Sample(list(map(bytes, lengths)), seed).draw(limit)
+    pairs, total = drawn(sample), len(lengths) * (len(lengths) - 1) // 2
+    assert min(limit, total) - 3 <= len(pairs) <= max(limit, 0) + 3
+    assert len(pairs) == total or limit < total
+    assert len({frozenset((x, y)) for x, y, _ in pairs if x != y}) == len(pairs)
+    for longer in 600, 40_000:
+        weight = sum(w for x, y, w in pairs if max(lengths[x], lengths[y]) < longer)
+        count = sum(length < longer for length in lengths)
+        assert weight == count * (count - 1) // 2
+    assert sum(weight for *_, weight in pairs) == total
+    assert drawn(sample, 3) == pairs
+
+
+@given(LENGTHS, st.sampled_from([1e-9, 1e-7, 1e-5]), st.sampled_from([0.01, 1, 60]))
 def test_a_sample_fits_its_time_and_holds_every_length(lengths, seconds_per_byte, seconds):
-    items, calls = list(map(bytes, lengths)), seconds_per_byte * (np.array(lengths) + 1)
-    sample = sample_for_time(items, Cost(calls, 1), seconds, 0)
-    assert {lengths[at] // 512 for at in sample.items[sample.contrasted]} == {
-        n // 512 for n in lengths
-    }
-    assert sorted(np.concatenate([*sample.groups, sample.alone])) == list(range(len(sample.items)))
-    cost = sum(2 * len(group) * calls[sample.items[group]].sum() for group in sample.groups)
-    assert cost <= 2 * seconds + 10 * calls.max()
-    if seconds > 20 * len(items) * (calls.sum() + 1e-3):
-        assert [len(group) for group in sample.groups] == [len(items)]
+    calls = seconds_per_byte * (np.array(lengths) + 1)
+    sample = Sample(list(map(bytes, lengths)), 0).draw_for_time(calls, seconds)
+    pairs = drawn(sample)
+    assert {lengths[at] // 512 for at in sample.items} == {n // 512 for n in lengths}
+    assert {at for x, y, _ in pairs for at in (x, y)} <= set(sample.items)
+    assert sample.item_weights().sum() == pytest.approx(len(lengths))
+    assert sum(2 * (calls[x] + calls[y]) for x, y, _ in pairs) <= 2 * seconds + 12 * calls.max()
+    if seconds > 20 * len(lengths) * (calls.sum() + 1e-3):
+        assert len(pairs) == len(lengths) * (len(lengths) - 1) // 2
+
+
+def test_the_pairs_of_millions_of_items_are_numbered_without_error():
+    sample = Sample([b""] * 2_000_000, 0).draw(1000)
+    pairs = drawn(sample)
+    assert len(pairs) == 1000 and all(x != y for x, y, _ in pairs)
+    assert sum(weight for *_, weight in pairs) == 2_000_000 * 1_999_999 // 2
+
+
+def test_the_intervals_hold_the_true_rate_when_few_items_cause_the_violations():
+    rng = np.random.default_rng(0)
+    items = list(map(bytes, rng.choice([9, 600, 3000], 400, p=[0.85, 0.12, 0.03])))
+    odd = rng.random(400) < [len(item) / 6000 + 0.01 for item in items]
+    matrix = np.where((odd[:, None] | odd) & (rng.random((400, 400)) < 0.7), 1.1, 0.5)
+    np.fill_diagonal(matrix, 0)
+    true_rate, results = np.sum(matrix > 1) / (400 * 399), []
+    for seed in range(200):
+        sample = Sample(items, seed).draw(150)
+        summary = Summary((400, 400), RAW, sample.class_of)
+        x, y, weights = map(np.array, zip(*drawn(sample), strict=True))
+        summary.add(Pairs(x, y, weights), matrix[x, y])
+        summary.add(Pairs(y, x, weights), matrix[y, x])
+        results.append(summary.rate("upper"))
+    assert sum(rate.low <= true_rate <= rate.high for rate in results) >= 190
+    assert np.mean([rate.estimate for rate in results]) == pytest.approx(true_rate, rel=0.05)
+    assert np.mean([rate.high - rate.low for rate in results]) < 2 * true_rate
+
+
+def test_a_sample_estimates_each_figure_of_the_whole():
+    rng = random.Random(0)
+    items = [dna(rng.randint(20, 90), seed).encode() for seed in range(110)]
+    items += [rng.randbytes(600) for _ in range(10)]
+    whole, part = audit(items), audit(items, 2000)
+    matrix = ncdfuzz.pairwise(items, compressor="deflate", policy="raw")
+    different = matrix[~np.eye(120, dtype=bool)]
+    assert whole.mean == pytest.approx(different.mean())
+    rate = whole.checks["upper"].rate
+    assert rate.low == rate.estimate == rate.high == pytest.approx(np.mean(different > 1))
+    assert rate.estimate > 0 and (part.pairs, part.sampled) == (2000 + 120, True)
+    assert part.mean == pytest.approx(whole.mean, abs=0.005)
+    assert part.asymmetry.of == whole.asymmetry.of
+    assert part.asymmetry.pairs == pytest.approx(whole.asymmetry.pairs, rel=0.08)
+    assert part.self_distance == whole.self_distance
+    assert sum(part.histograms["distances"].counts) == pytest.approx(len(different), abs=20)
+    for estimated, exact in zip(part.lengths, whole.lengths, strict=True):
+        rate = estimated.rates["upper"]
+        assert rate.low <= exact.rates["upper"].estimate <= rate.high and rate.low < rate.high
+
+
+def test_violations_are_counted_by_mechanism_as_verify_counts_them(cli, tmp_path, stock_zlib):
+    (tmp_path / "a.txt").write_text("aaaa\nbbbb\nsomething else\n")
+    lower = cli("audit", "a.txt", "--mechanisms", "--json", status=1).json["checks"]["lower"]
+    [(name, found)] = lower["mechanisms"].items()
+    verified = cli("verify", "--alphabet", "a", "--max-total", "8", "--mechanisms", "--json").json
+    assert [name] == list(verified["checks"]["lower"]["mechanisms"])
+    assert (found["violations"], found["share"], lower["violations"]) == (2, 1, 2)
+    assert found["shortest"]["x"]["text"] in ("'aaaa'", "'bbbb'")
+    assert name in cli("audit", "a.txt", "--mechanisms", status=1).stdout
+    refused = cli("audit", "a.txt", "--mechanisms", "--distance", "operator:truediv", status=2)
+    assert "Leave out --mechanisms" in refused.stderr
 
 
 def dna(length, seed=0):
@@ -151,9 +207,9 @@ def audit_at_rates(monkeypatch, items, rates, named=()):
     """As if one call of each target took so many seconds, on a clock that stands still."""
 
     def cost(setup, items):
-        return Cost(np.full(len(items), rates[setup.target.spec.name]), 1)
+        return np.full(len(items), rates[setup.target.spec.name]), 1
 
-    monkeypatch.setattr(sampling, "measure_cost", cost)
+    monkeypatch.setattr("ncdfuzz.data.comparison.measure_cost", cost)
     monkeypatch.setattr("ncdfuzz.data.comparison.monotonic", lambda: 0)
     setups = {name: Setup(make_target(name), RAW, jobs=1) for name in rates}
     dataset = Dataset(items, list(map(str, range(len(items)))))
@@ -164,13 +220,13 @@ def test_only_a_target_that_was_not_named_is_left_out_as_slow(monkeypatch):
     items, rates = [b"text %d" % n for n in range(9)], {"deflate": 1e-6, "bz2": 10, "gzip": 10}
     audits, left_out = audit_at_rates(monkeypatch, items, rates, named=["gzip"])
     assert "raise --time" in str(left_out["bz2"])
-    assert [each.pairs for each in audits] == [81, 4]
+    assert audits[0].pairs == 81 and audits[1].lengths[0].pairs == 2
 
 
 def test_an_audit_runs_late_only_until_it_has_a_target_to_recommend(monkeypatch):
     items = [random.Random(seed).randbytes(2000) for seed in range(2)]
     blind, seeing = ["deflate:wbits=9", "gzip:wbits=9"], ["deflate", "gzip"]
-    rates = dict(zip(blind + seeing, [1e-6, 2, 2.1, 2.2], strict=True))  # 38 calls are the least
+    rates = dict(zip(blind + seeing, [1e-6, 2, 2.1, 2.2], strict=True))  # 31 calls are the least
     audits, left_out = audit_at_rates(monkeypatch, items, rates)
     assert (recommend(audits).target, sorted(left_out)) == ("deflate", ["gzip", "gzip:wbits=9"])
 
@@ -178,22 +234,23 @@ def test_an_audit_runs_late_only_until_it_has_a_target_to_recommend(monkeypatch)
 def test_many_targets_take_a_row_each_and_say_up_to_which_length():
     items = [random.Random(length).randbytes(length) for length in (200, 2000)]
     audits = [audit(items, compressor=name) for name in ("deflate", "deflate:wbits=9")]
-    assert [row[:2] for row in band_table(audits)[1:3]] == [
+    assert [row[:2] for row in length_table(audits)[1:3]] == [
         ["200 (1)", "deflate"],
         ["", "deflate:wbits=9"],
     ]
-    _, *rows = band_table(audits * 9)
+    _, *rows = length_table(audits * 9)
     assert [row[-1] for row in rows] == ["usable", "usable to 200 B"] * 9
 
 
 def test_unusable_items_are_scaled_up_from_a_sample():
     items = [random.Random(seed).randbytes(40_000) for seed in range(6)]
-    sample = sample_for_time(items, Cost(np.ones(6), 1), 1, 0)
+    sample = Sample(items, 0).draw_for_time(np.ones(6), 1)
     result = audit_data(
         Setup(make_target("deflate"), RAW, jobs=1), Dataset(items, list("abcdef")), sample
     )
     [length] = result.lengths
-    assert (length.measured_items, length.verdict) == (2, "about 6 unusable")
+    assert length.measured_items < 6 and length.verdict == "about 6 unusable"
+    assert result.self_distance.high == sum(result.histograms["compressed_lengths"].counts) == 6
 
 
 def test_a_compressor_that_finds_little_is_not_recommended_for_its_speed():
@@ -235,9 +292,6 @@ def test_a_stored_audit_of_one_or_several_targets_opens(cli, messages, tmp_path)
         ["gzip", "bz2"],
         "gzip",
     )
-    [old] = load_audit(Path(__file__).with_name("audit-version-1.json")).results
-    assert any(line.startswith("    -0.0370  ") for line in findings(old))
-    assert len(list(filter(None, old.histograms.values()))) == 4
 
 
 @pytest.mark.slow

@@ -43,20 +43,26 @@ _MINIMIZE_S = 10
         default=60,
         show_default=True,
         metavar="SECONDS",
-        help="Sample so as to end in about this time.",
+        help="Measure as large a random sample of pairs as fits in about this time.",
     ),
     click.option(
-        "--max-pairs", type=click.IntRange(min=1), metavar="N", help="Sample by count instead."
+        "--max-pairs",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="Measure N pairs of different items, however long that takes. This is repeatable.",
     ),
-    click.option("--all-pairs", is_flag=True, help="Never sample."),
-    click.option("--seed", type=click.IntRange(min=0), default=0, help="Chooses the sample."),
+    click.option("--all-pairs", is_flag=True, help="Measure every pair instead of a sample."),
+    click.option(
+        "--seed", type=click.IntRange(min=0), default=0, help="Chooses the random sample."
+    ),
     jobs_option,
     scheduler_option,
 )
 @section(
-    "Saving",
+    "Violations",
+    click.option("--mechanisms", is_flag=True, help="Count the violations by their cause."),
     click.option(
-        "--save", is_flag=True, help="Minimize violations and save them. They may hold your data."
+        "--save", is_flag=True, help="Minimize and save the worst pairs. They may hold your data."
     ),
     corpus_option,
 )
@@ -72,17 +78,18 @@ def command(
     max_pairs: int | None,
     all_pairs: bool,
     seed: int,
+    mechanisms: bool,
     save: bool,
     corpus: Path,
     jobs: int | None,
     scheduler: str | None,
     limits: "Limits",
 ) -> int:
-    """Check the distances between your own items, and see which compressor suits them.
+    """See how often your own data breaks the bounds, and which compressor suits it.
 
-    DATA is a table, JSON Lines, FASTA, a text on each line, a folder, or a ready matrix. The target
-    is deflate unless you choose; several, or --all, are compared. Exits with 1 if a pair leaves the
-    bounds, or a target cannot tell an item from unrelated ones.
+    DATA is a file or a folder of items, or a matrix of distances. The compressor is deflate unless
+    you choose another. Name several, or give --all, to compare them. The exit status is 1 if a pair
+    is out of bounds, or if a compressor cannot tell an item's copy from unrelated items.
     """
     from msgspec import to_builtins
 
@@ -93,6 +100,7 @@ def command(
     from ncdfuzz.data.matrix_reader import ReadyMatrix
     from ncdfuzz.data.reader import read_items_or_matrix
     from ncdfuzz.data.workload import Setup
+    from ncdfuzz.explain import mechanism_of
     from ncdfuzz.report.audit import print_audit, print_comparison
     from ncdfuzz.report.console import progress_bar
 
@@ -106,8 +114,8 @@ def command(
     left_out: dict[str, NcdfuzzError] = {}
     named = {spec.label for spec in selection.specs}
     if isinstance(found, ReadyMatrix):
-        if save:
-            raise BadInput("A matrix has no items to save. Audit the data that it was made from.")
+        if save or mechanisms:
+            raise BadInput("A matrix has no items to save or explain. Audit the data behind it.")
         audits, several = [audit_matrix(found, policy)], False
     else:
         targets, left_out = selection.open_all() if selection else ([], {})
@@ -117,9 +125,8 @@ def command(
             setups = {t.spec.label: Setup(t, policy, jobs, scheduler, limits) for t in targets}
             for label, setup in setups.items():
                 setup.progress = partial(update, description=label)
-            audits, errors = audit_each(
-                setups, found, seconds=seconds, max_pairs=max_pairs, seed=seed, named=named
-            )
+            explain = mechanism_of if mechanisms else None
+            audits, errors = audit_each(setups, found, seconds, max_pairs, seed, named, explain)
         left_out |= errors
         several = selection.everything or len(targets) > 1
         for audit in audits if save else ():
@@ -136,7 +143,7 @@ def command(
         print_comparison(output.console, comparison)
     else:
         print_audit(output.console, audits[0])
-    # Of those that only --all chose, one that is missing, unsuited or slow is nobody's mistake.
+    # A target that only --all chose may be missing, unsuited or slow without failing the audit.
     failed = [e for name, e in left_out.items() if name in named or isinstance(e, TargetFault)]
     has_findings = any(audit.leaves_bounds or audit.unusable_items for audit in audits)
     return max([int(has_findings), *(error.status for error in failed)])
@@ -145,7 +152,7 @@ def command(
 def _save(
     setup: "Setup", examples: list[tuple[str, tuple[bytes, bytes]]], corpus: Path
 ) -> list[dict[str, Any]]:
-    """Minimize each pair, and save it."""
+    """Minimize each pair, and save it in the corpus."""
     from ncdfuzz.campaign.shrinking import Shrinker, Subject
     from ncdfuzz.domains.domain import Domain
     from ncdfuzz.measure.checks import find_check

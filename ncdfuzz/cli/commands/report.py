@@ -17,9 +17,14 @@ if TYPE_CHECKING:
 @click.option(
     "--out",
     type=click.Path(path_type=Path, dir_okay=False),
-    required=True,
     metavar="FILE.html",
-    help="The page to write.",
+    help="Write one self-contained HTML page to this file.",
+)
+@click.option(
+    "--figures",
+    type=click.Path(path_type=Path, file_okay=False),
+    metavar="DIR",
+    help="Write each chart to this folder as an SVG, with its numbers in a CSV.",
 )
 @click.option(
     "--audit",
@@ -27,7 +32,7 @@ if TYPE_CHECKING:
     multiple=True,
     type=click.Path(path_type=Path),
     metavar="FILE.json",
-    help="Add the output of `ncdfuzz audit --json`.",
+    help="Show an audit that was saved with `ncdfuzz audit --json`. Repeatable.",
 )
 @click.option(
     "--time",
@@ -35,61 +40,69 @@ if TYPE_CHECKING:
     default=0.5,
     show_default=True,
     metavar="S",
-    help="After this long, a curve of self-distance tries no longer input.",
+    help="The seconds to spend on each curve of self-distance against length.",
 )
 @force_option
 @case_options
 @limit_options
 def command(
     output: Output,
-    out: Path,
+    out: Path | None,
+    figures: Path | None,
     force: bool,
     audits: tuple[Path, ...],
     time: float,
     cases: ChosenCases,
     limits: "Limits",
 ) -> int:
-    """Write one self-contained HTML page of pictures, tables and explained cases.
+    """Show saved cases and audits as an HTML page, or as figures for a paper.
 
-    It shows your corpus, or the shipped one if you have none. A function or program runs only if a
-    flag or [tool.ncdfuzz] names it. If a target misbehaves, the status is 3.
+    With no corpus and no audit, it shows the cases that come with ncdfuzz. It runs your function
+    only if a flag or [tool.ncdfuzz] names it. If a target crashes or times out, the status is 3.
     """
     from ncdfuzz.corpus.store import case_files, shipped_corpus
-    from ncdfuzz.corpus.writing import atomic_write, check_output
+    from ncdfuzz.corpus.writing import atomic_write, check_output, check_writable
+    from ncdfuzz.data.audit_result import load_audit
     from ncdfuzz.model.extras import needs_extra
     from ncdfuzz.model.settings import check_seconds
     from ncdfuzz.report.page.exhibits import Examiner
     from ncdfuzz.report.page.extremes import by_target
-    from ncdfuzz.report.page.stored_audit import load_audit
 
     check_seconds(time)
-    if out.suffix.lower() not in (".html", ".htm"):
+    if not out and not figures:
+        raise BadInput("Say what to write: --out report.html, --figures DIR, or both.")
+    if out and out.suffix.lower() not in (".html", ".htm"):
         raise BadInput(f"{out} is not the name of a page. Give --out a name that ends in .html.")
-    check_output(out, rb"(?s).{0,400}<title>ncdfuzz report</title>", force=force)
-    audited = list(map(load_audit, audits))
-    if not any(map(typed, ["paths", "corpus"])) and not case_files(
-        filter(Path.exists, cases.paths)
-    ):
-        cases.paths = [shipped_corpus()]
+    if out:
+        check_output(out, rb"(?s).{0,400}<title>ncdfuzz report</title>", force=force)
+    if figures:
+        check_writable(figures)
+    audited, is_default = list(map(load_audit, audits)), not (typed("paths") or typed("corpus"))
+    if is_default and not case_files(filter(Path.exists, cases.paths)):
+        cases.paths = [] if audited else [shipped_corpus()]
     targets = by_target(cases)
     cases.refuse_unreadable()
     if not targets and (cases.passed_over or not audited):
         raise BadInput(f"{cases.none_found()} `ncdfuzz run` saves cases.")
     with needs_extra("report", "ncdfuzz report"):
-        from ncdfuzz.report.page.render import render_page
+        from ncdfuzz.report.page.render import render_page, write_figures
 
     names = ["the shipped corpus" if p == shipped_corpus() else str(p) for p in cases.paths]
-    page, exhibits = render_page(
-        targets, Examiner(cases.selection, limits, time), ", ".join(names), audited
-    )
-    with atomic_write(out) as file:
-        file.write(page)
+    examiner = Examiner(cases.selection, limits, time)
+    page, charts, exhibits = render_page(targets, examiner, ", ".join(names), audited)
+    written = list(map(str, write_figures(charts, figures, force=force))) if figures else []
+    if out:
+        with atomic_write(out) as file:
+            file.write(page)
     problems = {str(each.case.path): each.problem for each in exhibits if each.problem}
     if output.as_json:
         counts = {"targets": len(targets), "cases": len(exhibits), "audits": len(audits)}
-        output.document({"out": str(out), "source": names, **counts, "unexplained": problems})
+        files = {"out": out and str(out), "figures": written}
+        output.document({**files, "source": names, **counts, "unexplained": problems})
     else:
-        output.line(f"Wrote {out} from {', '.join(names)}. Cases: {len(exhibits):,}.")
+        contents = f"{len(exhibits):,} case(s) and {len(audits)} audit(s)"
+        for path in [out] * bool(out) + [*written]:
+            output.line(f"Wrote {path}" + f", with {contents}." * (path is out))
         for problem in dict.fromkeys(problems.values()):
-            output.line(f"Not explained: {problem}")
+            output.line(f"Could not explain a case: {problem}")
     return TargetFault.status if any(each.fault for each in exhibits) else 0

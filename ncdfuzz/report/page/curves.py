@@ -1,4 +1,4 @@
-"""The raw NCD of an input to itself, against its length, for several kinds of data."""
+"""Measure the raw NCD of an input against itself, at many lengths and on several kinds of data."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,15 +13,15 @@ from ncdfuzz.model.recipe import Noise, Segment, expand
 Curves: TypeAlias = dict[str, dict[int, float]]
 
 PADDED = "padded"
-# Windows are powers of two, so each lies halfway between two of these.
+# A compressor's window is a power of two, so it lies halfway between two of these lengths.
 LENGTHS = [round(2 ** (power + 0.5)) for power in (5, 7, 9, 11, *range(13, 24))]
 _LEAST_SHOWN = 1 << 16
-_LOST = 0.9  # the copy is as good as unseen
+_LOST = 0.9  # at this distance, the compressor no longer detects the copy
 _VOCABULARY = 5000
 
 
 def self_distances(meter: Meter, seconds: float) -> Curves:
-    """Where a compressor is too slow to get to its window, padding takes a short input there."""
+    """If time runs out before the window is reached, go on with inputs that are mostly padding."""
     noise = partial(_noise, 128 if meter.target.spec.text else 256)
     kinds: dict[str, Callable[[int], bytes]] = {"text": _text, "DNA": _dna, "noise": noise}
     curves = {name: _curve(meter, make, LENGTHS, seconds) for name, make in kinds.items()}
@@ -53,7 +53,7 @@ def _noise(symbols: int, length: int) -> bytes:
 
 
 def _padded(sample: bytes, length: int) -> bytes:
-    """Not with a run, which some compressors fold up before it counts against a block."""
+    """Pad with two bytes in turn, because some compressors shorten a run before anything else."""
     return (sample + b"- " * (length // 2))[:length]
 
 
@@ -62,7 +62,7 @@ def _dna(length: int) -> bytes:
 
 
 def _text(length: int) -> bytes:
-    """Made-up words, drawn by Zipf's law."""
+    """Make up words, and draw them by Zipf's law as in natural text."""
     random, letters = Random(0), b"eeeetttaaaooiinnsshhrrdlcumwfgypb"
     ranks = range(1, min(_VOCABULARY, length) + 1)
     words = [bytes(random.choices(letters, k=2 + rank.bit_length() // 2)) for rank in ranks]

@@ -1,4 +1,4 @@
-"""What the page measures afresh: each case's explanation, and each target's self-distance."""
+"""Run the targets for the page, to explain each case and to measure self-distances."""
 
 import os
 import shlex
@@ -30,6 +30,8 @@ _SHOWN_BYTES = 256
 
 @dataclass(frozen=True)
 class Exhibit:
+    """A saved case as the page shows it."""
+
     case: Case
     inputs: list[tuple[str, str]]
     commands: list[str]
@@ -45,14 +47,14 @@ class Exhibit:
 
 @dataclass(frozen=True)
 class Examiner:
-    """A target that is missing, hangs or crashes costs the page only its own part."""
+    """If a target is missing, times out or crashes, the rest of the page is still written."""
 
     selection: Selection
     limits: Limits
     curve_seconds: float
 
     def exhibits(self, cases: Sequence[Case]) -> Iterator[Exhibit]:
-        """Of cases that share a target."""
+        """All the cases must have the same target."""
         with self._pool(cases) as pool:
             yield from map(_exhibit, cases, pool.each(_view, cases))
 
@@ -68,7 +70,7 @@ class Examiner:
     def _pool(self, cases: Sequence[Case]) -> LocalPool:
         spec, confined = cases[0].target, any(case.restriction for case in cases)
         samples = samples_of(list(map(expand, cases[0].inputs)), whole=confined)
-        # Conformance would refuse the very compressor that such a case is about.
+        # Otherwise the worker's own round-trip test would refuse the compressor of such a case.
         checks = [find_check("roundtrip")] * any(case.check == "roundtrip" for case in cases)
         job = Job(
             partial(target_for, spec, self.selection), make_policy("raw"), self.limits, samples
@@ -77,7 +79,7 @@ class Examiner:
 
 
 def _view(context: Context, case: Case) -> View:
-    # A copy, since a case keeps its expanded inputs for as long as it lives.
+    # Use a copy, because a case keeps its expanded inputs in memory for as long as it lives.
     return view(explain_case(replace(case), context.target, context.watched(policy_for(case))))
 
 
@@ -94,7 +96,7 @@ def _self_distances(context: Context, seconds: float) -> Curves:
 
 
 def _commands(case: Case) -> list[str]:
-    # A plugin opens by name; anything else runs only if the command line names it.
+    # A case can open a plugin by name. Any other target must be named on the command line.
     spec = case.target
     flags = [] if spec.kind == "plugin" else [f"--{spec.flag}", spec.name]
     flags += [word for file in catalog().files for word in ("--load", os.path.relpath(file))]

@@ -12,12 +12,12 @@ from ncdfuzz.model.target import TargetSpec
 from ncdfuzz.registry.targets import make_policy
 
 LITERATURE_CEILING = 1.1
-"""From Cilibrasi and Vitányi, "Clustering by Compression" (2005)."""
+"""Cilibrasi and Vitányi ("Clustering by Compression", 2005) call a higher NCD unlikely."""
 
 
 @dataclass(frozen=True)
 class Point:
-    """A case of one of the bounds, as the raw formula sees it."""
+    """A case that breaks a bound, with its value under the raw formula."""
 
     case: Case
     reading: Reading
@@ -49,10 +49,6 @@ class Extremes:
         return self.spec.label
 
     @property
-    def builds(self) -> str:
-        return ", ".join(sorted({case.build for case in self.cases}))
-
-    @property
     def below(self) -> list[Point]:
         return [point for point in self.points if point.value is not None and point.value < 0]
 
@@ -65,13 +61,13 @@ class Extremes:
         return [point for point in self.points if point.value is None]
 
     @property
-    def records(self) -> dict[str, Point]:
+    def worst(self) -> dict[str, Point]:
         found = {"lowest": deepest(self.below), "highest": deepest(self.above)}
         return {name: point for name, point in found.items() if point}
 
 
 def surviving(policies: Iterable[Policy], targets: Sequence[Extremes]) -> list[str]:
-    """The policies that no case breaks."""
+    """Name the policies that keep every case within their bounds."""
     points = [point for each in targets for point in each.points]
     return [policy.name for policy in policies if not any(p.breaks(policy) for p in points)]
 
@@ -81,7 +77,7 @@ def deepest(points: Iterable[Point]) -> Point | None:
 
 
 def by_target(cases: Iterable[Case]) -> list[Extremes]:
-    """By target, in the order of their names; cases by check, then by length."""
+    """Group the cases by target, and sort each group by check and then by length."""
     raw = make_policy("raw")
     groups: dict[TargetSpec, list[Case]] = {}
     for case in sorted(cases, key=lambda case: (case.target.label, case.check, sum(case.lengths))):
@@ -97,7 +93,8 @@ def _point(case: Case, raw: Policy) -> Point | None:
         return None
     if case.sizes:
         return Point(case, Reading(raw.value(case.sizes), case.sizes))
-    # A distance function's case holds the policy's value, and not all policies keep the raw one.
+    # A function's case holds only the policy's value, from which the raw one may be lost.
     if case.value is not None and case.policy.partition(":")[0] not in ("raw", "epsilon", "floor"):
         return None
-    return Point(case, Reading(None if case.value is None else Fraction(case.value)))
+    distance = None if case.value is None else Fraction(case.target.as_distance(case.value))
+    return Point(case, Reading(distance))

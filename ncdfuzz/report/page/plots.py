@@ -1,15 +1,21 @@
-"""The pictures, as SVG."""
+"""Draw the charts as SVG, each with a table of its numbers."""
 
 import io
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import cycle
+from typing import Any, NamedTuple
 
+import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, NullLocator
 
+from ncdfuzz.data.audit_result import Audit, Histogram
+from ncdfuzz.model.text import printable
+from ncdfuzz.report.audit import check_titles, span
 from ncdfuzz.report.page.curves import LENGTHS, PADDED, Curves
 from ncdfuzz.report.page.extremes import LITERATURE_CEILING, Extremes
 
@@ -17,8 +23,8 @@ BELOW, ABOVE, NEUTRAL, BAND = "#0b62a4", "#c2410c", "#4b5563", "#e5e7eb"
 KINDS = {"text": (BELOW, "o"), "DNA": (ABOVE, "^"), "noise": (NEUTRAL, "s"), PADDED: (NEUTRAL, "")}
 _STYLE = {
     "font.family": "sans-serif",
-    "font.size": 10,
-    "text.parse_math": False,  # names are users' text
+    "font.size": 9,
+    "text.parse_math": False,  # a $ in a target's name is not TeX
     "svg.fonttype": "none",
     "svg.hashsalt": "ncdfuzz",
     "axes.spines.top": False,
@@ -26,31 +32,48 @@ _STYLE = {
 }
 _SIZE_TICKS = {32: "32 B", 1 << 10: "1 KiB", 1 << 15: "32 KiB", 1 << 20: "1 MiB"}
 _LONGEST_LABEL = 22
+_COLUMN = 3.4, 2.4  # inches, which fits one column of a paper
+_HISTOGRAMS = {
+    "distances": ("Pairs of different items", "{value}", "pairs"),
+    "self_distances": ("Items against themselves", "{value}", "items"),
+    "raw_lengths": ("Lengths", "length (bytes)", "items"),
+    "compressed_lengths": ("Compressed lengths", "compressed length (bytes)", "items"),
+}
+
+
+class Chart(NamedTuple):
+    name: str
+    """Its files are named after this."""
+    title: str
+    svg: str
+    table: Sequence[Sequence[Any]]
+    """The headings, and then the rows."""
 
 
 @contextmanager
 def _drawing(svg: io.StringIO, width: float, height: float, *, tight: bool) -> Iterator[Axes]:
-    # From the defaults: a user's matplotlibrc may ask for LaTeX, or for white text.
+    # Start from the defaults, because a user's matplotlibrc may ask for LaTeX or white text.
     with style.context(_STYLE, after_reset=True), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the reader's browser draws the text
         figure = Figure(figsize=(width, height))
-        # Fixed margins where many are drawn: fitting them takes as long as drawing.
-        yield figure.add_subplot() if tight else figure.add_axes((0.16, 0.15, 0.77, 0.8))
+        # Fitting the margins doubles the time, so charts that come in large numbers skip it.
+        yield figure.add_subplot() if tight else figure.add_axes((0.19, 0.19, 0.76, 0.7))
         metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
         figure.savefig(svg, format="svg", metadata=metadata, bbox_inches="tight" if tight else None)
 
 
-def ranges(targets: Sequence[Extremes], width: float = 8) -> str:
-    """Each target's lowest and highest value, against [0, 1] and the literature's ceiling."""
+def ranges(targets: Sequence[Extremes], width: float = 8) -> Chart:
+    """Draw each target's lowest and highest value, against [0, 1] and the published ceiling."""
     svg = io.StringIO()
-    values = [point.value or 0 for each in targets for point in each.records.values()]
+    found = [(t.label, end, p.value or 0) for t in targets for end, p in t.worst.items()]
+    values = [value for *_, value in found]
     top, bottom = max([2, *values]), min([-1, *values])
     with _drawing(svg, width, 0.6 + 0.33 * len(targets), tight=True) as axes:
         axes.set_xscale("symlog", linthresh=2, linscale=1.6)
         axes.axvspan(0, 1, color=BAND, linewidth=0)
         axes.axvline(LITERATURE_CEILING, color=NEUTRAL, linestyle=":", linewidth=1)
         for row, each in enumerate(targets):
-            for value in (point.value or 0 for point in each.records.values()):
+            for value in (point.value or 0 for point in each.worst.values()):
                 bound, color = (1, ABOVE) if value > 1 else (0, BELOW)
                 axes.plot([bound, value], [row, row], color=color, marker="o", markevery=[1])
                 axes.annotate(
@@ -73,17 +96,20 @@ def ranges(targets: Sequence[Extremes], width: float = 8) -> str:
         axes.set_xlabel(
             "raw NCD, logarithmic past 2; grey: [0, 1]\ndotted: 1.1 (Cilibrasi and Vitányi, 2005)"
         )
-    return svg.getvalue()
+    table = [("target", "extreme", "value"), *found]
+    return Chart("range", "Lowest and highest value", svg.getvalue(), table)
 
 
-def self_distance(curves: Curves) -> str:
+def self_distance(label: str, curves: Curves) -> Chart:
     svg = io.StringIO()
     values = [value for curve in curves.values() for value in curve.values()]
-    with _drawing(svg, 3.2, 1.9, tight=False) as axes:
+    with _drawing(svg, *_COLUMN, tight=False) as axes:
         for name, curve in curves.items():
             color, marker = KINDS[name]
-            dashes = ":" if name == PADDED else "-"
-            axes.plot(*zip(*curve.items(), strict=True), dashes, color=color, marker=marker, ms=3)
+            line = list(curve), list(curve.values()), ":" if name == PADDED else "-"
+            axes.plot(*line, color=color, marker=marker, ms=3, label=name)
+        axes.legend(loc=(-0.1, 1.02), ncols=4, frameon=False, handlelength=1, columnspacing=1)
+        axes.set(xlabel="length of x", ylabel="NCD(x, x)")
         axes.set_yticks([0, 0.5, 1])
         axes.set_ylim(min(0, *values) - 0.05, max(1, *values) + 0.05)
         axes.set_xscale("log")
@@ -92,23 +118,69 @@ def self_distance(curves: Curves) -> str:
         axes.set_xlim(32, LENGTHS[-1] * 1.5)
         axes.grid(color=BAND)
         axes.set_axisbelow(True)
-    return svg.getvalue()
+    rows = [(label, name, *point) for name, curve in curves.items() for point in curve.items()]
+    table = [("target", "data", "bytes", "self_distance"), *rows]
+    return Chart(f"self-distance {label}", label, svg.getvalue(), table)
 
 
-def histogram(edges: Sequence[float], counts: Sequence[float], *, of_sizes: bool) -> str:
-    svg = io.StringIO()
-    with _drawing(svg, 3.2, 1.9, tight=False) as axes:
-        axes.stairs(counts, edges, fill=True, color=BELOW)
-        if max(counts) > 30:  # the few values out of bounds must stay visible
+def rates(audits: Sequence[Audit]) -> list[Chart]:
+    """Undefined values get a chart only if there are any. Audits in format 1 have no rates."""
+    if not all(audit.checks["upper"].rate.estimate is not None for audit in audits):
+        return []
+    undefined = ["defined"] * any(audit.checks["defined"].violations for audit in audits)
+    return [_rates(audits, check) for check in ("lower", "upper", *undefined)]
+
+
+def _rates(audits: Sequence[Audit], check: str) -> Chart:
+    """Draw how often a check is broken, overall and in each class of lengths, for each target."""
+    svg, title = io.StringIO(), check_titles(audits[0])[check]
+    table: list[Any] = [("target", "check", "longer_item_bytes", "pairs", "rate", "low", "high")]
+    with _drawing(svg, 6.5, 2.6, tight=True) as axes:
+        for at, (audit, marker) in enumerate(zip(audits, cycle("os^Dv<>"))):
+            rows = [(span(r), r.pairs, r.rates[check]) for r in audit.lengths]
+            measured = audit.pairs - sum(row.measured_items for row in audit.lengths)
+            rows = [("all", measured, audit.checks[check].rate), *rows]
+            rows = [row for row in rows if row[2].estimate is not None]
+            figures = [(rate.estimate, rate.low, rate.high) for *_, rate in rows]
+            table += [(audit.target, check, *r[:2], *f) for r, f in zip(rows, figures, strict=True)]
+            middle, low, high = 100 * np.array(figures, float).T
+            places = np.arange(len(rows)) + 0.6 * ((at + 0.5) / len(audits) - 0.5)
+            errors, label = (
+                np.abs([middle - low, high - middle]),
+                _shortened(audit.target or "matrix"),
+            )
+            axes.errorbar(places, middle, errors, fmt=marker, ms=4, capsize=2, label=label)
+        axes.set_xticks(range(len(rows)), [row[0].replace(" to ", " to\n") for row in rows])
+        axes.set(xlabel="length of the longer item (bytes)", ylabel=f"pairs {title} (%)")
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    return Chart(f"rate {check}", f"Share of pairs {title}", svg.getvalue(), table)
+
+
+def histogram(audit: Audit, name: str, bars: Histogram) -> Chart:
+    svg, (title, quantity, unit) = io.StringIO(), _HISTOGRAMS[name]
+    if audit.sampled and name != "raw_lengths":
+        unit += " (estimated)" if audit.is_estimate else " measured"
+    with _drawing(svg, *_COLUMN, tight=False) as axes:
+        axes.stairs(bars.counts, bars.edges, fill=True, color=BELOW)
+        value = "similarity" if audit.similarity else "distance"
+        axes.set(xlabel=quantity.format(value=value), ylabel=unit)
+        if max(bars.counts) > 30:  # the few values out of bounds must stay visible
             axes.set_yscale("symlog", linthresh=1)
-        axes.yaxis.set_major_formatter("{x:.0e}" if max(counts) >= 1e5 else "{x:g}")
-        if not of_sizes:
-            axes.axvspan(0, 1, color=BAND, linewidth=0, zorder=0)
-        elif edges[-1] > 100 * max(1, edges[0]):  # a shorter range has no ticks on a log scale
+        axes.yaxis.set_major_formatter(EngFormatter())  # the default one writes TeX
+        if name.endswith("distances"):
+            axes.axvspan(*audit.bounds, color=BAND, linewidth=0, zorder=0)
+        elif bars.edges[-1] > 100 * max(1, bars.edges[0]):  # a shorter range would have no ticks
             axes.set_xscale("symlog", linthresh=1)
-            axes.xaxis.set_major_formatter(EngFormatter())  # the default writes TeX
-    return svg.getvalue()
+            axes.xaxis.set_major_formatter(EngFormatter())
+    table = [("from", "to", unit), *zip(bars.edges, bars.edges[1:], bars.counts, strict=False)]
+    return Chart(f"{name} {audit.target or ''}", title, svg.getvalue(), table)
+
+
+def histograms(audit: Audit) -> list[Chart]:
+    stored = ((name, audit.histograms.get(name)) for name in _HISTOGRAMS)
+    return [histogram(audit, name, bars) for name, bars in stored if bars]
 
 
 def _shortened(label: str) -> str:
+    label = printable(label)
     return label if len(label) <= _LONGEST_LABEL else f"{label[:10]}…{label[-11:]}"
