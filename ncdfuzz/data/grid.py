@@ -66,12 +66,14 @@ def measure_grid(
     columns: Indexes,
     *,
     half: bool = False,
+    only: Array | bool = True,
     everything: bool = False,
     judged: bool = False,
 ) -> Grid:
     """Measure what the context's policy needs, or with `everything` what any policy may need.
 
     `half` leaves out the pairs in which y is the longer input, which a symmetric matrix mirrors.
+    `only` is a mask of the cells to measure.
     An exception from a distance function ends the job, unless the caller reports it (`judged`).
     """
     meter, policy = bulk_meter(context), context.policy
@@ -79,6 +81,7 @@ def measure_grid(
     comparison = _compare(xs, ys)
     equal, swapped = comparison == 0, (comparison < 0) & policy.longer_first
     wanted = np.where(equal, everything or not policy.equal_at_low, (comparison > 0) | (not half))
+    wanted &= only
     both = everything or meter.join.order != "xy"
     xy = _measure_after(meter, xs, ys, wanted & (~swapped | both), judged)
     yx = _measure_after(meter, ys, xs, (wanted & ~equal & (swapped | both)).T, judged).T

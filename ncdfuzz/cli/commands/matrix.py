@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     type=DATA,
     required=True,
     metavar="FILE",
-    help="The file to write. Its suffix chooses the format: .npy, .csv, .tsv or .phy (PHYLIP).",
+    help="The file to write. End it in .npy, .csv, .tsv or .phy, or name it infile for PHYLIP.",
 )
 @force_option
 @measuring_options
