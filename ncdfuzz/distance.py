@@ -11,7 +11,6 @@ from ncdfuzz.model.target import Order
 from ncdfuzz.model.text import as_bytes
 from ncdfuzz.registry.targets import CompressorLike, make_policy, make_target
 
-_CLEARLY_ALIKE = 0.7  # a lower distance shows that the compressor detects similarity in the pair
 _MOST_REMEMBERED = 1 << 16
 
 
@@ -43,7 +42,7 @@ def ncd(
         # A broken compressor that returns nothing would otherwise give a plausible distance.
         require_conformance(meter.target.compressor, samples_of([x, y]))
     numerator, denominator = raw_ratio(*sizes)  # type: ignore[arg-type]
-    if numerator >= _CLEARLY_ALIKE * denominator and (x != y or not meter.policy.equal_at_low):
+    if numerator >= sight.CLEARLY_ALIKE * denominator and (x != y or not meter.policy.equal_at_low):
         sight.warn([("x", _test_once(meter, tested, x)), ("y", _test_once(meter, tested, y))])
     numerator, denominator = meter.policy.ratio(sizes, x == y)  # type: ignore[assignment]
     if not denominator:

@@ -18,7 +18,7 @@ from ncdfuzz.model.policy import RAW
 from ncdfuzz.registry.targets import all_policies
 
 _TRAINING_FIRST = "raw with the training item first"
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _WHOLE = re.compile(r"[+-]?\d+(\.0*)?")
 
 

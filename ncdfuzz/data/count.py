@@ -13,7 +13,7 @@ _BLOCK_PAIRS = 1 << 19
 
 
 class CountDistance:
-    """1 − distinct words shared / tokens in the longer text, over the training set's words."""
+    """1 − shared distinct words / words in the longer text. Only training words are counted."""
 
     def __init__(self, train: Sequence[bytes]) -> None:
         with needs_extra("data", "The count distance"):
@@ -30,7 +30,7 @@ class CountDistance:
         self._tokens = np.maximum(_tokens(counts), 1)
 
     def blocks(self, test: Sequence[bytes]) -> Iterator[Floats]:
-        """The distances from each text to the training set, some rows at a time."""
+        """Yield the distances from each text to the training set, a block of rows at a time."""
         step = max(1, _BLOCK_PAIRS // len(self._tokens))
         for start in range(0, len(test), step):
             counts = self._vectorizer.transform(test[start : start + step])

@@ -1,6 +1,7 @@
 """Compression kNN as a scikit-learn estimator."""
 
 from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -27,6 +28,7 @@ with needs_extra("data", "NCDClassifier"):
 _METRICS = ("ncd", "count")
 
 
+@dataclass(repr=False, eq=False)
 class NCDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Classify texts or bytes by their nearest training items.
 
@@ -36,41 +38,26 @@ class NCDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     and -2 all but one.
     """
 
-    def __init__(
-        self,
-        n_neighbors: int = 1,
-        *,
-        weights: Literal["uniform", "similarity", "distance"] = "uniform",
-        metric: Literal["ncd", "count"] = "ncd",
-        compressor: CompressorLike | None = None,
-        policy: str | Policy = "constrained",
-        separator: str | bytes = "",
-        strip: int = 0,
-        order: Order = "xy",
-        n_jobs: int | None = None,
-        scheduler: str | None = None,
-        call_timeout: float | None = None,
-        memory_limit: int = Limits.memory,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-        self.metric = metric
-        self.compressor = compressor
-        self.policy = policy
-        self.separator = separator
-        self.strip = strip
-        self.order = order
-        self.n_jobs = n_jobs
-        self.scheduler = scheduler
-        self.call_timeout = call_timeout
-        self.memory_limit = memory_limit
+    n_neighbors: int = 1
+    _: KW_ONLY
+    weights: Literal["uniform", "similarity", "distance"] = "uniform"
+    metric: Literal["ncd", "count"] = "ncd"
+    compressor: CompressorLike | None = None
+    policy: str | Policy = "constrained"
+    separator: str | bytes = ""
+    strip: int = 0
+    order: Order = "xy"
+    n_jobs: int | None = None
+    scheduler: str | None = None
+    call_timeout: float | None = None
+    memory_limit: int = Limits.memory
 
     def fit(self, X: Iterable[str | bytes], y: Any) -> Self:
         if self.weights not in WEIGHTS:
             raise unknown_name("weights", str(self.weights), WEIGHTS)
         if self.metric not in _METRICS:
             raise unknown_name("metric", str(self.metric), _METRICS)
-        self._setup()
+        self._setup()  # this refuses a wrong compressor or policy now, before any prediction
         items, labels = _labelled(X, y)
         check_k(self.n_neighbors, len(items))
         self.count_ = CountDistance(items) if self.metric == "count" else None

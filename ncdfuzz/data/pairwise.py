@@ -83,6 +83,8 @@ def pairwise(
 
 
 class Matrix:
+    """A matrix of distances that is measured when it is computed or written."""
+
     def __init__(
         self, setup: Setup, rows: Sequence[bytes], columns: Sequence[bytes] | None = None
     ) -> None:

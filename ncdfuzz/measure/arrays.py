@@ -1,7 +1,7 @@
-"""A policy over many pairs at once.
+"""Apply a policy to many pairs at once.
 
-A formula is Python code, and pairs repeat their sizes. So it is called once for each distinct
-reading, and arrays say which pairs have that reading.
+A policy's formula is slow Python code, and many pairs have the same three sizes. So the pairs are
+grouped by their sizes, and the formula is called once for each group.
 """
 
 import math
@@ -22,27 +22,25 @@ _MAX_BINS = 1 << 20
 
 
 class Groups(NamedTuple):
-    codes: Array
-    """For each pair. Those with the same code have the same reading."""
-    present: Array
-    """The codes in use, in ascending order. `counts` and each of `columns` follow it."""
-    counts: Array
-    columns: list[list[Any]]
+    codes: Array  # the number of each pair's group
+    present: Array  # the numbers in use, in ascending order; the next two fields follow this order
+    counts: Array  # how many pairs each group has
+    columns: list[list[Any]]  # the groups' sizes or values, one list for each column
 
     def spread(self, values: Sequence[float]) -> Floats:
-        """From a value for each group to one for each pair."""
+        """Give each pair the value of its group."""
         return np.array(values, np.float64)[np.searchsorted(self.present, self.codes)]
 
 
 def group_sizes(columns: Sequence[Array]) -> Groups:
-    """The columns broadcast to the first. They hold whole numbers, or halves as floats."""
+    """Group by columns of whole or half sizes, which broadcast to the shape of the first."""
     scales = [2 if column.dtype.kind == "f" else 1 for column in columns]
     wholes = [
         c if s == 1 else (c * s).astype(np.int64) for c, s in zip(columns, scales, strict=True)
     ]
     lows = [int(column.min()) for column in wholes]
     widths = [int(column.max()) - low + 1 for column, low in zip(wholes, lows, strict=True)]
-    # Past 64 bits, which takes items of megabytes, the codes are Python's own integers.
+    # A code has one digit for each column. NumPy uses Python's integers if it exceeds 64 bits.
     codes = np.zeros(columns[0].shape, np.min_scalar_type(bins := math.prod(widths)))
     for column, low, width in zip(wholes, lows, widths, strict=True):
         codes *= width
@@ -61,20 +59,17 @@ def group_sizes(columns: Sequence[Array]) -> Groups:
 
 
 def group_values(values: Floats) -> Groups:
-    """A distance function's results, with NaN where it gave none."""
+    """Group by the results of a distance function, in which NaN stands for no result."""
     distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     results = [None if math.isnan(value) else value for value in distinct.tolist()]
     return Groups(codes.reshape(values.shape), np.arange(len(results)), counts, [results])
 
 
 def join_orders(order: Order, xy: Array, yx: Array, swapped: Array | bool) -> Array:
-    """What counts of the two orders, by the join's rule or else where the policy swaps."""
-    joined: Array
+    """Combine C(xy) and C(yx) as `order` says. Under "xy", take C(yx) only where `swapped`."""
     if order == "xy":
-        joined = np.where(swapped, yx, xy)
-    else:
-        joined = np.minimum(xy, yx) if order == "min" else xy / 2 + yx / 2
-    return joined
+        return np.where(swapped, yx, xy)
+    return np.asarray(np.minimum(xy, yx) if order == "min" else xy / 2 + yx / 2)
 
 
 def from_sizes(policy: Policy, x: Array, y: Array, joined: Array) -> Floats:
@@ -82,14 +77,14 @@ def from_sizes(policy: Policy, x: Array, y: Array, joined: Array) -> Floats:
     groups = group_sizes([x, y, joined])
     try:
         values = [top / bottom for top, bottom in map(policy.formula, *groups.columns)]
-    except Exception:  # `ratio` is slower, and tells a zero denominator from a fault
+    except Exception:  # the slower `ratio` tells a division by zero from a broken formula
         ratios = map(policy.ratio, map(Sizes, *groups.columns))
         values = [top / bottom if bottom else np.nan for top, bottom in ratios]
     return groups.spread(values)
 
 
 def from_values(policy: Policy, values: Floats) -> Floats:
-    """The same for a distance function's results."""
+    """The distances that a policy makes of a distance function's results."""
     if policy.is_raw:
         return values
     groups = group_values(values)

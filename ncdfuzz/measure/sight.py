@@ -12,10 +12,12 @@ from itertools import takewhile
 from traceback import walk_stack
 
 from ncdfuzz.measure.meter import Meter
+from ncdfuzz.model.compressor import DEFAULT_COMPRESSOR
 from ncdfuzz.model.errors import BlindWarning
 from ncdfuzz.model.target import Target
 from ncdfuzz.registry.catalog import catalog
 
+CLEARLY_ALIKE = 0.7  # a lower distance shows that the compressor detects similarity in the pair
 SHORTEST_TESTED = 256  # bytes; the distances of shorter items are dominated by headers
 _UNRELATED = 0.8  # the distance from which two items look unrelated
 _LEAST_COPY_COST = (
@@ -36,7 +38,7 @@ def why_meaningless(meter: Meter, item: bytes) -> str | None:
     if len(item) >= SHORTEST_TESTED and _misses_copy(meter, item):
         return (
             f"Under {meter.target.spec.label}, even an exact copy is about as far as an unrelated "
-            "item. `ncdfuzz audit --all` shows which compressors suit the data."
+            f"item. Try the compressor {DEFAULT_COMPRESSOR}, or see `ncdfuzz audit --all`."
         )
     return None
 

@@ -1,4 +1,4 @@
-"""NCD as published, its repairs, and related formulas.
+"""The built-in policies: NCD as published, versions that keep to its bounds, and related formulas.
 
 Formulas use integers and plain comparisons only, so that `ncdfuzz prove` can run them.
 """
@@ -13,7 +13,7 @@ _ROOT_SCALE = 10**8
 
 
 def constrained(cx: int, cy: int, cxy: int) -> tuple[int, int]:
-    # Equal inputs never come here, and any others differ by at least a byte.
+    # Equal inputs get 0 before the formula is called, so the numerator is kept at 1 or more.
     numerator, denominator = raw_ratio(cx, cy, cxy)
     if numerator >= denominator:
         return (denominator, denominator) if denominator else (1, 1)
@@ -38,7 +38,7 @@ def clm(cx: int, cy: int, cxy: int) -> tuple[int, int]:
 
 
 def coss(cx: int, cy: int, cxy: int) -> tuple[int, int]:
-    # Rounding the root down keeps both verdicts exact, since it is compared with an integer.
+    # The root is only compared with an integer, so rounding it down never changes a verdict.
     root = isqrt(cx * cy * _ROOT_SCALE**2)
     return root - (cx + cy - cxy) * _ROOT_SCALE, root
 
@@ -57,7 +57,7 @@ def ncdfuzz_policies() -> list[Policy | Factory[Policy]]:
             name="epsilon",
             make=_epsilon,
             parameters={"epsilon": Parameter(0.1)},
-            summary="raw, held to [0, 1 + epsilon]",
+            summary="raw, with 1 + epsilon as the upper bound",
         ),
         Policy(
             name="floor",

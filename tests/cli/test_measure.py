@@ -1,7 +1,10 @@
 import os
+import random
 import subprocess
 
 import pytest
+
+from ncdfuzz import ncd
 
 pytestmark = pytest.mark.usefixtures("stock_zlib")
 
@@ -91,3 +94,14 @@ def test_a_function_has_no_value_under_a_policy_that_needs_sizes(cli, tmp_path):
     assert values == dict.fromkeys(("raw", "epsilon", "floor", "clamp", "constrained"), 0.5)
     for policy in ("cdm", "clm", "coss"):
         assert "needs compressed sizes" in cli(*pair, "--policy", policy, status=2).stderr
+
+
+def test_it_says_when_the_compressor_cannot_detect_a_copy(cli, tmp_path):
+    data = random.Random(0).randbytes(40_000)
+    (tmp_path / "x").write_bytes(data)
+    (tmp_path / "y").write_bytes(data[1:])
+    command = "measure", "--files", "x", "y"
+    assert "mean nothing for 2 items (x, y). Under deflate" in cli(*command).stdout
+    document = cli(*command, "--plugin", "zstd-fixed", "--json", status=0).json
+    assert document["notes"] == []
+    assert document["values"]["constrained"] == ncd(data, data[1:]) < 0.01

@@ -24,11 +24,11 @@ def prose():
 
 
 def units(kind, length, rng):
-    """Bases, or words in passages of twelve. Concatenated, they exceed `length` bytes."""
+    """Bases, or words in passages of four. Concatenated, they exceed `length` bytes."""
     if kind == "dna":
         return np.frombuffer(b"ACGT", "S1")[rng.integers(0, 4, length + 1)]
-    starts = rng.integers(0, len(prose()) - 12, length // 40 + 9)
-    return prose()[(starts[:, None] + np.arange(12)).ravel()]
+    starts = rng.integers(0, len(prose()) - 4, length // 16 + 9)
+    return prose()[(starts[:, None] + np.arange(4)).ravel()]
 
 
 def family(kind, length, seed):

@@ -32,10 +32,11 @@ def command(
     policy: "Policy",
     limits: "Limits",
 ) -> int:
-    """Show the sizes of one pair and its value under each policy.
+    """Show the compressed sizes of one pair, and its distance under each policy.
 
-    The target is deflate unless you choose one. Exits with 1 if the pair breaks --policy. Put --
-    before an input that starts with a dash.
+    As in explain and shrink, the default compressor is deflate. Give --plugin zstd-fixed for the
+    values of matrix and ncdfuzz.ncd. The exit status is 1 if the value under --policy is out of
+    bounds. Put -- before an input that starts with a dash.
     """
     from ncdfuzz.registry.targets import all_policies
     from ncdfuzz.report.console import number
@@ -43,17 +44,17 @@ def command(
     from ncdfuzz.workers.job import Job
     from ncdfuzz.workers.pool import LocalPool
 
-    # Only the worker opens the target, whose import may take far longer than the measuring.
+    # Only the worker opens the target, because importing it may take longer than measuring.
     opener, name = partial(selection.open_one, "deflate"), selection.label
     pair = read_pair(output, x, y, files=files)
     policies = {each.name: each for each in [*all_policies(), policy]}
     with LocalPool(Job(opener, policy, limits, samples_of(pair), policies, name=name)) as pool:
-        label, readings = pool.call(_read, pair)
+        label, readings, notes = pool.call(_read, pair)
     sizes = readings["raw"].sizes
     broken = {name: each.breaks(policies[name]) for name, each in readings.items()}
-    values = {name: None if v is None else float(v) for name, (v, _, _) in readings.items()}
+    values = {name: None if r.value is None else float(r.value) for name, r in readings.items()}
     if output.as_json:
-        about = {"target": label, "build": pool.build}
+        about = {"target": label, "build": pool.build, "notes": notes}
         output.document({**about, "sizes": sizes, "values": values, "breaks": broken})
     else:
         output.line(f"{label} ({pool.build})")
@@ -67,13 +68,22 @@ def command(
             }
             problem = problems.get(broken[name] or "", readings[name].problem)
             output.line(f"{name:<12}{number(values[name]):>8}  {problem}".rstrip())
+        for note in notes:
+            output.line(note)
     return 1 if broken[policy.name] else 0
 
 
-def _read(context: "Context", pair: tuple[bytes, bytes]) -> "tuple[str, dict[str, Reading]]":
-    from ncdfuzz.measure.meter import readings_under
+def _read(
+    context: "Context", pair: tuple[bytes, bytes]
+) -> "tuple[str, dict[str, Reading], list[str]]":
+    from ncdfuzz.measure import sight
+    from ncdfuzz.measure.meter import Meter, readings_under
 
-    watched = map(context.watched, context.shared.values())
-    policies = [each for each in watched if context.target.compressor or not each.needs_sizes]
-    readings = readings_under(policies, context.target, *pair)
-    return context.target.spec.label, {p.name: r for p, r in zip(policies, readings, strict=True)}
+    target, watched = context.target, map(context.watched, context.shared.values())
+    policies = {each.name: each for each in watched if target.compressor or not each.needs_sizes}
+    readings = dict(zip(policies, readings_under([*policies.values()], target, *pair), strict=True))
+    suspects = (
+        pair if target.compressor and (readings["raw"].value or 0) >= sight.CLEARLY_ALIKE else ()
+    )
+    reasons = (sight.why_meaningless(Meter(target, context.policy), item) for item in suspects)
+    return target.spec.label, readings, list(sight.describe(zip("xy", reasons, strict=False)))
