@@ -1,0 +1,240 @@
+"""One contender on one bug, until its first find. `run.py` runs it in a fresh process.
+
+usage: trial.py CONTENDER BUG_AS_JSON SECONDS SEED FILE_DESCRIPTOR
+It writes two lines of JSON to the descriptor: the CPU clocks when the search starts, and then the
+clocks and the inputs when it ends. `run.py` stops a search that uses up its CPU time.
+"""
+
+import inspect
+import json
+import math
+import os
+import sys
+from importlib import import_module
+from itertools import count
+from random import Random
+
+from bugs import PRINTABLE, Bug
+from cpu import cpu_seconds, family
+
+from ncdfuzz.foreign.javascript import open_function
+from ncdfuzz.measure.allocator import tune_allocator
+
+ROUNDING = 1e-9
+LONGEST = 256 * 1024  # ncdfuzz's default limit for each input
+ASCII = bytes(byte & 127 for byte in range(256))
+
+
+def report(**fields):
+    print(json.dumps(fields), file=channel, flush=True)
+
+
+def start_clock():
+    if not known_pids:
+        known_pids.extend(family(os.getpid()))
+        report(clocks=cpu_seconds(known_pids))
+
+
+def read_clocks():
+    """Looking for new processes takes some milliseconds, so the known ones are read first."""
+    known = cpu_seconds(known_pids)
+    return cpu_seconds(family(os.getpid())) | known
+
+
+def finish(clocks, inputs=None, **more):
+    report(clocks=clocks, inputs=inputs and [each.hex() for each in inputs], **more)
+    os._exit(0)  # neither Atheris nor Hypothesis can be asked to stop
+
+
+def load(bug, name):
+    if bug.is_javascript:
+        function = open_function(bug.adapter, name)[0]
+        return function.distance if name == "distance" else function.transform
+    return getattr(import_module(bug.adapter.stem), name)
+
+
+def make_judge(bug):
+    """Return a function of the inputs that says how far they break the check: above 0 if they do.
+
+    It makes the plain library call, and uses none of ncdfuzz's checks.
+    """
+    if bug.check == "roundtrip":
+        compress, decompress = load(bug, "compress"), load(bug, "decompress")
+    else:
+        distance = load(bug, "distance")
+    formulas = {
+        "lower": lambda x, y: -distance(x, y) - ROUNDING,
+        "upper": lambda x, y: distance(x, y) - 1 - ROUNDING,
+        "defined": lambda x, y: -1 if math.isfinite(distance(x, y)) else 1,
+        "symmetry": lambda x, y: abs(distance(x, y) - distance(y, x)) - ROUNDING,
+        "separation": lambda x, y: -1 if x == y else ROUNDING - distance(x, y),
+        "roundtrip": lambda x: -1 if decompress(compress(x)) == x else 1,
+    }
+    formula = formulas[bug.check]
+    wants_str = bug.distance and bug.takes != "bytes"
+
+    def judge(inputs):
+        if min(map(len, inputs)) < bug.min_size:
+            return -1.0
+        try:
+            excess = float(formula(*(map(bytes.decode, inputs) if wants_str else inputs)))
+        except Exception:
+            return 1.0 if bug.check in ("defined", "roundtrip") else -1.0
+        return excess if math.isfinite(excess) else -1.0
+
+    return judge
+
+
+def arity(bug):
+    return 1 if bug.check == "roundtrip" else 2
+
+
+def referee(bug):
+    """The judge for a baseline. The clock starts at its first call, and a find ends the trial."""
+    judge = make_judge(bug)
+
+    def measure(inputs):
+        start_clock()
+        if (excess := judge(inputs)) > 0:
+            finish(read_clocks(), inputs)
+        return excess
+
+    return measure
+
+
+def blind(bug, seconds, seed):
+    """Random strings over a random number of symbols, which often share a part."""
+    measure, rng = referee(bug), Random(seed)
+    symbols = bytes(range(256)) if bug.takes == "bytes" else PRINTABLE.encode()
+
+    def draw(alphabet):
+        # Distances often take quadratic time, so only codecs get the longest inputs.
+        longest = LONGEST if bug.compress and rng.random() < 0.02 else 1000
+        length = round((longest + 1) ** rng.random()) - 1
+        if rng.random() < 0.2:
+            length = rng.randint(0, longest)
+        return rng.randbytes(length).translate((alphabet * 256)[:256])
+
+    while True:
+        alphabet = bytes(rng.sample(symbols, round(len(symbols) ** rng.random())))
+        shared = draw(alphabet) if rng.random() < 0.3 else b""
+        measure([shared + draw(alphabet) for _ in range(arity(bug))])
+
+
+def plain_hypothesis(bug, seconds, seed):
+    import hypothesis
+    from hypothesis import strategies as st
+
+    hypothesis.configuration.set_hypothesis_home_dir(os.devnull)
+    measure = referee(bug)
+    characters = st.characters(codec="ascii" if bug.takes == "ascii" else "utf-8")
+    strings = st.text(characters, min_size=bug.min_size).map(str.encode)
+    if bug.takes == "bytes":
+        strings = st.binary(min_size=bug.min_size)
+    checks = list(hypothesis.HealthCheck)
+
+    # `target()` steers only in the second half of the examples, so the rounds must fit the time.
+    @hypothesis.settings(
+        max_examples=2000, database=None, deadline=None, suppress_health_check=checks
+    )
+    @hypothesis.given(st.tuples(*[strings] * arity(bug)))
+    def search(inputs):
+        hypothesis.target(measure(inputs))
+
+    for round_number in count():
+        hypothesis.seed(seed * 10**6 + round_number)(search)()
+
+
+def plain_atheris(bug, seconds, seed):
+    import atheris
+
+    atheris.enabled_hooks.add("RegEx")
+    atheris.enabled_hooks.add("str")
+    # NumPy is imported first, because instrumenting it would slow every call and show no bug.
+    import_module("numpy")
+    with atheris.instrument_imports():
+        measure = referee(bug)
+
+    def take(provider, length):
+        if bug.takes == "text":
+            return provider.ConsumeUnicodeNoSurrogates(length).encode()
+        return provider.ConsumeBytes(length).translate(ASCII if bug.takes == "ascii" else None)
+
+    @atheris.instrument_func
+    def search(data):
+        provider = atheris.FuzzedDataProvider(data)
+        lengths = [provider.ConsumeIntInRange(0, len(data)) for _ in range(arity(bug) - 1)]
+        measure([take(provider, length) for length in (*lengths, len(data))])
+
+    atheris.Setup(["atheris", f"-seed={seed + 1}", f"-max_len={arity(bug) * LONGEST}"], search)
+    atheris.Fuzz()
+
+
+def with_ncdfuzz(bug, seconds, seed):
+    import ncdfuzz
+    from ncdfuzz.model.results import Found
+    from ncdfuzz.workers.pool import LocalPool
+
+    # No event marks the moment when the worker is ready, which is when the search starts.
+    start_workers = LocalPool.start
+
+    def start_workers_and_clock(*arguments, **keywords):
+        start_workers(*arguments, **keywords)
+        start_clock()
+
+    LocalPool.start = start_workers_and_clock
+    latest = {}
+
+    def on_event(event):
+        if isinstance(event, Found):
+            clocks = read_clocks()
+            if make_judge(bug)(event.case.data) <= 0:
+                sys.exit(
+                    f"The plain call does not confirm ncdfuzz's find: {event.case.data!r:.200}"
+                )
+            finish(clocks, event.case.data)
+        latest.update(cpu_seconds(known_pids))
+
+    options = {"checks": bug.check, "min_size": bug.min_size, "text": bug.takes != "bytes"}
+    if bug.takes == "ascii":
+        options["alphabet_hex"] = "00-7f"
+    if bug.distance:
+        options["distance"] = f"{bug.adapter}:distance"
+    elif "decompressor" in inspect.signature(ncdfuzz.fuzz).parameters:
+        options["compressor"] = f"{bug.adapter}:compress"
+        options["decompressor"] = f"{bug.adapter}:decompress"
+    else:  # release 0.4.0 takes a decompressor only as part of a plugin
+        functions = {name: load(bug, name) for name in ("compress", "decompress")}
+        options["compressor"] = ncdfuzz.Compressor(name="codec", **functions)
+    try:
+        ncdfuzz.fuzz(**options, time=seconds, seed=seed, jobs=1, cold=True, on_event=on_event)
+    except ncdfuzz.TargetFault as fault:
+        # A codec that raises ends the search, and the error names the input. That is a find too.
+        clocks = latest | read_clocks()
+        raised = fault.inputs and bug.compress and "raised" in str(fault)
+        if raised and make_judge(bug)(fault.inputs[:1]) > 0:
+            finish(clocks, fault.inputs[:1])
+        finish(clocks, error=str(fault))
+    finish(latest | read_clocks())
+
+
+def witness(bug, seconds, seed):
+    referee(bug)(bug.witness_inputs())
+    finish(read_clocks())
+
+
+CONTENDERS = {
+    "ncdfuzz": with_ncdfuzz,
+    "atheris": plain_atheris,
+    "hypothesis": plain_hypothesis,
+    "blind": blind,
+    "witness": witness,
+}
+
+if __name__ == "__main__":
+    contender, fields, seconds, seed, descriptor = sys.argv[1:]
+    channel, known_pids = os.fdopen(int(descriptor), "w"), []
+    bug = Bug(**json.loads(fields))
+    sys.path.insert(0, str(bug.adapter.parent))
+    tune_allocator()
+    CONTENDERS[contender](bug, float(seconds), int(seed))
