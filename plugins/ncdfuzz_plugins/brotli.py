@@ -1,4 +1,4 @@
-"""Brotli."""
+"""The brotli compressor, and hints about its format."""
 
 from functools import partial
 
@@ -33,5 +33,5 @@ def ncdfuzz_hints(compressor: Compressor) -> Hints | None:
     if compressor.format != "brotli":
         return None
     window = compressor.window or (1 << 22) - 16
-    # The input block sizes.
+    # The encoder reads its input in blocks of one of these sizes, depending on the quality.
     return Hints(window=window, edges=(1 << 16, 1 << 18), words=Dictionary())

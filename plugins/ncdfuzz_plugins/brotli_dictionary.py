@@ -1,22 +1,29 @@
-"""Brotli's built-in dictionary (RFC 7932, section 8), read out through its own decoder."""
+"""Brotli's built-in dictionary (RFC 7932, section 8).
+
+The brotli package does not expose the dictionary. To read a word, this module builds a tiny stream
+that refers to that word, and has the package decompress it.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any
 
-# Bits of word index for each word length from 4 to 24.
+# For each word length from 4 to 24, how many bits the index of a word takes.
 _INDEX_BITS = (10, 10, 11, 11, 10, 10, 10, 10, 10, 9, 9, 8, 7, 7, 8, 7, 7, 6, 6, 5, 5)
 _LENGTHS = range(4, 25)
 _PER_LENGTH = 1 << max(_INDEX_BITS)
 _TRANSFORMS = 121
 _LONGEST_AFFIXES = 13
-# Copy length codes 2 to 12: the first length of each, and its extra bits.
+# For each of the copy length codes 2 to 12: its shortest length, and its number of extra bits.
 _COPY_CODES = (*((n, 0) for n in range(4, 10)), (10, 1), (12, 1), (14, 2), (18, 2), (22, 3))
 
 
 class Dictionary(Sequence[bytes]):
-    """Every word, decoded on demand. Rare lengths repeat, so each length has an equal share."""
+    """Every word, decoded on demand.
+
+    The words of rare lengths are repeated, so that a random index gives each length equally often.
+    """
 
     def __len__(self) -> int:
         return len(_LENGTHS) * _PER_LENGTH
@@ -27,7 +34,7 @@ class Dictionary(Sequence[bytes]):
 
 
 def look_up(length: int, reference: int) -> tuple[bytes, bytes] | None:
-    """What a reference stands for, and the word that is transformed into that."""
+    """Return the bytes that a reference stands for, and the word before its transformation."""
     if length not in _LENGTHS:
         return None
     index = reference % (1 << _INDEX_BITS[length - 4])
@@ -39,7 +46,7 @@ def look_up(length: int, reference: int) -> tuple[bytes, bytes] | None:
 
 @cache
 def _transformed_length(length: int, transform: int) -> int:
-    """The least length that a stream of this one copy may state. 0 if there is none."""
+    """Find a word's length after a transformation by trying each length. Return 0 if none works."""
     import brotli
 
     for result in range(1, length + _LONGEST_AFFIXES + 1):
@@ -50,7 +57,10 @@ def _transformed_length(length: int, transform: int) -> int:
 
 @lru_cache(maxsize=1 << 16)
 def _decode(length: int, reference: int, result: int) -> bytes:
-    """Decode a stream of one copy. With nothing to copy from, distance d is reference d - 1."""
+    """Build and decode a stream that holds one dictionary reference, which gives `result` bytes.
+
+    At the start of a stream there is nothing to copy, so the distance d means the reference d - 1.
+    """
     import brotli
 
     row = max(i for i, (first, _) in enumerate(_COPY_CODES) if first <= length)

@@ -25,6 +25,6 @@ def ncdfuzz_compressors() -> list[Factory[Compressor]]:
 
 @hookimpl
 def ncdfuzz_hints(compressor: Compressor) -> Hints | None:
-    # The longest run of the first stage, and the block sizes.
+    # The longest run that bzip2's first stage codes at once, and the block size of each level.
     edges = (255, *range(100_000, 900_001, 100_000))
     return Hints(edges=edges) if compressor.format == "bzip2" else None

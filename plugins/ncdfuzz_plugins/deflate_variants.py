@@ -44,8 +44,8 @@ def _isal(level: int) -> Compressor:
         compress=lambda data: isal_zlib.compress(data, level),
         size=lambda data: len(isal_zlib.compress(data, level)),
         source=Source("python", "from isal import isal_zlib", f"isal_zlib.compress(data, {level})"),
-        # At these levels isa-l's assembly hashes a stack address.
-        varies_by_process=level in (1, 2) and "Use isal:level=0 or isal:level=3, which are steady.",
+        # At these levels isa-l's assembly code hashes a stack address, which differs by process.
+        varies_by_process=level in (1, 2) and "Use isal:level=0 or isal:level=3 instead.",
         build=f"isa-l {isal.ISAL_VERSION} {platform.machine()}",
     )
 

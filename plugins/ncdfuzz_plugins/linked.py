@@ -1,4 +1,4 @@
-"""The version of a C library that the standard library links but does not report."""
+"""Ask a C library for its version, where the standard library uses it but does not say which."""
 
 import ctypes
 import sys

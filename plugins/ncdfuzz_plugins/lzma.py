@@ -15,8 +15,9 @@ def _make(preset: int) -> Compressor:
         return lzma.compress(data, preset=preset)
 
     def size(data: bytes) -> int:
-        # Clearing the full dictionary's tables takes most of a short call. Smaller tables have
-        # more collisions, which change the result seldom, but often below preset 4.
+        # On a short input, most of the time goes into clearing the hash tables, so a smaller
+        # dictionary is much faster. Its extra hash collisions seldom change the size from
+        # preset 4 up, but they often do at lower presets.
         if preset < 4 or len(data) > _SHORT:
             return len(compress(data))
         return len(lzma.compress(data, filters=small_dictionary))
@@ -41,5 +42,5 @@ def ncdfuzz_compressors() -> list[Factory[Compressor]]:
 
 @hookimpl
 def ncdfuzz_hints(compressor: Compressor) -> Hints | None:
-    # The longest match, and LZMA2's largest stored and unpacked chunks.
+    # The longest match, LZMA2's largest stored chunk, and the most input in a compressed chunk.
     return Hints(edges=(273, 1 << 16, 1 << 21)) if compressor.format == "xz" else None

@@ -36,5 +36,5 @@ def ncdfuzz_compressors() -> list[Factory[Compressor]]:
 
 @hookimpl
 def ncdfuzz_hints(compressor: Compressor) -> Hints | None:
-    # The longest copy, and the reach of a short copy.
+    # The longest match, and the furthest distance that fits in the two-byte form of a match.
     return Hints(window=1 << 16, edges=(64, 2048)) if compressor.format == "snappy" else None

@@ -14,7 +14,7 @@ _STRATEGIES = {
     "fixed": zlib.Z_FIXED,
 }
 _WRAPPER_BYTES = {"zlib": 6, "deflate": 0, "gzip": 18}
-_WORTH_PRIMING = 800  # bytes; a shorter prefix compresses faster than zlib's state is copied
+_WORTH_PRIMING = 800  # bytes; compressing a shorter prefix is faster than copying zlib's state
 _LOOKAHEAD = 262  # zlib's MIN_LOOKAHEAD
 _ZLIB_NG = getattr(zlib, "ZLIBNG_VERSION", None)
 _BUILD = f"zlib-ng {_ZLIB_NG}" if _ZLIB_NG else f"zlib {zlib.ZLIB_RUNTIME_VERSION}"
@@ -35,11 +35,12 @@ def _make(format: str, level: int, wbits: int, memlevel: int, strategy: str) -> 
     def primed(prefix: bytes) -> Callable[[bytes], int]:
         if len(prefix) < _WORTH_PRIMING:
             return lambda rest: len(zlib.compress(prefix + rest, level, window))
-        # The wrapper has a fixed length, so its checksum need not be worked out.
+        # The header and the checksum have a fixed length, so raw deflate is enough for a size.
         stream = zlib.compressobj(level, zlib.DEFLATED, -wbits)
         written = len(stream.compress(prefix)) + _WRAPPER_BYTES[format]
 
-        # From here zlib slides its window, at a point that depends on how the input was cut.
+        # Past this length zlib slides its window. Where it does so depends on how the input was
+        # split into calls, so the shortcut could give another size than the plain call.
         room = (2 << wbits) - _LOOKAHEAD - len(prefix)
 
         def size(rest: bytes) -> int:
@@ -53,7 +54,7 @@ def _make(format: str, level: int, wbits: int, memlevel: int, strategy: str) -> 
     def size(data: bytes) -> int:
         return len(zlib.compress(data, level, window))
 
-    # Stored blocks, and zlib-ng's matches, depend on how the input is cut into calls.
+    # At level 0, and with zlib-ng, the size depends on how the input is split into calls.
     can_prime = level > 0 and one_shot and "ng" not in _BUILD
     settings = f"{level}, zlib.DEFLATED, {window}, {memlevel}, {_STRATEGIES[strategy]}"
     streamed = f"(stream := zlib.compressobj({settings})).compress(data) + stream.flush()"

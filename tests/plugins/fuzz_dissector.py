@@ -93,7 +93,7 @@ def main():
     def one_input(data):
         agrees_with_library(data, format)
         if len(data) >= 3:
-            # Blind bytes seldom make a code table, so damage a real stream too.
+            # Random bytes seldom make a code table, so damage a real stream too.
             stream = bytearray(compressors[data[0] % len(compressors)].compress(data[2:] * 2))
             stream[data[1] % len(stream)] ^= data[2]
             agrees_with_library(bytes(stream), format)

@@ -106,7 +106,7 @@ def test_every_truncation_is_called_one(format):
         (b"\x03\x02\x00", "deflate", "before the start"),
         (b"\x03\x00\x00", "deflate", "more bytes follow"),
         (zlib.compress(b"abc")[:-1] + b"\0", "zlib", "checksum"),
-        (zlib.compress(b"abc"), "gzip", "no gzip header"),
+        (zlib.compress(b"abc"), "gzip", "not a valid gzip header"),
         (b"\x78\xbb\0\0\0\0", "zlib", "preset dictionary"),
     ],
 )

@@ -213,7 +213,7 @@ def test_a_flipped_bit_is_refused_or_read_as_the_library_reads_it(name):
         ("snappy", b"\xff\x06\0\0sNaPpY\x02\x04\0\0abcd", "no chunk type 2"),
         ("zstd", b"\x28\xb5\x2f\xfd\x20\x01\x0f\0\0a", "no block type 3"),
         ("zstd", b"\x28\xb5\x2f\xfd\x20\x02\x09\0\0a", "length that it states"),
-        ("lz4", zlib.compress(b"abc"), "no lz4 frame"),
+        ("lz4", zlib.compress(b"abc"), "not a valid lz4 frame"),
         ("brotli", b"\x3b\0", "more bytes follow"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

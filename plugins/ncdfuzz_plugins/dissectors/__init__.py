@@ -1,6 +1,7 @@
-"""Dissectors for deflate, brotli, zstd, lz4 and snappy, whichever implementation wrote them.
+"""Dissectors, which take a compressed stream apart and say what each part costs in bits.
 
-Only deflate's checksums are verified: `explain` compares the tokens with the input itself.
+They read deflate, brotli, zstd, lz4 and snappy, whichever library wrote the stream. Only deflate's
+checksums are verified, because `explain` itself checks that the tokens decode to the input.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ def ncdfuzz_dissector(compressor: Compressor) -> Dissector | None:
 
 
 def by_format(*, check_trailer: bool = True) -> dict[str, Dissector]:
-    """Those that other bytes are least likely to satisfy come first."""
+    """The strictest formats come first, since `recognize` takes the first one that fits."""
     from ncdfuzz_plugins.dissectors import brotli, deflate, lz4, snappy, zstd
 
     wrapped = partial(deflate.dissect, check_trailer=check_trailer)
@@ -37,7 +38,7 @@ def by_format(*, check_trailer: bool = True) -> dict[str, Dissector]:
 
 
 def recognize(stream: bytes) -> Dissection | None:
-    """For users' functions and commands, which state no format and often trim deflate's wrapper."""
+    """Guess the format of a user's compressor, which may also have cut off deflate's checksum."""
     for dissect in by_format(check_trailer=False).values():
         with suppress(BadInput):
             if dissection := dissect(stream):

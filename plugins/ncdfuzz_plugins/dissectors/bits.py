@@ -1,4 +1,4 @@
-"""What the formats share: bits from the lowest up, and prefix codes as in RFC 1951, 3.2.2."""
+"""What the dissectors share: a reader of bits, and the prefix codes of RFC 1951, section 3.2.2."""
 
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
@@ -9,8 +9,10 @@ from ncdfuzz.model.dissection import MAX_DISSECTED
 
 
 class Code(NamedTuple):
+    """A prefix code. The width of a symbol is the number of bits in its code word."""
+
     table: list[tuple[int, int]]
-    """The symbol and its width, by the next bits of the stream."""
+    """Index this with the next bits of the stream and `mask`, to get a symbol and its width."""
     mask: int
     widths: bytes
 
@@ -26,18 +28,21 @@ NO_SYMBOL = 999
 
 
 class Reader:
-    """Past the end it reads zeros, so callers `check_end` before they trust what they read."""
+    """Reads the bits of each byte from the lowest to the highest.
+
+    Past the end, `peek` gives zeros, so call `check_end` before trusting what it gave.
+    """
 
     def __init__(self, stream: bytes, start: int | None = None) -> None:
         self.stream = stream
         self.position = 0
-        """In bits."""
+        """How many bits have been read."""
         self.start = start
-        """For a part of a stream, the byte at which it starts."""
+        """If this reads only a part of a stream, the byte at which that part starts."""
 
     @property
     def left(self) -> int:
-        """The whole bytes that are unread."""
+        """How many whole bytes are still unread."""
         return len(self.stream) + self.position // -8
 
     def peek(self, count: int) -> int:
@@ -72,7 +77,7 @@ class Reader:
         self.position += width
         self.check_end()
         if symbol == NO_SYMBOL:
-            raise self.corrupt("these bits are in no code")
+            raise self.corrupt("these bits are not a word of the code")
         return symbol
 
     def align(self) -> int:
@@ -105,12 +110,13 @@ class Reader:
 
 
 def spans(first: int, extra_bits: Iterable[int]) -> list[Span]:
-    """Each begins where the one before it ends."""
+    """Make consecutive spans, from the value `first` on, with these numbers of extra bits."""
     widths = list(extra_bits)
     return list(map(Span, accumulate((1 << bits for bits in widths), initial=first), widths))
 
 
 def plain(data: bytes, header_bits: int = 0) -> Literals:
+    """Literals that take eight bits each."""
     return Literals(data, b"\x08" * len(data), header_bits)
 
 
@@ -119,7 +125,7 @@ def stored(data: bytes, header_bits: int) -> Block:
 
 
 def skip_frame(reader: Reader) -> bool:
-    """Pass a frame of user data, which zstd and lz4 mark alike, if one comes next."""
+    """Skip a frame of user data if one comes next. zstd and lz4 mark those in the same way."""
     if reader.peek(32) >> 4 != 0x184D2A5:
         return False
     reader.take(32)
@@ -128,7 +134,7 @@ def skip_frame(reader: Reader) -> bool:
 
 
 def check_length(length: int) -> None:
-    """A few bytes of a stream can stand for gigabytes."""
+    """Stop before memory runs out, since a few bytes of a stream can stand for gigabytes."""
     if length > MAX_DISSECTED:
         raise BadInput(f"the stream stands for more than the limit of {MAX_DISSECTED:,} bytes")
 
@@ -140,6 +146,7 @@ def is_prefix_code(widths: Sequence[int]) -> bool:
 
 
 def canonical_code(widths: Sequence[int]) -> Code:
+    """Build the code from the width of each symbol. A width of 0 means that it is not used."""
     longest = max(widths)
     table = [(NO_SYMBOL, 1)] * (1 << longest)
     word = previous = 0

@@ -22,13 +22,13 @@ _COMMANDS = [
     for copy in range(8)
 ]
 _WITHOUT_DISTANCE = 128  # commands below this one copy from the last distance
-# The first distance symbols: which recent distance, and what is added to it.
+# Each of the first 16 distance symbols picks a recent distance and adds a small number to it.
 _NEARBY = [(back, 0) for back in range(4)]
 _NEARBY += [(back, change) for back in (0, 1) for change in (-1, 1, -2, 2, -3, 3)]
 
 
 def dissect(stream: bytes) -> Dissection | None:
-    """None for the large-window variant, which the RFC does not have."""
+    """Return None for the large-window variant, which is not part of the RFC."""
     reader, output = Reader(stream), Decoded()
     if (window_bits := _window_bits(reader)) is None:
         return None
@@ -47,8 +47,8 @@ def dissect(stream: bytes) -> Dissection | None:
             is_stored = not is_last and reader.take(1)
             header_bits = reader.position - start
             if is_stored:
-                header_bits += _align(reader)  # only a stored block pays for that
-                output.spell(plain(reader.take_bytes(length)))
+                header_bits += _align(reader)  # only stored blocks have this padding
+                output.write(plain(reader.take_bytes(length)))
                 output.end_block("stored", header_bits)
             else:
                 _MetaBlock(reader, output, reach, recent).read(length, header_bits)
@@ -110,10 +110,13 @@ class _MetaBlock:
         codes = [read_code(reader, symbols) for _ in range(distances)]
         self.distance_codes = [codes[index] for index in distance_map]
         self.table_bits = reader.position - start
-        """Switching from one table to another adds to it."""
+        """The bits of the code tables, to which `_type` adds those that switch between them."""
 
     def read(self, length: int, header_bits: int) -> None:
-        """A command is booked to its match. The last command may have none."""
+        """Read the commands, each of which gives a run of literals and then a match.
+
+        A command's bits count as part of its match, or as the end of the block if it has none.
+        """
         reader, output = self.reader, self.output
         stop, end_bits = len(output.data) + length, 0
         while len(output.data) < stop:
@@ -126,7 +129,7 @@ class _MetaBlock:
             if len(output.data) + inserted > stop:
                 break
             if inserted:
-                output.spell(self._literals(inserted))
+                output.write(self._literals(inserted))
             if len(output.data) == stop:
                 end_bits = bits
             else:
@@ -142,7 +145,7 @@ class _MetaBlock:
         return current
 
     def _literals(self, count: int) -> Literals:
-        """The hot loop, which reads the stream itself."""
+        """Read a run of literals. For speed, this takes its bits without calling the reader."""
         reader, types, stream = self.reader, self.literal_types, self.reader.stream
         before, last = self.output.data[-2:].rjust(2, b"\0")
         data, widths = bytearray(), bytearray()
@@ -172,19 +175,19 @@ class _MetaBlock:
             bits += reader.position - start
         distance, distance_bits = self._distance(symbol)
         bits += distance_bits
-        # Whatever lies beyond the input so far, or beyond the window, is the dictionary.
+        # A distance past the start of the output, or past the window, refers to the dictionary.
         beyond = distance - min(self.reach, len(self.output.data))
         if beyond <= 0:
             self.output.copy(Match(length, distance, bits, extra_bits + distance_bits), reader)
             if symbol:
                 self.recent[:] = distance, *self.recent[:3]
         elif found := look_up(length, beyond - 1):
-            self.output.spell(Word(found[0], bits, entry=found[1]))
+            self.output.write(Word(found[0], bits, entry=found[1]))
         else:
-            raise reader.corrupt("a match names no word of the dictionary")
+            raise reader.corrupt("a match refers to a word that is not in the dictionary")
 
     def _distance(self, symbol: int) -> tuple[int, int]:
-        """And the extra bits that it takes."""
+        """Return the distance that the symbol begins, and how many extra bits were read for it."""
         if symbol < len(_NEARBY):
             back, change = _NEARBY[symbol]
             return self.recent[back] + change, 0

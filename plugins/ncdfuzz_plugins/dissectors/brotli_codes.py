@@ -13,7 +13,7 @@ _BLOCK_COUNTS = spans(1, [2] * 4 + [3] * 4 + [4] * 4 + [5] * 4 + [6, 6, *range(7
 
 
 def _classes(*groups: tuple[str, int]) -> list[int]:
-    """Of the ASCII bytes: 0, or the value of the last group that holds the byte."""
+    """For each ASCII byte, give the value of the last group that holds it, or else 0."""
     values = {ord(character): value for group, value in groups for character in group}
     return [values.get(byte, 0) for byte in range(128)]
 
@@ -32,11 +32,14 @@ CONTEXTS = (
     (_TEXT_LAST + [0, 1] * 32 + [2, 3] * 32, _TEXT_BEFORE + [0] * 96 + [2] * 32),
     ([8 * magnitude for magnitude in _MAGNITUDES], _MAGNITUDES),
 )
-"""By mode, what the last byte and the one before it each add to a literal's context."""
+"""A literal's context, which selects its code, depends on the two bytes before it.
+
+For each of the four context modes, these tables give the share of the last byte and of the other.
+"""
 
 
 class BlockTypes:
-    """Which of its codes one kind of symbol uses, as the stream switches between them."""
+    """Follows the switches between block types, which select the code for one kind of symbol."""
 
     def __init__(self, reader: Reader) -> None:
         self.reader = reader
@@ -48,7 +51,7 @@ class BlockTypes:
             self._read_length()
 
     def next(self) -> int:
-        """The type of the next symbol."""
+        """Return the block type of the next symbol."""
         if not self.left:
             symbol = self.reader.take_symbol(self.types)
             named = (self.previous, (self.current + 1) % self.count, symbol - 2)[min(symbol, 2)]
@@ -69,7 +72,7 @@ def read_count(reader: Reader) -> int:
 
 
 def read_context_map(reader: Reader, size: int) -> tuple[int, list[int]]:
-    """How many codes there are, and which one each context uses."""
+    """Return how many codes there are, and which one each context uses."""
     codes = read_count(reader)
     if codes == 1:
         return codes, [0] * size
@@ -137,7 +140,7 @@ def _coded_widths(reader: Reader, code: Code, symbols: int) -> dict[int, int]:
 
 
 def _code(widths: dict[int, int]) -> Code:
-    """A lone symbol takes no bits."""
+    """Build a code. If it has only one symbol, that symbol takes no bits."""
     if len(widths) == 1:
         return Code([(min(widths), 0)], 0, b"")
     return canonical_code([widths.get(symbol, 0) for symbol in range(max(widths) + 1)])

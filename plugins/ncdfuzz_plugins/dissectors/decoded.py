@@ -10,10 +10,10 @@ class Decoded:
         self.data = bytearray()
         self.blocks: list[Block] = []
         self.tokens: list[Token] = []
-        self.floor = 0
+        self.earliest = 0
         """No match may copy from before this byte."""
 
-    def spell(self, token: Literals | Word) -> None:
+    def write(self, token: Literals | Word) -> None:
         if token.data:
             check_length(len(self.data) + len(token.data))
             self.data += token.data
@@ -24,7 +24,7 @@ class Decoded:
         start = len(data) - distance
         if distance < 1:
             raise reader.corrupt("a match has a distance of zero or less")
-        if start < self.floor:
+        if start < self.earliest:
             raise reader.before_start()
         check_length(len(data) + length)
         if length <= distance:

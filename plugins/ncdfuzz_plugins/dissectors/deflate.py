@@ -1,4 +1,4 @@
-"""What surrounds deflate's blocks: zlib (RFC 1950), gzip (RFC 1952) or nothing."""
+"""The header and trailer around deflate's blocks: zlib (RFC 1950), gzip (RFC 1952) or none."""
 
 import struct
 import zlib
@@ -17,7 +17,7 @@ _HAS_CRC, _HAS_EXTRA, _HAS_NAME, _HAS_COMMENT, _RESERVED = 2, 4, 8, 16, 0xE0
 def _zlib_header(reader: Reader) -> int:
     method, flags = reader.take_bytes(2)
     if method & 15 != 8 or method >> 4 > 7 or (method << 8 | flags) % 31:
-        raise reader.corrupt("this is no zlib header")
+        raise reader.corrupt("this is not a valid zlib header")
     if flags & 32:
         raise BadInput("the stream needs a preset dictionary, which it does not hold")
     return 256 << (method >> 4)
@@ -28,7 +28,7 @@ def _gzip_header(reader: Reader) -> int:
     header = reader.take_bytes(10)
     flags = header[3]
     if not header.startswith(_GZIP_MAGIC) or flags & _RESERVED:
-        raise reader.corrupt("this is no gzip header")
+        raise reader.corrupt("this is not a valid gzip header")
     if flags & _HAS_EXTRA:
         reader.take_bytes(reader.take(16))
     for text in (_HAS_NAME, _HAS_COMMENT):
@@ -42,8 +42,9 @@ def _gzip_header(reader: Reader) -> int:
 
 class Wrapper(NamedTuple):
     read_header: Callable[[Reader], int]
-    """Returns the window size."""
+    """Reads past the header, and returns the window size."""
     trailer: Callable[[bytes], bytes]
+    """Gives the bytes that must follow the blocks, from the uncompressed data."""
 
 
 WRAPPERS = {

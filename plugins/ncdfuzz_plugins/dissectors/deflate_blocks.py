@@ -13,7 +13,7 @@ from ncdfuzz_plugins.dissectors.bits import (
 )
 
 END_OF_BLOCK = 256
-_LONGEST_TOKEN = 48  # bits: two codes of 15, and 5 and 13 extra
+_LONGEST_TOKEN = 48  # bits: two code words of 15, and 5 and 13 extra bits
 _TABLE_ORDER = (16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15)
 _LENGTHS = [*spans(3, (max(0, index // 4 - 1) for index in range(28))), Span(258, 0)]
 _DISTANCES = spans(1, (max(0, index // 2 - 1) for index in range(30)))
@@ -21,7 +21,7 @@ _FIXED = canonical_code([8] * 144 + [9] * 112 + [7] * 24 + [8] * 8), canonical_c
 
 
 def read_blocks(reader: Reader) -> tuple[list[Block], int]:
-    """The blocks up to the final one, and the bits of padding within and after them."""
+    """Read up to the final block. Return the blocks, and the bits of padding in and after them."""
     blocks: list[Block] = []
     padding = produced = final = 0
     while not final:
@@ -74,7 +74,7 @@ def _code_tables(reader: Reader) -> tuple[Code, Code]:
     if len(widths) > symbols + distances:
         raise reader.corrupt("a repeat runs past the end of its code table")
     if not widths[END_OF_BLOCK]:
-        raise reader.corrupt("a code table cannot end its block")
+        raise reader.corrupt("a code table has no code for the end of the block")
     return _code(reader, widths[:symbols]), _code(reader, widths[symbols:])
 
 
@@ -87,7 +87,7 @@ def _code(reader: Reader, widths: list[int]) -> Code:
 def _tokens(
     reader: Reader, symbols: Code, distances: Code, produced: int
 ) -> list[Literals | Match]:
-    """The hot loop, which keeps the next `held` bits in `word` instead of calling the reader."""
+    """Read one block's tokens. For speed, the next `held` bits are kept in the integer `word`."""
     table, mask, literal_widths = symbols.table, symbols.mask, symbols.widths[:256]
     tokens: list[Literals | Match] = []
     run = bytearray()
@@ -120,7 +120,7 @@ def _tokens(
             symbol, distance_width = distances.table[word & distances.mask]
             distance, distance_bits = _DISTANCES[symbol]
         except IndexError:
-            raise reader.corrupt("these bits are no length or no distance") from None
+            raise reader.corrupt("these bits are not a valid length or distance") from None
         word >>= distance_width
         distance += word & (1 << distance_bits) - 1
         word >>= distance_bits

@@ -1,4 +1,4 @@
-"""LZ4, from its block and frame format descriptions."""
+"""LZ4's frames and blocks, as its two format descriptions define them."""
 
 from contextlib import suppress
 
@@ -14,7 +14,7 @@ _HAS_DICTIONARY, _RESERVED, _HAS_CHECKSUM, _HAS_SIZE, _BLOCK_CHECKSUMS, _INDEPEN
 
 
 def dissect(stream: bytes) -> Dissection | None:
-    """None for a frame that needs a dictionary."""
+    """Return None for a frame that needs a dictionary."""
     reader, output = Reader(stream), Decoded()
     if reader.peek(32) != _MAGIC and (bare := _bare_block(stream)):
         return bare
@@ -28,7 +28,7 @@ def dissect(stream: bytes) -> Dissection | None:
 
 
 def _bare_block(stream: bytes) -> Dissection | None:
-    """A block with no frame, which bindings often put after its length in four bytes."""
+    """Read a block that has no frame. Bindings often put the input's length first, in 4 bytes."""
     for framing in (32, 0):
         reader, output = Reader(stream), Decoded()
         with suppress(BadInput):
@@ -40,8 +40,9 @@ def _bare_block(stream: bytes) -> Dissection | None:
 
 
 def _frame(reader: Reader, output: Decoded) -> bool:
+    """Read one frame. Return False if it needs a dictionary."""
     if reader.take(32) != _MAGIC:
-        raise reader.corrupt("this is no lz4 frame")
+        raise reader.corrupt("this is not a valid lz4 frame")
     flags, limits = reader.take_bytes(2)
     if flags >> 6 != 1 or flags & _RESERVED or limits not in (0x40, 0x50, 0x60, 0x70):
         raise reader.corrupt("the frame has an unknown version, flag or block size")
@@ -55,9 +56,9 @@ def _frame(reader: Reader, output: Decoded) -> bool:
         is_stored, size = divmod(header, 1 << 31)
         block = reader.take_part(size)
         reader.take(checksum_bits)
-        output.floor = len(output.data) if flags & _INDEPENDENT else start
+        output.earliest = len(output.data) if flags & _INDEPENDENT else start
         if is_stored:
-            output.spell(plain(block.stream))
+            output.write(plain(block.stream))
             output.end_block("stored", 32 + checksum_bits)
         else:
             _block(block, output, 32 + checksum_bits)
@@ -70,11 +71,15 @@ def _frame(reader: Reader, output: Decoded) -> bool:
 
 
 def _block(reader: Reader, output: Decoded, header_bits: int) -> None:
-    """A sequence's first byte is booked to its match. The last sequence has none."""
+    """Read a block's sequences, each of which is a run of literals and then a match.
+
+    The first byte of a sequence holds both lengths, and counts as part of the match. The last
+    sequence has no match, so its first byte counts as the end of the block.
+    """
     while True:
         literals, matched = divmod(reader.take(8), 16)
         literals, bits = _length(reader, literals)
-        output.spell(plain(reader.take_bytes(literals), bits))
+        output.write(plain(reader.take_bytes(literals), bits))
         if not reader.left:
             break
         distance = reader.take(16)
@@ -86,7 +91,7 @@ def _block(reader: Reader, output: Decoded, header_bits: int) -> None:
 
 
 def _length(reader: Reader, length: int) -> tuple[int, int]:
-    """The length that four bits begin, and the further bits that it takes."""
+    """A length of 15 goes on in further bytes. Return the whole length and those bytes' bits."""
     bits, more = 0, length == 15
     while more:
         byte = reader.take(8)

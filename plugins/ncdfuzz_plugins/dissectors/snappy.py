@@ -1,4 +1,4 @@
-"""Snappy, from its two format descriptions: the raw one and the framing."""
+"""Snappy's raw and framed streams, as its two format descriptions define them."""
 
 from ncdfuzz import Dissection, Match
 from ncdfuzz_plugins.dissectors.bits import Reader, check_length, plain
@@ -11,7 +11,7 @@ _CHUNK_HEADER = 64  # bits: type, length and checksum
 
 
 def dissect(stream: bytes) -> Dissection:
-    """No raw stream can begin as a framed one does, and only a framed one can be empty."""
+    """A stream is framed if it is empty or starts with the identifier. No raw stream does."""
     reader, output = Reader(stream), Decoded()
     if stream and not stream.startswith(_IDENTIFIER[:5]):
         framing = _elements(reader, output)
@@ -21,16 +21,16 @@ def dissect(stream: bytes) -> Dissection:
     while reader.left:
         kind, chunk = reader.take(8), reader.take_part(reader.take(24))
         if kind == _IDENTIFYING and chunk.stream != _IDENTIFIER[4:]:
-            raise chunk.corrupt("this is no snappy identifier")
+            raise chunk.corrupt("this is not a valid snappy identifier")
         if kind >= _FIRST_SKIPPABLE:
             framing += 32 + 8 * chunk.left
             continue
         chunk.take(32)
-        output.floor = len(output.data)
+        output.earliest = len(output.data)
         if kind == _COMPRESSED:
             output.end_block("fixed", _CHUNK_HEADER + _elements(chunk, output))
         elif kind == _STORED:
-            output.spell(plain(chunk.take_bytes(chunk.left)))
+            output.write(plain(chunk.take_bytes(chunk.left)))
             output.end_block("stored", _CHUNK_HEADER)
         else:
             raise chunk.corrupt(f"there is no chunk type {kind}")
@@ -55,7 +55,7 @@ def _elements(reader: Reader, output: Decoded) -> int:
         if kind == 0:
             length_bits = 8 * max(0, rest - 59)
             length = 1 + (reader.take(length_bits) if length_bits else rest)
-            output.spell(plain(reader.take_bytes(length), 8 + length_bits))
+            output.write(plain(reader.take_bytes(length), 8 + length_bits))
         elif kind == 1:
             output.copy(Match(4 + rest % 8, rest // 8 << 8 | reader.take(8), 16, 8), reader)
         else:

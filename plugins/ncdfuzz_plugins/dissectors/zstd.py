@@ -18,27 +18,29 @@ from ncdfuzz_plugins.dissectors.zstd_entropy import (
 _MAGIC = 0xFD2FB528
 _LARGEST_BLOCK = 1 << 17
 _BLOCK_HEADER = 24  # bits
-_RAW, _RUN, _CODED, _REUSED = range(4)  # for blocks and literals; 0 is "predefined" for sequences
+_RAW, _RUN, _CODED, _REUSED = range(4)  # the last three are also the modes of a table
 
 
 class _Alphabet(NamedTuple):
+    """The symbols for one of a sequence's numbers: its literal length, offset or match length."""
+
     spans: list[Span]
     predefined: States
-    most_accuracy: int
+    max_accuracy: int
 
 
 _INSERTS = _Alphabet(
     spans(0, [0] * 16 + [1, 1, 1, 1, 2, 2, 3, 3, 4, *range(6, 17)]),
     states_of([4, 3] + [2] * 11 + [1] * 3 + [2] * 9 + [3, 2] + [1] * 5 + [-1] * 4),
-    most_accuracy=9,
+    max_accuracy=9,
 )
 _OFFSETS = _Alphabet(
-    spans(1, range(32)), states_of([1] * 6 + [2] * 3 + [1] * 15 + [-1] * 5), most_accuracy=8
+    spans(1, range(32)), states_of([1] * 6 + [2] * 3 + [1] * 15 + [-1] * 5), max_accuracy=8
 )
 _COPIES = _Alphabet(
     spans(3, [0] * 32 + [1, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, *range(7, 17)]),
     states_of([1, 4, 3] + [2] * 6 + [1] * 37 + [-1] * 7),
-    most_accuracy=9,
+    max_accuracy=9,
 )
 _ALPHABETS = _INSERTS, _OFFSETS, _COPIES
 
@@ -56,14 +58,14 @@ class _Frame:
 
 
 def dissect(stream: bytes) -> Dissection | None:
-    """None for a frame that names a dictionary."""
+    """Return None for a frame that names a dictionary."""
     reader, output = Reader(stream), Decoded()
     framing, padding, window = 8 * len(stream), 0, None
     while reader.left or not reader.position:
         if skip_frame(reader):
             continue
         if reader.take(32) != _MAGIC:
-            raise reader.corrupt("this is no zstd frame")
+            raise reader.corrupt("this is not a valid zstd frame")
         name_size, has_checksum, reserved, _, is_whole, size_size = map(
             reader.take, (2, 1, 1, 1, 1, 2)
         )
@@ -75,12 +77,12 @@ def dissect(stream: bytes) -> Dissection | None:
         size_bits = 8 << size_size if size_size or is_whole else 0
         stated = reader.take(size_bits) + (256 if size_size == 1 else 0)
         frame = _Frame(output, min(_LARGEST_BLOCK, window or stated))
-        start, output.floor = reader.position, len(output.data)
+        start, output.earliest = reader.position, len(output.data)
         while not _block(reader, frame):
             pass
         framing -= reader.position - start
         padding += frame.padding
-        if size_bits and stated != len(output.data) - output.floor:
+        if size_bits and stated != len(output.data) - output.earliest:
             raise reader.corrupt("the frame does not hold the length that it states")
         reader.take(32 * has_checksum)
     return Dissection(
@@ -89,15 +91,15 @@ def dissect(stream: bytes) -> Dissection | None:
 
 
 def _block(reader: Reader, frame: _Frame) -> int:
-    """Returns whether it is the last."""
+    """Read one block, and return whether it is the last of its frame."""
     is_last, kind, size = map(reader.take, (1, 2, 21))
     output = frame.output
     if kind == _RAW:
-        output.spell(plain(reader.take_bytes(size)))
+        output.write(plain(reader.take_bytes(size)))
         output.end_block("stored", _BLOCK_HEADER)
     elif kind == _RUN:
         byte = reader.take_bytes(1)
-        output.spell(plain(byte[:size]))
+        output.write(plain(byte[:size]))
         if size > 1:
             output.copy(Match(size - 1, 1, bits=0), reader)
         output.end_block("run", _BLOCK_HEADER + (0 if size else 8))
@@ -128,13 +130,13 @@ def _coded_block(block: Reader, frame: _Frame) -> None:
     table_bits += block.position - start
     used = _sequences(block, frame, count, literals) if count else 0
     block.check_done()
-    frame.output.spell(Literals(literals.data[used:], literals.widths[used:]))
+    frame.output.write(Literals(literals.data[used:], literals.widths[used:]))
     kind = "fixed" if is_fixed else "dynamic"
     frame.output.end_block(kind, _BLOCK_HEADER + header_bits, table_bits)
 
 
 def _literals(block: Reader, frame: _Frame) -> tuple[Literals, int, int]:
-    """All of a block's literals, and the bits of their header and their table."""
+    """Return all of a block's literals, the bits of their header, and the bits of their table."""
     kind = block.take(2)
     if kind in (_RAW, _RUN):
         count = block.take((12, 20)[block.take(1)] if block.take(1) else 5)
@@ -165,10 +167,10 @@ def _literals(block: Reader, frame: _Frame) -> tuple[Literals, int, int]:
 
 def _states(block: Reader, mode: int, alphabet: _Alphabet, previous: States) -> States:
     if mode == _CODED:
-        return read_states(block, len(alphabet.spans), alphabet.most_accuracy)
+        return read_states(block, len(alphabet.spans), alphabet.max_accuracy)
     if mode == _RUN:
         if (symbol := block.take(8)) >= len(alphabet.spans):
-            raise block.corrupt("these bits are no length or no distance")
+            raise block.corrupt("these bits are not a valid length or distance")
         return [(symbol, 0, 0)]
     if mode == _REUSED and not previous:
         raise block.corrupt("a block reuses a code table, but there was none")
@@ -176,7 +178,10 @@ def _states(block: Reader, mode: int, alphabet: _Alphabet, previous: States) -> 
 
 
 def _sequences(block: Reader, frame: _Frame, count: int, literals: Literals) -> int:
-    """Returns how many literals they use. The length of a run is booked to the match after it."""
+    """Read the sequences, each a run of literals and then a match. Return the literals used.
+
+    The bits that give the length of a run count as part of the match after it.
+    """
     bits, output, (inserts, offsets, copies) = Backward(block), frame.output, frame.states
     frame.padding += bits.padding
     before, used, take = bits.left, 0, bits.take
@@ -193,7 +198,7 @@ def _sequences(block: Reader, frame: _Frame, count: int, literals: Literals) -> 
             raise block.corrupt("a block has too few bits or literals for its matches")
         if inserted:
             run = slice(used, used := used + inserted)
-            output.spell(Literals(literals.data[run], literals.widths[run]))
+            output.write(Literals(literals.data[run], literals.widths[run]))
         extra = offset_code + copy_span.extra_bits + insert_span.extra_bits
         distance = _distance(frame.offsets, offset, inserted)
         output.copy(Match(length, distance, before - bits.left, extra), block)
@@ -208,7 +213,11 @@ def _sequences(block: Reader, frame: _Frame, count: int, literals: Literals) -> 
 
 
 def _distance(recent: list[int], offset: int, inserted: int) -> int:
-    """Offsets 1 to 3 name recent distances, shifted by one where no literal comes first."""
+    """Turn an offset into a distance, and update the `recent` distances.
+
+    The offsets 1 to 3 repeat a recent distance. They choose the next older one if no literal
+    comes before the match.
+    """
     index = offset - bool(inserted)
     if offset > 3 or index == 3:
         distance = offset - 3 if offset > 3 else recent[0] - 1

@@ -6,13 +6,16 @@ from typing import TypeAlias
 from ncdfuzz_plugins.dissectors.bits import Code, Reader
 
 States: TypeAlias = list[tuple[int, int, int]]
-"""For each state of an FSE code: its symbol, and the base and the bits of the next state."""
+"""An FSE table. For each state it has the symbol, a base, and a number of bits.
+
+The next state is the base plus that many bits of the stream.
+"""
 
 _LONGEST_CODE = 11
 
 
 class Backward:
-    """Reads the rest of a part from its end, after the marker bit. Past the start are zeros."""
+    """Reads bits from the end marker of a stream back to its start, and zeros after that."""
 
     def __init__(self, part: Reader) -> None:
         self.stream = part.take_bytes(part.left)
@@ -20,7 +23,7 @@ class Backward:
             raise part.corrupt("a bit stream has no end marker")
         self.padding = 9 - self.stream[-1].bit_length()
         self.left = 8 * len(self.stream) - self.padding
-        """In bits."""
+        """How many bits are still unread."""
 
     def take(self, count: int) -> int:
         stop = self.left
@@ -35,9 +38,9 @@ class Backward:
         return self.take(len(states).bit_length() - 1)
 
 
-def read_states(reader: Reader, symbols: int, most_accuracy: int) -> States:
+def read_states(reader: Reader, symbols: int, max_accuracy: int) -> States:
     accuracy = 5 + reader.take(4)
-    if accuracy > most_accuracy:
+    if accuracy > max_accuracy:
         raise reader.corrupt("an FSE table is too large")
     shares: list[int] = []
     unshared = 1 << accuracy
@@ -61,7 +64,7 @@ def read_states(reader: Reader, symbols: int, most_accuracy: int) -> States:
 
 
 def states_of(shares: Sequence[int]) -> States:
-    """A share of -1 means less than one state's worth."""
+    """Build the table from how many states each symbol has. -1 marks a very rare symbol."""
     size = sum(map(abs, shares))
     rare = [symbol for symbol, share in enumerate(shares) if share < 0]
     symbols = [0] * (size - len(rare)) + rare[::-1]
@@ -80,7 +83,7 @@ def states_of(shares: Sequence[int]) -> States:
 
 
 def read_huffman(reader: Reader) -> Code:
-    """Unlike deflate's, this code is looked up with the first bit highest."""
+    """Read a Huffman table. Unlike deflate's, its index has the stream's first bit on top."""
     header = reader.take(8)
     if header < 128:
         weights = _coded_weights(reader.take_part(header))
@@ -101,8 +104,8 @@ def read_huffman(reader: Reader) -> Code:
 
 
 def _coded_weights(part: Reader) -> list[int]:
-    """Two states take turns, until one of them reads past the start."""
-    states = read_states(part, symbols=_LONGEST_CODE + 1, most_accuracy=6)
+    """Decode Huffman weights with two FSE states, which take turns until the bits run out."""
+    states = read_states(part, symbols=_LONGEST_CODE + 1, max_accuracy=6)
     bits = Backward(part)
     state, other = bits.take_state(states), bits.take_state(states)
     weights: list[int] = []
@@ -116,7 +119,7 @@ def _coded_weights(part: Reader) -> list[int]:
 
 
 def read_symbols(part: Reader, code: Code, count: int) -> tuple[bytes, int]:
-    """The symbols of one Huffman stream, and its bits of padding."""
+    """Return the symbols of one Huffman stream, and its number of padding bits."""
     bits = Backward(part)
     table, mask, longest = code.table, code.mask, code.mask.bit_length()
     symbols = bytearray()
