@@ -171,12 +171,10 @@ def _token_document(token: Token) -> dict[str, Any]:
 
 def _headline(explanation: Explanation) -> str:
     policy, check, working = explanation.policy, explanation.check, explanation.verdict.working
-    outcomes = {
-        "lower": f"below {float(policy.low):g}",
-        "upper": f"above {float(policy.high):g}",
-        None: "no violation",
-    }
-    return printable(f"{policy.name}: {working}, {outcomes.get(check, f'which breaks {check}')}")
+    low, high = sorted(map(explanation.target.spec.shown, (policy.low, policy.high)))
+    outcomes = {"lower": f"is below {low:g}", "upper": f"is above {high:g}"}
+    outcome = outcomes.get(check, f"violates {check}") if check else "is not a violation"
+    return printable(f"{working}, which {outcome} (policy {policy.name})")
 
 
 def _bit_rows(explanation: Explanation) -> list[list[str]]:

@@ -32,28 +32,28 @@ def proof_lines(
     policy: Policy, decisions: Mapping[str, Decision], examples: Mapping[str, Case | None]
 ) -> Iterator[str]:
     bounds = f"[{float(policy.low):g}, {float(policy.high):g}]"
-    yield f"Policy {policy.name}, held to {bounds}, for all integer C(x), C(y), C(xy) >= 0"
+    yield f"Policy {policy.name}, with bounds {bounds}, for all integers C(x), C(y), C(xy) >= 0:"
     indent = " " * 21
     for check, decision in decisions.items():
-        sizes = f"at sizes {tuple(decision.sizes)}: " if decision.sizes else ""
+        sizes = f"for the sizes {tuple(decision.sizes)}: " if decision.sizes else ""
         yield f"{check:<12}{decision.verdict:<9}{sizes}{decision.reason}"
         if decision.verdict != "refuted":
             continue
         if check in policy.guarantees:
-            yield f"{indent}The policy lists {check} in its guarantees. Mend one or the other."
+            yield f"{indent}Fix the formula, or take {check} out of the policy's guarantees."
         if (case := examples.get(check)) and case.sizes:
-            pair = f"{show(case.x, 24)}, {show(case.y, 24)}"
-            yield f"{indent}{case.target.label} breaks it too: {pair} give {tuple(case.sizes)}"
-            yield f"{indent}{case.path}"
+            pair = f"{show(case.x, 24)} and {show(case.y, 24)}"
+            yield f"{indent}For example, with {case.target.label}, {pair} give {tuple(case.sizes)}."
+            yield f"{indent}It is saved in {case.path}"
         else:
             flags = f"--policy {shlex.quote(policy.name)} --check {check}"
-            yield f"{indent}`ncdfuzz run {flags}` looks for real inputs."
+            yield f"{indent}To look for real inputs that do this, use `ncdfuzz run {flags}`."
     if others := [check for check in GUARANTEES if check not in decisions]:
-        yield f"Not decided: {', '.join(others)}. Name them with --check."
+        yield f"To try the other checks too, add --check {','.join(others)}."
 
 
 def _example_document(case: Case | None) -> dict[str, Any] | None:
-    """Its value is the one recorded, under the policy that it names."""
+    """The case keeps the value and the policy that it was saved with."""
     if case is None:
         return None
     about = {"target": case.target.label, "build": case.build, "policy": case.policy}

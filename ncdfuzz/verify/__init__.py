@@ -1,1 +1,1 @@
-"""Exhaustive counts over a domain of pairs, and proofs of a policy for all sizes."""
+"""Check every pair of a finite domain (`verify`), or a formula for all sizes (`prove`)."""

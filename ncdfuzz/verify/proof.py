@@ -1,10 +1,10 @@
-"""Decide a policy's checks for all non-negative integer sizes."""
+"""Prove or refute that a policy passes its checks for all non-negative integer sizes."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import product, starmap
 from time import monotonic
 from typing import Literal
 
@@ -19,7 +19,6 @@ from ncdfuzz.verify.purity import impurity
 from ncdfuzz.workers.job import Context, Done, Job
 from ncdfuzz.workers.pool import LocalPool, Pool
 
-_SMALL_SIZES = range(12)
 _SOLVER_SLACK = 3
 """The solver counts CPU time, and only between branches. It is ended after this many times that."""
 
@@ -29,7 +28,7 @@ class Decision:
     verdict: Literal["proved", "refuted", "unknown"]
     reason: str
     sizes: Sizes | None = None
-    """For a refutation: the formula was called with these, and broke the check."""
+    """The sizes that refute the check, confirmed by a plain call of the formula."""
 
 
 def prove(
@@ -70,10 +69,10 @@ def _await(pool: Pool, check: str, patience: float) -> Decision:
 def real_example(
     policy: Policy, check: str, cases: Sequence[Case], limits: Limits = Limits()
 ) -> Case | None:
-    """The shortest case whose recorded sizes break the check under this policy."""
+    """Find the shortest saved case whose sizes violate the check under this policy."""
     with LocalPool(Job(None, policy, limits, shared=cases)) as pool, suppress(TargetFault):
         return pool.call(_shortest_breaking, check)
-    return None  # the refutation stands without one
+    return None  # the refutation is valid without an example
 
 
 def _shortest_breaking(context: Context, check: str) -> Case | None:
@@ -82,13 +81,13 @@ def _shortest_breaking(context: Context, check: str) -> Case | None:
         case
         for case in cases
         if case.sizes and case.check in BOUNDS and _refute(policy, check, case.sizes)
-        if _bears_on(policy, check, *case.data)
+        if _sizes_apply(policy, check, *case.data)
     )
     return min(breaking, key=lambda case: total_length(case.inputs), default=None)
 
 
-def _bears_on(policy: Policy, check: str, x: bytes, y: bytes) -> bool:
-    """Whether the sizes of xy are those that decide the check for this pair."""
+def _sizes_apply(policy: Policy, check: str, x: bytes, y: bytes) -> bool:
+    """Whether a case's saved sizes, which are those of xy, decide the check for its pair."""
     if check == "symmetry" or policy.swaps(x, y):
         return False
     if x == y:
@@ -102,9 +101,11 @@ def _decide(context: Context, check: str) -> Decision:
         from ncdfuzz.verify.symbolic import End, Paths
 
     if check == "identity" and policy.equal_at_low:
-        return Decision("proved", "equal inputs are at the lower bound before the formula is asked")
-    # These read better than the solver's choices, and also refute formulas that it cannot follow.
-    for sizes in _small_sizes():
+        return Decision("proved", "the policy puts equal inputs at the lower bound")
+    # Small sizes are easier to read than the solver's, and can refute a formula that it cannot
+    # follow. Those with a zero come last, since few compressors give one.
+    small = sorted(product(range(12), repeat=3), key=lambda sizes: (0 in sizes, sum(sizes)))
+    for sizes in starmap(Sizes, small):
         if refutation := _refute(policy, check, sizes):
             return refutation
     context.send("solving")
@@ -130,17 +131,11 @@ def _decide(context: Context, check: str) -> Decision:
     )
 
 
-def _small_sizes() -> Iterator[Sizes]:
-    """Those with a zero come last, since few compressors give one."""
-    ordered = sorted(product(_SMALL_SIZES, repeat=3), key=lambda sizes: (0 in sizes, sum(sizes)))
-    return (Sizes(*sizes) for sizes in ordered)
-
-
 def _refute(policy: Policy, check: str, sizes: Sizes) -> Decision | None:
-    """With plain calls of the formula."""
+    """Test the check on these sizes, with plain calls of the formula."""
     if failure := _failure(policy, sizes):
         return Decision("refuted", f"raises {failure}", sizes) if check == "defined" else None
-    with suppress(TargetFault):  # on the sizes of the other order, which `defined` will meet
+    with suppress(TargetFault):  # it fails on the swapped sizes, which `defined` will report
         if policy.breaks(check, sizes):
             return Decision("refuted", _working(policy, check, sizes), sizes)
     return None
@@ -159,6 +154,6 @@ def _working(policy: Policy, check: str, sizes: Sizes) -> str:
 def _failure(policy: Policy, sizes: Sizes) -> str | None:
     try:
         policy.value(sizes)
-    except (TargetFault, ValueError, OverflowError) as error:  # the last two: NaN and infinity
+    except (TargetFault, ValueError, OverflowError) as error:  # NaN or infinity gives these two
         return describe(error.__cause__ or error)
     return None

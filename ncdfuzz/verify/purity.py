@@ -1,7 +1,7 @@
-"""Whether a formula is one that symbolic sizes can stand in for.
+"""Decide whether a formula is a pure function of its sizes, so that a proof about it is valid.
 
-The solver follows values. It cannot see state that lasts between calls, or which object holds a
-value, so whatever is not known to be free of both is refused.
+The solver only follows values. It cannot see state that lasts between calls, or which object holds
+a value. So a formula is accepted only if everything that it uses is known to be free of both.
 """
 
 import builtins
@@ -23,12 +23,12 @@ _STATEFUL = ("STORE_GLOBAL", "DELETE_GLOBAL", "STORE_ATTR", "DELETE_ATTR", "IMPO
 
 
 def impurity(formula: object) -> str | None:
-    """The first thing about the formula that cannot be modelled, if there is one."""
+    """Describe the first thing in the formula that the solver cannot model, if there is one."""
     return next(_problems("the formula", formula, (), set()), None)
 
 
 def _problems(name: str, value: object, names: tuple[str, ...], seen: set[int]) -> Iterator[str]:
-    """`names` are those by which the code that uses `value` could reach into a module."""
+    """If `value` is a module, only those of its attributes that are in `names` are looked at."""
     if isinstance(value, FunctionType) and not vars(value):
         if id(value) not in seen:
             seen.add(id(value))
@@ -42,7 +42,7 @@ def _problems(name: str, value: object, names: tuple[str, ...], seen: set[int]) 
         for part in (value.func, *value.args, *value.keywords.values()) if is_partial else value:  # type: ignore[union-attr]
             yield from _problems(name, part, names, seen)
     elif not _is_pure(value):
-        yield f"{name} is a {type(value).__name__}, which may keep state or see more than a value"
+        yield f"{name} is a {type(value).__name__}, which may keep state between calls"
 
 
 def _is_pure(value: object) -> bool:

@@ -1,9 +1,12 @@
-"""Run a policy's formula on symbolic sizes, path by path, with CrossHair."""
+"""Run a policy's formula on symbolic sizes, path by path.
+
+This uses private parts of CrossHair. No other module may import it, and its version is pinned.
+"""
 
 import inspect
 from collections.abc import Iterator
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import Any
 
 from crosshair import core_and_libs  # noqa: F401 (importing it registers the symbolic types)
 from crosshair.core import deep_realize, explore_paths
@@ -26,14 +29,8 @@ class _NotIntegers(Exception):
     pass
 
 
-class Witness(NamedTuple):
-    end: End
-    sizes: Sizes
-    """Sizes that take this path."""
-
-
 class Paths:
-    """The paths that non-negative sizes can take, as far as `seconds` of CPU time reach."""
+    """Yields how each path ends, and sizes that take it, until `seconds` of CPU time are used."""
 
     def __init__(self, policy: Policy, check: str, seconds: float) -> None:
         self._policy, self._check = policy, check
@@ -45,16 +42,16 @@ class Paths:
             inspect.signature(self._follow),
             options,
             self._root,
-            _witness,
+            _end_of_path,
             self._note_unrepeatable,
         )
 
-    def __iter__(self) -> Iterator[Witness]:
+    def __iter__(self) -> Iterator[tuple[End, Sizes]]:
         return iter(self._exploration)
 
     @property
     def exhausted(self) -> bool:
-        """No path is left, and none was skipped, given up on or modelled inexactly."""
+        """Whether every path was followed, and none was given up on or modelled inexactly."""
         return (
             self._exploration.exhausted
             and self._repeatable
@@ -84,15 +81,15 @@ class Paths:
         return numerator, denominator
 
 
-def _witness(
+def _end_of_path(
     space: StateSpace,
     sizes: inspect.BoundArguments,
     _changed: object,
     end: Any,
     error: BaseException | None,
     _stack: object,
-) -> Witness | None:
+) -> tuple[End, Sizes] | None:
     if end is None and error is None:
         return None
-    space.detach_path()  # or choosing values would count as further branches
-    return Witness(End.RAISES if error is not None else end, Sizes(*deep_realize(sizes.args)))
+    space.detach_path()  # otherwise, choosing concrete sizes would count as further branches
+    return End.RAISES if error is not None else end, Sizes(*deep_realize(sizes.args))

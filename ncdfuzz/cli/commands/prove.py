@@ -20,13 +20,11 @@ if TYPE_CHECKING:
     "checks",
     multiple=True,
     metavar="NAME",
-    help="lower, upper, defined, identity, separation or symmetry.  "
+    help="What to prove: lower, upper, defined, identity, separation or symmetry.  "
     "[default: the first three, and what the policy guarantees]",
 )
 @corpus_option
-@click.option(
-    "--timeout", default=10.0, show_default=True, metavar="S", help="Solver time for each check."
-)
+@click.option("--timeout", default=10.0, show_default=True, help="The solver's seconds per check.")
 @limit_options
 def command(
     output: Output,
@@ -36,9 +34,10 @@ def command(
     timeout: float,
     limits: "Limits",
 ) -> int:
-    """Decide a policy's properties for all sizes, whatever the compressor.
+    """Prove that a policy's formula passes its checks with any compressor.
 
-    Exits with 0 if all is proved, 1 if a check is refuted, and otherwise 3.
+    A solver follows every path through the formula, for all possible compressed sizes. The exit
+    status is 0 if every check is proved, 1 if one is refuted, and 3 if the solver cannot tell.
     """
     from ncdfuzz.corpus.store import load_cases, shipped_corpus
     from ncdfuzz.report.proof import proof_document, proof_lines
