@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ncdfuzz.campaign.options import choose_settings
 from ncdfuzz.campaign.run import run_targets
 from ncdfuzz.domains.choose import choose_domain
-from ncdfuzz.model.check import BOUNDS, Check
+from ncdfuzz.model.check import Check
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.results import Event, Result
 from ncdfuzz.model.settings import EngineName, Limits
@@ -33,14 +33,19 @@ def fuzz(
     compressor: CompressorLike | None = None,
     *,
     distance: DistanceLike | None = None,
+    similarity: DistanceLike | None = None,
     distance_command: str | None = None,
+    decompressor: str | Callable[[Any], Any] | None = None,
+    scale: float = 1,
+    allow: str | type[BaseException] | Iterable[str | type[BaseException]] = (),
     text: bool | None = None,
     separator: str | bytes = b"",
     strip: int = 0,
     order: Order = "xy",
     policy: str | Policy = "raw",
-    checks: str | Check | Iterable[str | Check] = BOUNDS,
+    checks: str | Check | Iterable[str | Check] | None = None,
     tolerance: float = 0.0,
+    threshold: float | None = None,
     min_size: int = 0,
     max_size: int | None = None,
     alphabet: str | bytes | None = None,
@@ -48,6 +53,7 @@ def fuzz(
     regex: str | re.Pattern[str] | None = None,
     strategy: "str | SearchStrategy[str] | SearchStrategy[bytes] | None" = None,
     stored: str | os.PathLike[str] | Iterable[str | bytes] | None = None,
+    edits: int | None = None,
     text_column: str | int | None = None,
     time: float | None = None,
     evals: int | None = None,
@@ -63,22 +69,33 @@ def fuzz(
     memory_limit: int = Limits.memory,
     on_event: Callable[[Event], object] = lambda event: None,
 ) -> Result:
-    """Search one compressor or distance function, as `ncdfuzz run` does.
+    """Search one compressor, distance function or similarity, as `ncdfuzz run` does.
 
     The arguments are that command's flags, but nothing is saved unless `corpus` is given. A target
     that misbehaves raises `TargetFault`, once earlier findings are saved.
     """
-    join: dict[str, Any] = {"separator": separator, "strip": strip, "order": order}
     target = make_target(
-        compressor, distance=distance, distance_command=distance_command, text=text, **join
+        compressor,
+        distance=distance,
+        similarity=similarity,
+        distance_command=distance_command,
+        decompressor=decompressor,
+        scale=scale,
+        allow=allow,
+        text=text,
+        separator=separator,
+        strip=strip,
+        order=order,
     )
     if stored is not None:
         stored = _stored_items(stored, text_column)
     restriction: dict[str, Any] = {"alphabet": alphabet, "alphabet_hex": alphabet_hex}
-    restriction |= {"regex": regex, "strategy": strategy, "stored": stored}
+    restriction |= {"regex": regex, "strategy": strategy, "stored": stored, "edits": edits}
     settings = choose_settings(
         checks=[checks] if isinstance(checks, str | Check) else checks,
         tolerance=float(tolerance),
+        threshold=threshold,
+        round_trip=decompressor is not None,
         domain=choose_domain(min_size=min_size, max_size=max_size, text=text, **restriction),
         time=time,
         evals=evals,
@@ -116,8 +133,9 @@ def assert_bounded(
 ) -> Result:
     """Fuzz `distance(x, y)`, and fail with the minimized inputs if it leaves [0, 1].
 
-    It gets bytes, or `str` with `text=True` or if its first parameter is annotated so. `options`
-    are those of `fuzz`; the default time is 2 seconds.
+    For a similarity, write `assert_bounded(similarity=f)`. Unless `text` or an annotation says
+    otherwise, the function is called with both `str` and `bytes`, as far as it accepts them.
+    `options` are those of `fuzz`; the default time is 2 seconds.
     """
     __tracebackhide__ = True
     if "evals" not in options:

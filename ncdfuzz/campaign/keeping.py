@@ -12,7 +12,6 @@ from ncdfuzz.campaign.checkpoint import Checkpoints, is_filed
 from ncdfuzz.corpus.format import case_name, load_case
 from ncdfuzz.corpus.store import case_files, folder_aside, is_checkpoint, save_case
 from ncdfuzz.corpus.writing import atomic_write, check_writable
-from ncdfuzz.measure.checks import BOUNDS
 from ncdfuzz.measure.order import total_length
 from ncdfuzz.measure.records import Records
 from ncdfuzz.model.case import Case
@@ -22,6 +21,7 @@ from ncdfuzz.model.results import Event, Result
 from ncdfuzz.model.settings import Settings
 from ncdfuzz.model.target import Target
 from ncdfuzz.model.text import SHOWN_BYTES
+from ncdfuzz.workers.admission import declared_part
 
 _PRIVATE = "The new cases may hold parts of your seeds. For the corpus, add --save."
 _NOT_SAVED = "Nothing was saved, since the cases hold your data. For the corpus, add --save."
@@ -43,12 +43,13 @@ class Keeper:
         if self._folder and not self._private:
             self._checkpoints = Checkpoints(self._folder, self._beats_corpus)
             check_writable(self._folder)
-        ours = target.spec, settings.domain.restriction
+        specs = {target.spec, (target.other_type or target).spec}
         cases = _read(folder) if folder and folder.is_dir() else ()
         self._saved = [
             case
             for case in cases
-            if (case.target, case.restriction) == ours and case.check in self._checks
+            if case.target in specs and case.restriction == settings.domain.restriction
+            if case.check in self._checks
             if len(case.inputs) == self._checks[case.check].arity
         ]
 
@@ -78,6 +79,7 @@ class Keeper:
                 for title, case in cases.items():
                     cases[title] = self._keep_case(case)
                 cases["other_errors"] = tuple(map(self._keep_case, check.other_errors))
+                cases["other_findings"] = tuple(map(self._keep_case, check.other_findings))
             except BadInput as failure:
                 unwritable = unwritable or failure
             had_case = any(self._is_ours(case, name) for case in self._saved)
@@ -129,16 +131,25 @@ class Keeper:
             for case in self._saved
             if self._is_ours(case, new.check) and self._admits(case)
         )
-        standing = (c for c in current if c.verdict.violated and c.build == new.build)
+        standing = (c for c in current if c.verdict.violated and _same_code(c, new))
         return Records.of(standing).offer(new)
 
     def _admits(self, case: Case) -> bool:
-        return self.settings.domain.admits_case(case, self._checks[case.check].about_x)
+        """By size and text alone, since a strategy or a pattern may run only in a worker."""
+        searched = (each for at, each in enumerate(case.inputs) if at != case.stored_side)
+        return all(map(self.settings.domain.fits, searched))
 
     def _is_ours(self, case: Case, check: str) -> bool:
-        tolerance = 0.0 if check in BOUNDS else self.settings.tolerance
+        tolerance = self._checks[check].tolerance_given(self.settings.tolerance)
         ours = (check, self.policy.name, tolerance)
         return (case.check, case.policy, case.tolerance) == ours and is_filed(case)
+
+
+def _same_code(one: Case, other: Case) -> bool:
+    """The samples of one function differ with the type that it is given, and so do their hashes."""
+    if one.target.text == other.target.text:
+        return one.build == other.build
+    return declared_part(one.build) == declared_part(other.build)
 
 
 def _read(folder: Path) -> Iterator[Case]:

@@ -1,4 +1,4 @@
-"""Shrink cases in watched processes."""
+"""Minimize cases in worker processes."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -19,14 +19,14 @@ from ncdfuzz.search.shrink import shrink
 from ncdfuzz.workers.job import Context
 from ncdfuzz.workers.pool import Pool
 
-Keep = Literal["violation", "depth"]
+Keep = Literal["violation", "depth", "needs"]
 _GRACE_S = 0.1
 
 
 class ShrinkTask(NamedTuple):
     case: Case
     keep: Keep
-    """Shrink while it still violates, or while it is at least as bad."""
+    """What must stay: any violation, one as bad, or one that needs the same characters."""
     longest: int = MAX_INPUT_SIZE
 
 
@@ -79,6 +79,7 @@ def _shrink_all(
         domain = replace(rules.domain.around(case), max_size=min(rules.domain.max_size, longest))
         probe = Probe(context.target, context.policy, [checks[case.check]], domain, case.tolerance)
         probe.found = dict(case.found)
+        probe.required_needs = case.needs if keep == "needs" else ""
         share = monotonic() + (deadline - monotonic()) / (len(tasks) - position)
         if evaluations is None:
             budget = Budget.until(share)

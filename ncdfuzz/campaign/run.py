@@ -11,7 +11,7 @@ from ncdfuzz.campaign.options import suited_to
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.results import Event, Finished, Result, Started
-from ncdfuzz.model.settings import Limits, Settings
+from ncdfuzz.model.settings import LONGEST_SECONDS, Limits, Settings
 from ncdfuzz.model.target import Target
 from ncdfuzz.workers.job import Context, Job
 from ncdfuzz.workers.pool import open_pool
@@ -36,7 +36,8 @@ def run_targets(
             searches: Iterator[Result] = (_search_here(k, emit, stops) for k in keepers)
         else:
             # Each search has a pool of its own, which holds it to the limits.
-            job = Job(None, policy, Limits(memory=sys.maxsize), shared=(targets, policy))
+            unlimited = Limits(call_timeout=LONGEST_SECONDS, memory=sys.maxsize)
+            job = Job(None, policy, unlimited, shared=(targets, policy))
             pool = stack.enter_context(open_pool(job, scheduler=scheduler))
             items = ((i, k.settings, k.starting_points()) for i, k in enumerate(keepers))
             searches = pool.map(_search_on_cluster, items)
@@ -60,8 +61,8 @@ def _search_here(
         keeper.follow(event)
         emit(event)
 
-    campaign = Campaign(keeper.target, keeper.policy, keeper.settings, keeper.starting_points())
-    return campaign.run(tell, stops)
+    saved = keeper.starting_points()
+    return Campaign(keeper.target, keeper.policy, keeper.settings, saved, tell, stops).run()
 
 
 def _search_on_cluster(context: Context, item: tuple[int, Settings, list[Case]]) -> Result:

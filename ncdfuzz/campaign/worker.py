@@ -28,19 +28,25 @@ class Share(NamedTuple):
     evaluations: int | None
     saved: Sequence[Case]
     items: slice
-    """Of the stored ones."""
+    """This worker's part of the stored items."""
 
 
 class Status(NamedTuple):
+    """The evidence that one worker has gathered so far."""
+
     worker: int
     engines: Mapping[str, int]
+    """The evaluations of each engine."""
+    rejected: int
+    refused: int
     longest: int
     edges: int | None
     judged: Collection[str]
     """The checks that gave a verdict."""
-    unjudged: Mapping[str, int]
+    unjudged: int
     tried: int
-    """The stored items on which every check gave one."""
+    """The number of stored items on which every check gave a verdict."""
+    values: Collection[float]
 
 
 def search(context: Context, share: Share) -> None:
@@ -64,7 +70,22 @@ def search(context: Context, share: Share) -> None:
     starts = () if settings.cold else shipped_inputs(context.target.spec)
     stored = settings.domain.stored
     items, copies = (stored.items[share.items], stored.copies) if stored else ([], {})
-    own = set(items)
+    own = {hash(item): copies[item] for item in items}
+
+    def status() -> Status:
+        return Status(
+            worker=share.number,
+            engines=dict(engines.evaluations),
+            rejected=probe.rejected,
+            refused=probe.refused,
+            longest=probe.longest,
+            edges=engines.edges,
+            judged=[name for name, items in probe.judged.items() if items],
+            unjudged=probe.unjudged,
+            tried=sum(own[item] for item in set(own).intersection(*probe.judged.values())),
+            values=probe.values,
+        )
+
     with Search(probe, context, settings, hints, budget, rng, starts, items) as engines:
         began = monotonic()
         for case in _replay(context, share, probe):
@@ -74,10 +95,7 @@ def search(context: Context, share: Share) -> None:
             for case in context.hints():
                 if probe.offer(case):
                     engines.adopt(case)
-            reach = dict(engines.evaluations), probe.longest, engines.edges
-            judged = [name for name, items in probe.judged.items() if items]
-            tried = sum(map(copies.__getitem__, own.intersection(*probe.judged.values())))
-            context.send(Status(share.number, *reach, judged, dict(probe.unjudged), tried))
+            context.send(status())
 
 
 def _replay(context: Context, share: Share, probe: Probe) -> list[Case]:
@@ -86,6 +104,8 @@ def _replay(context: Context, share: Share, probe: Probe) -> list[Case]:
     for old in share.saved:
         if monotonic() - began > (share.deadline - began) * _REPLAY_SHARE:
             break
+        if not probe.allowed.admits_case(old, probe.checks[old.check].about_x):
+            continue
         if not (case := probe.confirm(old.check, probe.allowed.candidates_of(old))):
             continue
         if (old.policy, old.tolerance) == (case.policy, case.tolerance):

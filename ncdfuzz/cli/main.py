@@ -10,6 +10,7 @@ import click
 
 from ncdfuzz.cli import commands
 from ncdfuzz.cli.output import Output
+from ncdfuzz.corpus.writing import cleanup_on_termination
 from ncdfuzz.model.errors import NcdfuzzError, unknown_name
 from ncdfuzz.model.version import __version__
 
@@ -53,7 +54,8 @@ def main() -> NoReturn:
     gc.set_threshold(_OBJECTS_AT_START)  # imports make no garbage; workers set their own
     output = Output(as_json="--json" in sys.argv)
     try:
-        status = cli.main(prog_name="ncdfuzz", standalone_mode=False, obj=output)
+        with cleanup_on_termination():
+            status = cli.main(prog_name="ncdfuzz", standalone_mode=False, obj=output)
         output.file.flush()
     except click.ClickException as error:
         error.show()

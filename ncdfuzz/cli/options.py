@@ -1,6 +1,7 @@
 """What commands share: `--json`, `[tool.ncdfuzz]`, and the flags that choose a target."""
 
 import os
+from collections import Counter
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -13,9 +14,10 @@ if TYPE_CHECKING:
     from ncdfuzz.model.policy import Policy
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-TARGET_KINDS = ("plugin", "compressor", "command", "distance", "distance_command")
+TARGET_KINDS = ("plugin", "compressor", "command", "distance", "similarity", "distance_command")
+_TARGET_DETAILS = ("text", "separator", "strip", "order", "scale", "decompressor", "allow")
 _ONLY_FOR_RUN = (
-    *("junit", "time", "check", "tolerance", "save"),
+    *("junit", "time", "check", "tolerance", "threshold", "save"),
     *("alphabet", "alphabet-hex", "regex", "text-column"),
 )
 """Keys of `[tool.ncdfuzz]` whose flags mean something else in other commands."""
@@ -53,7 +55,21 @@ class Command(click.Command):
                 if parameter.name and flag[2:] in project.settings
                 if self.name == "run" or flag[2:] not in _ONLY_FOR_RUN
             }
+        self._refuse_repeats(ctx, args)
         return super().parse_args(ctx, args)
+
+    def _refuse_repeats(self, ctx: click.Context, args: list[str]) -> None:
+        """click would silently use only the last value."""
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            if (
+                count > 1
+                and isinstance(option, click.Option)
+                and not (option.multiple or option.is_flag)
+            ):
+                raise click.UsageError(
+                    f"{option.opts[0]} was given {count} times. Give it once.", ctx
+                )
 
     def invoke(self, ctx: click.Context) -> Any:
         from ncdfuzz.measure.allocator import tune_allocator
@@ -123,7 +139,7 @@ def load_option(function: Callable[..., Any]) -> Callable[..., Any]:
         multiple=True,
         type=click.Path(path_type=Path),
         metavar="FILE.py",
-        help="Use a plugin without installing it.",
+        help="Use the plugin in this file without installing it.",
     )
     @wraps(function)
     def with_plugins(*args: Any, load: tuple[Path, ...], **kwargs: Any) -> Any:
@@ -143,37 +159,76 @@ def target_options(function: Callable[..., Any]) -> Callable[..., Any]:
         return click.option(flag, multiple=True, metavar=metavar, help=text)
 
     @section(
-        "Target",
-        repeatable("--plugin", "NAME", "A registered compressor, as deflate or deflate:level=9."),
-        click.option("--all", "everything", is_flag=True, help="Every available compressor."),
-        repeatable("--compressor", "MODULE:FUNCTION", "Any bytes -> bytes function."),
-        repeatable("--command", "'PROGRAM ARGS'", "Any program that compresses standard input."),
-        repeatable("--distance", "MODULE:FUNCTION", "Any f(x, y) -> number."),
+        "What to test",
+        repeatable(
+            "--distance",
+            "MODULE:FUNCTION",
+            "A function f(x, y) that gives 0 for equal inputs and up to 1 for unrelated ones. Also "
+            "FILE.py:FUNCTION, 'MODULE:Class(4).method', FILE.js:FUNCTION, FILE.ts:FUNCTION or "
+            "npm:PACKAGE:FUNCTION.",
+        ),
+        repeatable(
+            "--similarity",
+            "MODULE:FUNCTION",
+            "Like --distance, for a function whose value is higher for inputs that are more alike.",
+        ),
+        click.option(
+            "--scale",
+            type=float,
+            metavar="N",
+            help="The function's values run from 0 to N, as 100 for a percentage.  [default: 1]",
+        ),
+        repeatable(
+            "--plugin",
+            "NAME",
+            "A compressor that `ncdfuzz plugins` lists, such as deflate or deflate:level=9.",
+        ),
+        click.option(
+            "--all", "everything", is_flag=True, help="Every compressor that is installed."
+        ),
+        repeatable("--compressor", "MODULE:FUNCTION", "A function that compresses bytes."),
+        repeatable(
+            "--decompressor",
+            "MODULE:FUNCTION",
+            "The inverse of --compressor, for the check `roundtrip`.",
+        ),
+        repeatable("--command", "'PROGRAM ARGS'", "A program that compresses its standard input."),
         repeatable(
             "--distance-command",
             "'PROGRAM {x} {y}'",
-            "Any program that prints the distance of two files.",
+            "A program that prints the distance between two files.",
         ),
         click.option(
-            "--text/--no-text", default=None, help="Inputs are Unicode text; a distance gets str."
+            "--text/--no-text",
+            default=None,
+            help="Call your function with str, or with bytes. By default its annotation decides. "
+            "Without one, ncdfuzz tries both.",
+        ),
+        repeatable(
+            "--allow",
+            "EXCEPTION",
+            "An exception that your function raises on purpose, such as ValueError. Inputs that "
+            "raise it are skipped instead of being reported.",
         ),
         load_option,
     )
     @section(
-        "Join",
-        click.option("--separator", default="", help=r"Put between x and y; \n, \t, \xNN work."),
+        "How a compressor's two inputs are concatenated",
+        click.option(
+            "--separator", default="", help=r"Text to put between x and y. \n, \t and \xNN work."
+        ),
         click.option(
             "--strip",
             type=click.IntRange(min=0),
             default=0,
             metavar="N",
-            help="Header bytes to take off each size.",
+            help="Subtract N header bytes from each compressed size.",
         ),
         click.option(
             "--order",
             type=click.Choice(["xy", "min", "mean"]),
             default="xy",
-            help="Use C(xy), or the least or the mean of C(xy) and C(yx).",
+            help="Compress x followed by y, or take the smaller or the mean size of both orders.",
         ),
     )
     @wraps(function)
@@ -182,18 +237,27 @@ def target_options(function: Callable[..., Any]) -> Callable[..., Any]:
 
         named = {kind: kwargs.pop(kind) for kind in TARGET_KINDS}
         everything = kwargs.pop("everything")
+        rest = {key: kwargs.pop(key) for key in _TARGET_DETAILS}
         root = click.get_current_context().meta["project"].root
         if any(map(typed, [*TARGET_KINDS, "everything"])):
             # Targets on the command line replace those of the configuration.
             named = {kind: names for kind, names in named.items() if typed(kind)}
             everything, root = typed("everything"), Path()
+            rest = _without_others_details(rest, named)
         flags = {kind.replace("_", "-"): names for kind, names in named.items()}
-        rest = {key: kwargs.pop(key) for key in ("text", "separator", "strip", "order")}
         rest["accept"] = kwargs.pop("accept", ())
         selection = Selection.from_settings({**flags, **rest, "all": everything}, root)
         return function(*args, selection=selection, **kwargs)
 
     return with_selection
+
+
+def _without_others_details(details: dict[str, Any], named: dict[str, Any]) -> dict[str, Any]:
+    """A configured scale or decompressor belongs to the configured targets, not to typed ones."""
+    configured = click.get_current_context().meta["project"].settings
+    are_same = all(list(names) == configured.get(kind) for kind, names in named.items())
+    dropped = () if are_same else ("scale", "decompressor")
+    return {key: value for key, value in details.items() if key not in dropped or typed(key)}
 
 
 def policy_option(default: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -205,7 +269,8 @@ def policy_option(default: str) -> Callable[[Callable[..., Any]], Callable[..., 
             default=default,
             show_default=True,
             metavar="NAME",
-            help="The formula and its bounds; see `ncdfuzz plugins`.",
+            help="The formula that turns compressed sizes into a distance, with its bounds. "
+            "`ncdfuzz plugins` lists the policies.",
         )
         @wraps(function)
         def with_policy(*args: Any, policy: str, **kwargs: Any) -> Any:
@@ -224,13 +289,17 @@ accept_option = click.option(
     "--accept",
     multiple=True,
     metavar="NAME",
-    help="A distance that is someone else's: its saved violations are facts, not bugs.",
+    help="A function that you cannot fix. Its saved cases count as known violations, which pass "
+    "while they reproduce.",
 )
 force_option = click.option(
-    "--force", is_flag=True, help="Replace a file that is not this command's own earlier output."
+    "--force", is_flag=True, help="Overwrite the output file even if ncdfuzz did not write it."
 )
 jobs_option = click.option(
-    "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Processes.  [default: all cores]"
+    "--jobs",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    help="The number of worker processes.  [default: one for each core]",
 )
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead of this machine."

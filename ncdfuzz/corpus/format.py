@@ -4,6 +4,7 @@ import json
 import math
 import os
 import re
+from dataclasses import replace
 from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
@@ -29,8 +30,8 @@ from ncdfuzz.model.target import Join, TargetSpec
 from ncdfuzz.model.text import is_utf8
 from ncdfuzz.model.units import Column, Lookup, Noise, Notation, Numbers, Table, Unit, Words
 
-FORMAT_VERSION = 2
-"""The newest that is read. A case without generators is still written as version 1."""
+FORMAT_VERSION = 3
+"""The newest version that can be read. Each case is written in the oldest that can hold it."""
 MAX_SEGMENTS = 1024
 MAX_NESTING = 8
 MAX_WIDTH = 64
@@ -38,10 +39,10 @@ MAX_FILE_SIZE = 7 * MAX_INPUT_SIZE  # three inputs of the largest size, in hex
 MAX_VALUES = 100_000  # three recipes of the most segments have a third of this
 ARITIES = {
     **dict.fromkeys(("identity", "idempotency", "roundtrip"), 1),
-    **dict.fromkeys((*BOUNDS, "separation", "nearest", "symmetry", "monotonicity"), 2),
+    **dict.fromkeys((*BOUNDS, "separation", "threshold", "nearest", "symmetry", "monotonicity"), 2),
     **dict.fromkeys(("triangle", "distributivity"), 3),
 }
-"""Of the built-in checks, so that reading loads no plugin. Any other has the inputs that it has."""
+"""The number of inputs of each built-in check, so that reading a case needs no plugin."""
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.?)*+"?')
 
 T = TypeVar("T")
@@ -90,9 +91,8 @@ def case_name(case: Case) -> str:
 
 
 def encode_case(case: Case) -> dict[str, Any]:
-    generated = any(segment.generated for source in case.inputs for segment in as_recipe(source))
     return {
-        "ncdfuzz_case": 2 if generated else 1,
+        "ncdfuzz_case": _version_for(case),
         "target": encode_target(case.target),
         "build": case.build,
         "policy": case.policy,
@@ -107,6 +107,15 @@ def encode_case(case: Case) -> dict[str, Any]:
     }
 
 
+def _version_for(case: Case) -> int:
+    """An older release must refuse a case that it would misread."""
+    spec = case.target
+    if spec.similarity or spec.scale != 1 or spec.decompressor or "edits" in case.found:
+        return 3
+    generated = any(segment.generated for source in case.inputs for segment in as_recipe(source))
+    return 2 if generated else 1
+
+
 def encode_target(spec: TargetSpec) -> dict[str, Any]:
     return {
         "kind": spec.flag,
@@ -115,6 +124,8 @@ def encode_target(spec: TargetSpec) -> dict[str, Any]:
         "strip": spec.join.strip,
         "order": spec.join.order,
         "text": spec.text,
+        **({"scale": spec.scale} if spec.scale != 1 else {}),
+        **({"decompressor": spec.decompressor} if spec.decompressor else {}),
     }
 
 
@@ -155,7 +166,7 @@ def decode_case(document: object, path: Path | None = None) -> Case:
     present = max(n for n, name in enumerate("xyz", 1) if n == 1 or name in document)  # type: ignore[operator]
     names = "xyz"[: ARITIES.get(check, present)]
     inputs = tuple(decode_input(_field(document, name, dict), version) for name in names)
-    target = _decode_target(_field(document, "target", dict))
+    target = _decode_target(_field(document, "target", dict), version)
     if target.text and not all(is_utf8(expand(source)) for source in inputs):
         raise BadInput("its target takes text, but an input is not UTF-8")
     sizeless = target.kind == "distance" or (check not in BOUNDS and _is_null(document, "sizes"))
@@ -218,13 +229,18 @@ def _found(document: dict[str, Any]) -> dict[str, str | int]:
     }
 
 
-def _decode_target(document: dict[str, Any]) -> TargetSpec:
+def _decode_target(document: dict[str, Any], version: int) -> TargetSpec:
     kind, name, order = (_field(document, key, str) for key in ("kind", "name", "order"))
     if not name:
         raise BadInput("its target has no name")
     separator = _literal(_field(document, "separator", dict))
     strip = _integer(document, "strip", 0, math.inf)
-    return _spec(kind, name, separator, strip, order, _field(document, "text", bool))
+    spec = _spec(kind, name, separator, strip, order, _field(document, "text", bool))
+    if version >= 3 and "scale" in document:
+        spec = replace(spec, scale=_number(document, "scale"))
+    if version >= 3 and "decompressor" in document:
+        spec = replace(spec, decompressor=_field(document, "decompressor", str))
+    return spec
 
 
 @lru_cache(maxsize=1)  # neighbouring cases then share one object, in memory and in a pickle

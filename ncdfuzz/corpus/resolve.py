@@ -11,9 +11,9 @@ from ncdfuzz.model.case import Case
 from ncdfuzz.model.check import Check
 from ncdfuzz.model.errors import BadInput, Unavailable
 from ncdfuzz.model.policy import Policy
+from ncdfuzz.model.reference import parse_reference
 from ncdfuzz.model.target import Join, Target, TargetSpec
 from ncdfuzz.registry.catalog import Shelf, catalog
-from ncdfuzz.registry.importing import split_reference
 from ncdfuzz.registry.names import base_name
 from ncdfuzz.registry.selection import Selection
 from ncdfuzz.registry.targets import make_policy, open_target
@@ -24,7 +24,7 @@ class NotNamed(Unavailable):
 
 
 def is_bug(spec: TargetSpec, check: Check, policy: Policy, selection: Selection) -> bool:
-    """Whether such violations are for the user to fix, and not facts to record."""
+    """Whether such violations are for the user to fix, and not known violations to keep."""
     if check.bug or check.name in policy.guarantees:
         return True
     accepted = (replace(spec, name=name) for name in selection.accepted)
@@ -32,32 +32,48 @@ def is_bug(spec: TargetSpec, check: Check, policy: Policy, selection: Selection)
 
 
 def target_for(spec: TargetSpec, selection: Selection) -> Target:
-    """Open a case's target, with the case's own join, if it is registered or was chosen.
+    """Open a case's target, if it is a registered plugin or the user has named it.
 
-    Raises `Unavailable` otherwise, with what to pass.
+    Otherwise this raises `Unavailable`, which says how to name it.
     """
     if spec.kind == "plugin":
         _require(catalog().compressors, spec.name)
-        return open_target(spec)
-    opened = open_target(replace(spec, name=chosen_name(spec, selection)), selection.root)
-    return replace(opened, spec=spec)
+        return open_target(replace(spec, allow=selection.allow))
+    chosen = chosen_spec(spec, selection)
+    opened = open_target(chosen, selection.root)
+    return replace(opened, spec=replace(chosen, name=spec.name))
 
 
-def chosen_name(spec: TargetSpec, selection: Selection) -> str:
-    """The user's own spelling of a function or program. Raises `NotNamed` if they gave none."""
+def chosen_spec(spec: TargetSpec, selection: Selection) -> TargetSpec:
+    """A case's target as the user names it today, with their present `allow` and `scale`.
+
+    Raises `NotNamed` if they have not named it.
+    """
     for chosen in selection.specs:
-        if same_code(chosen, spec):
-            return chosen.name
+        if same_code(chosen, spec) and (chosen.decompressor or not spec.decompressor):
+            return replace(
+                spec,
+                name=chosen.name,
+                decompressor=chosen.decompressor if spec.decompressor else "",
+                allow=selection.allow,
+                scale=spec.scale if selection.scale is None else chosen.scale,
+            )
     if not spec.is_command and ("<" in spec.name or spec.name.startswith("__main__:")):
         raise NotNamed(
             f"{spec.name} has no name to import it by. Move the function to the top level of a "
             "module and search again, and keep these cases out of the corpus."
         )
+    named = {spec.flag: spec.name, "decompressor": spec.decompressor}
+    keys = " and ".join(f"`{key}`" for key, name in named.items() if name)
+    flags = " ".join(f"--{key} {shlex.quote(name)}" for key, name in named.items() if name)
     raise NotNamed(
         f"{spec.name} is not run just because a case names it. If you trust it, list it under "
-        f"`{spec.flag}` in [tool.ncdfuzz] of pyproject.toml, or give ncdfuzz "
-        f"--{spec.flag} {shlex.quote(spec.name)}"
+        f"{keys} in [tool.ncdfuzz] of pyproject.toml, or give ncdfuzz {flags}"
     )
+
+
+def chosen_name(spec: TargetSpec, selection: Selection) -> str:
+    return chosen_spec(spec, selection).name
 
 
 def target_filter(selection: Selection) -> Callable[[TargetSpec], bool]:
@@ -104,14 +120,14 @@ def _require(shelf: Shelf[Any], spec: str) -> None:
         )
 
 
-def _spelling(spec: TargetSpec) -> str:
+def _spelling(spec: TargetSpec) -> object:
     """`./pkg/mine.py:f` and `pkg.mine:f` are one function."""
     if spec.kind == "plugin" or spec.is_command:
         return spec.name
     try:
-        place, function = split_reference(spec.name)
+        place, steps = parse_reference(spec.name)
     except BadInput:
         return spec.name
     place = os.path.normpath(place)
     module = place.removesuffix(".py").replace("/", ".") if place.endswith(".py") else place
-    return f"{module}:{function}"
+    return module, steps

@@ -2,17 +2,24 @@
 
 import math
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from functools import lru_cache
 from numbers import Real
 from typing import Any
 
-from ncdfuzz.measure.meter import ROUNDING, Meter, Reading
+from ncdfuzz.measure.meter import (
+    ROUNDING,
+    SINGLE_ROUNDING,
+    Meter,
+    Reading,
+    Refusal,
+    is_single_precision,
+)
 from ncdfuzz.model.case import Case, Verdict
 from ncdfuzz.model.check import BOUNDS as BOUNDS
 from ncdfuzz.model.check import Check
-from ncdfuzz.model.errors import BadInput, NcdfuzzError, TargetFault
+from ncdfuzz.model.errors import BadInput, NcdfuzzError, Refused, TargetFault
 from ncdfuzz.model.policy import Policy, Sizes, raw_ratio
 from ncdfuzz.model.recipe import Inputs, expand
 from ncdfuzz.model.target import Kind, Target
@@ -26,14 +33,15 @@ NOT_APPLICABLE = Verdict(False, -math.inf, None, None, "undefined")
 
 
 class _Undefined(BaseException):
-    """Not an Exception, so that a check's own `except` lets it through."""
+    """Holds a pair without a distance, and why. A check's own `except Exception` lets it pass."""
 
 
 class CheckedTarget:
     """What a check's `excess` is given. Text counts as its UTF-8."""
 
     def __init__(self, meter: Meter, tolerance: float) -> None:
-        self.meter, self._tolerance = meter, tolerance
+        self.meter, self.tolerance = meter, tolerance
+        self._spec = meter.target.spec
         self._sizes: Sizes | None = None
         self._asked: list[tuple[str, tuple[bytes, ...], Fraction | int]] = []
 
@@ -42,14 +50,21 @@ class CheckedTarget:
         return self.meter.policy.low
 
     def distance(self, a: str | bytes, b: str | bytes) -> Fraction:
-        """Under the policy, exactly. Where there is none, the check does not apply."""
+        """The exact distance under the policy. For a similarity s, that is 1 - s / scale.
+
+        Where the distance is undefined, the check does not apply.
+        """
         pair = as_bytes(a), as_bytes(b)
-        value, sizes, _ = self.meter.read(*pair)
-        if value is None:
-            raise _Undefined
-        self._sizes = self._sizes or sizes
-        self._asked.append(("d", pair, value))
-        return value
+        reading = self.meter.read(*pair)
+        if reading.value is None:
+            raise _Undefined(pair, reading.problem)
+        self._sizes = self._sizes or reading.sizes
+        self._asked.append((self._spec.symbol, pair, reading.value))
+        return reading.value
+
+    def written(self, arguments: str, distance: Fraction, digits: int = 4) -> str:
+        """A value in the function's own terms, as in `s(x, y) = 0.8000`."""
+        return f"{self._spec.symbol}({arguments}) = {self._spec.shown(distance):.{digits}f}"
 
     def size(self, a: str | bytes) -> int:
         size = self.meter.size(data := as_bytes(a))
@@ -63,14 +78,25 @@ class CheckedTarget:
 
     def verdict(self, excess: Fraction | float, working: str) -> Verdict:
         """An excess with the words that explain it."""
-        slack = ROUNDING if isinstance(excess, float) else self.meter.slack
-        violated = excess > (_decimal(self._tolerance) if self._tolerance > slack else slack)
+        violated = excess > _decimal(self.tolerance) / _decimal(self._spec.scale) + self.slack(
+            excess
+        )
         try:
             depth = float(excess)
         except OverflowError:  # finite distances can sum past any float
             depth = math.inf if excess > 0 else -math.inf
         depth = max(-_LARGEST, min(depth, _LARGEST))
-        return Verdict(bool(violated), depth, depth, self._sizes, working)
+        value = max(-_LARGEST, min(depth * self._spec.scale, _LARGEST))
+        return Verdict(bool(violated), depth, value, self._sizes, working)
+
+    def slack(self, excess: Fraction | float) -> Fraction:
+        """How much of an excess may be nothing but rounding."""
+        if self.meter.target.compressor:
+            return _decimal(ROUNDING if isinstance(excess, float) else 0.0)
+        if not excess > ROUNDING:
+            return _decimal(ROUNDING)
+        values = (self._spec.shown(value) for _, _, value in self._asked)
+        return _decimal(SINGLE_ROUNDING if all(map(is_single_precision, values)) else ROUNDING)
 
     def worded(self, excess: Fraction | float, inputs: tuple[bytes, ...]) -> Verdict:
         """A bare number, explained by the first things that the check asked."""
@@ -80,7 +106,7 @@ class CheckedTarget:
             return names.get(data) or (show(data) if len(data) <= _LONGEST_SHOWN else "…")
 
         asked = [
-            f"{what}({', '.join(map(name, arguments))}) = {float(value):.6g}"
+            f"{what}({', '.join(map(name, arguments))}) = {self._spec.shown(value):.6g}"
             for what, arguments, value in self._asked[:_MOST_SHOWN]
         ]
         more = ["…"] * (len(self._asked) > _MOST_SHOWN)
@@ -94,11 +120,22 @@ def _decimal(tolerance: float) -> Fraction:
     return Fraction(repr(tolerance))
 
 
-def judge(check: Check, meter: Meter, tolerance: float, *inputs: bytes) -> Verdict:
-    target = CheckedTarget(meter, tolerance)
+def judge(
+    check: Check,
+    meter: Meter,
+    tolerance: float,
+    *inputs: bytes,
+    on_undefined: Callable[[tuple[bytes, ...], str], object] = lambda pair, problem: None,
+) -> Verdict:
+    """`on_undefined` is told of a pair whose distance the check needed, and why it has none."""
+    target = CheckedTarget(meter, check.tolerance_given(tolerance))
     try:
         result: Any = check.excess(target, *(map(bytes.decode, inputs) if check.text else inputs))
-    except _Undefined:
+    except _Undefined as undefined:
+        on_undefined(*undefined.args)
+        return NOT_APPLICABLE
+    except Refused as refusal:
+        on_undefined(refusal.inputs, Refusal(refusal))
         return NOT_APPLICABLE
     except NcdfuzzError:
         raise
@@ -114,16 +151,18 @@ def judge(check: Check, meter: Meter, tolerance: float, *inputs: bytes) -> Verdi
 
 def judge_bound(name: str, policy: Policy, reading: Reading) -> Verdict:
     """The verdict of `lower`, `upper` or `defined` on a reading."""
-    value, sizes, problem = reading
+    value, sizes, problem, spec = reading
     violated = reading.breaks(policy) == name
     if value is None:
         working = arithmetic(policy, sizes) if sizes else problem
         return Verdict(violated, 0.0 if violated else -math.inf, None, sizes, working)
-    depth = {"lower": policy.low - value, "upper": value - policy.high}.get(name, -math.inf)
-    working = arithmetic(policy, sizes) if sizes else f"d(x, y) = {float(value)!r}"
+    depths = {"lower": policy.low - value, "upper": value - policy.high}
+    depth = depths.get(spec.bound_name(name) if spec else name, -math.inf)
+    symbol = spec.symbol if spec else "d"
+    working = arithmetic(policy, sizes) if sizes else f"{symbol}(x, y) = {reading.shown!r}"
     if sizes and policy.equal_at_low and policy.value(sizes) != value:
         working = f"equal inputs are at {policy.low}"
-    return Verdict(violated, float(depth), float(value), sizes, working)
+    return Verdict(violated, float(depth), reading.shown, sizes, working)
 
 
 def arithmetic(policy: Policy, sizes: Sizes) -> str:
@@ -168,7 +207,10 @@ def require_suited(check: Check, target: Target) -> None:
     if check.needs == "sizes" and target.compressor is None:
         problem = "is about sizes, which a distance function hides. Leave it out."
     elif check.needs == "decompress" and not (target.compressor and target.compressor.decompress):
-        problem = f"needs `decompress`, which {target.spec.label} lacks. Give it in a plugin."
+        problem = (
+            f"needs the inverse of {target.spec.label}. Name it with --decompressor, or give a "
+            "plugin's Compressor a `decompress`."
+        )
     else:
         return
     raise BadInput(f"{check.name} {problem}")
@@ -192,6 +234,6 @@ def judge_case(
         check=check.name,
         inputs=inputs,
         verdict=judge(check, meter, tolerance, *map(expand, inputs)),
-        tolerance=0.0 if check.name in BOUNDS else tolerance,
+        tolerance=check.tolerance_given(tolerance),
         found=found,
     )

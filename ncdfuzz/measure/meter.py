@@ -1,22 +1,38 @@
-"""Sizes and distances of a target, with its join and a policy applied."""
+"""Call a target, and turn what it gives into sizes and distances under a policy."""
 
 import math
+import re
+import struct
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 from numbers import Number
 from typing import Any, NamedTuple
 
-from ncdfuzz.model.errors import BadInput, NcdfuzzError, TargetFault
+from ncdfuzz.model.errors import BadInput, NcdfuzzError, Refused, TargetFault
 from ncdfuzz.model.policy import Policy, Sizes
-from ncdfuzz.model.target import Target
+from ncdfuzz.model.target import Target, TargetSpec
 from ncdfuzz.model.text import is_utf8, show
 from ncdfuzz.registry.importing import locate
 
 ROUNDING = 1e-9
 """A distance function's result may pass a bound by this much: that is float rounding."""
+SINGLE_ROUNDING = 1e-5
+"""The same allowance for a result that was computed in single precision."""
 _LONGEST_MESSAGE = 250
+_SHORT_LENGTH, _CACHED_SIZES = 4096, 4096
+_NAMES_A_TYPE = re.compile(r"\b(str|strings?|bytes)\b", re.IGNORECASE)
+
+
+class Refusal(str):
+    """Why a function gave no number, where that only means that the pair is not its kind."""
+
+
+def is_single_precision(value: float) -> bool:
+    """Whether a float32 can hold the value. `float()` hides that type, but not its rounding."""
+    [single] = struct.unpack("f", struct.pack("f", value)) if abs(value) < 1e38 else [0]
+    return math.isclose(single, value, rel_tol=1e-13)
 
 
 class Reading(NamedTuple):
@@ -24,10 +40,22 @@ class Reading(NamedTuple):
     """None where the distance is undefined, for the reason in `problem`."""
     sizes: Sizes | None = None
     problem: str = ""
+    spec: TargetSpec | None = None
+    """Set for a user's function, whose own values may be similarities or have another scale."""
+
+    @property
+    def shown(self) -> float | None:
+        """The value in the function's own terms."""
+        if self.value is None:
+            return None
+        return self.spec.shown(self.value) if self.spec else float(self.value)
 
     def breaks(self, policy: Policy) -> str | None:
-        """Which bound of the policy that it was taken under."""
-        return policy.broken_by(self.value, 0 if self.sizes else ROUNDING)
+        """Which of `lower`, `upper` and `defined` it violates, under the policy that it used."""
+        if isinstance(self.problem, Refusal):
+            return None
+        broken = policy.broken_by(self.value, 0 if self.sizes else ROUNDING)
+        return self.spec.bound_name(broken) if broken and self.spec else broken
 
     def under(self, policy: Policy, equal: bool = False) -> Fraction | None:
         """What a reading taken under `raw` comes to under another policy, in the order measured."""
@@ -133,10 +161,10 @@ class Meter:
         result = self.call_distance(x, y)
         raw, problem = (None, result) if isinstance(result, str) else (result, "")
         value = self.policy.adjust(raw, equal)
-        return Reading(value, None, problem if value is None else "")
+        return Reading(value, None, problem if value is None else "", self.target.spec)
 
     def call_distance(self, x: bytes, y: bytes) -> float | str:
-        """A distance function's own finite result in the policy's order, or why there is none."""
+        """The function's result as a distance, before any policy, or the reason for having none."""
         assert self.target.distance is not None
         if self.policy.swaps(x, y):
             x, y = y, x
@@ -149,9 +177,33 @@ class Meter:
         except (MemoryError, SystemExit, TargetFault) as error:
             raise self._fault(error, x, y) from error
         except Exception as error:
-            return f"raised {locate(error, _LONGEST_MESSAGE)}"
-        value = result if result.__class__ is float else self._to_float(result, x, y)
-        return value if math.isfinite(value) else f"returned {value}"
+            problem = f"raised {locate(error, _LONGEST_MESSAGE)}"
+            refused = self.is_allowed(error) or self._wants_other_type(error, x, y)
+            return Refusal(problem) if refused else problem
+        own = result if result.__class__ is float else self._to_float(result, x, y)
+        if not math.isfinite(value := self.target.spec.as_distance(own)):
+            return f"returned {own}"
+        if 0 <= value <= 1:
+            return value
+        bound = float(value > 1)
+        if abs(value - bound) > SINGLE_ROUNDING:
+            return value
+        is_single = is_single_precision(own) or is_single_precision(own / self.target.spec.scale)
+        return bound if is_single else value
+
+    def is_allowed(self, error: BaseException) -> bool:
+        return any(kind.__name__ in self.target.spec.allow for kind in type(error).__mro__)
+
+    def _wants_other_type(self, error: Exception, *inputs: bytes) -> bool:
+        """Whether the error only says that ncdfuzz guessed wrongly between `str` and `bytes`."""
+        other, is_about_types = (
+            self.target.other_type,
+            isinstance(error, TypeError | AttributeError),
+        )
+        if not (other and is_about_types and _NAMES_A_TYPE.search(str(error))):
+            return False
+        texts = (data.decode(errors="replace").encode() for data in inputs)
+        return not isinstance(Meter(other, self.policy).call_distance(*texts), str)
 
     def _to_float(self, result: Any, *inputs: bytes) -> float:
         number = result.item() if getattr(result, "shape", None) == () else result  # an array
@@ -159,11 +211,9 @@ class Meter:
             problem = f"returned {type(result).__name__}, not a number"
             raise TargetFault(f"{self.target.spec.label} {problem}", inputs)
         try:
-            value = float(number)  # type: ignore[arg-type]
+            return float(number)  # type: ignore[arg-type]
         except OverflowError:
             return math.inf
-        # Single precision rounds far more coarsely than ROUNDING allows for.
-        return round(value, 6) if getattr(result, "itemsize", 8) < 8 else value
 
     def _stripped(self, sizes: list[int]) -> list[int]:
         strip = self.join.strip
@@ -176,4 +226,38 @@ class Meter:
             problem = (
                 error.args[0] if isinstance(error, NcdfuzzError) else f"raised {locate(error)}"
             )
-        return TargetFault(f"{self.target.spec.label} {problem}", inputs)
+        kind = Refused if self.is_allowed(error) else TargetFault
+        return kind(f"{self.target.spec.label} {problem}", inputs)
+
+
+class CachingMeter(Meter):
+    """For a search, which changes one input at a time and so meets the other again and again."""
+
+    def __init__(self, target: Target, policy: Policy) -> None:
+        super().__init__(target, policy, fast=True)
+        direct = None if self.join.strip else self._shortcut
+        self.short = lru_cache(maxsize=2048)(direct or super().size)
+        self._long_sizes: dict[tuple[int, int], int] = {}
+        self.values: set[float] = set()
+        """The first two different distances that `read` gave."""
+
+    def read(self, x: bytes, y: bytes) -> Reading:
+        reading = super().read(x, y)
+        if len(self.values) < 2 and reading.value is not None:
+            self.values.add(float(reading.value))
+        return reading
+
+    def size(self, data: bytes) -> int:
+        try:
+            return self.short(data) if len(data) <= _SHORT_LENGTH else self._long(data)
+        except Exception:
+            return super().size(data)  # this raises the error again, with the target and the input
+
+    def _long(self, data: bytes) -> int:
+        """Kept by hash, so that thousands of long inputs cost no memory."""
+        key, known = (len(data), hash(data)), self._long_sizes
+        if key not in known:
+            if len(known) >= _CACHED_SIZES:
+                del known[next(iter(known))]
+            known[key] = super().size(data)
+        return known[key]

@@ -1,30 +1,33 @@
-"""The evaluation point that all engines share: it counts, steers, and keeps the records."""
+"""The one place where all engines evaluate inputs. It counts, scores, and keeps the best cases."""
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from ncdfuzz.domains.domain import Domain
 from ncdfuzz.measure.checks import BOUNDS, NOT_APPLICABLE, find_check, judge, judge_case
-from ncdfuzz.measure.meter import Meter
-from ncdfuzz.measure.records import Records
+from ncdfuzz.measure.meter import CachingMeter, Meter, Refusal
+from ncdfuzz.measure.order import size_of
+from ncdfuzz.measure.records import Records, size
+from ncdfuzz.measure.variety import LONGEST_EXAMINED, classes_in, classes_needed, is_covered
 from ncdfuzz.model.case import SMALL_SIZE, Case, Verdict, origin_of
 from ncdfuzz.model.check import Check
-from ncdfuzz.model.errors import TargetFault
+from ncdfuzz.model.errors import Refused, TargetFault
 from ncdfuzz.model.policy import Policy, raw_ratio
 from ncdfuzz.model.recipe import Input, Inputs, expand, length_of
 from ncdfuzz.model.target import Target
 
 REJECTED = -math.inf
 """The score of inputs outside the domain, or on which the distance is undefined."""
-_CACHED_LENGTH = 4096
-_CACHED_SIZES = 4096
+_LONGEST_ON_FAST_PATH = 2048
 _BYTES_PER_CHOICE = 250
 """A strategy takes as long over one choice as a compressor over this many bytes."""
 _BLACK_BOX_GRAIN = 0.02
+_EVALUATIONS_PER_EXAMINATION = 40
+"""Examining a violation takes several calls, so this keeps it to about a tenth of a search."""
 
 
 class Scorer(Protocol):
@@ -33,7 +36,7 @@ class Scorer(Protocol):
 
 
 class Goal(NamedTuple):
-    """What an engine climbs. A score above 0 is the depth of a violation."""
+    """What an engine tries to maximize. A score above 0 says how far a check is violated."""
 
     name: str
     arity: int
@@ -45,37 +48,16 @@ class Tally(NamedTuple):
 
     evaluations: int
     rejected: int
+    refused: int
     long_bytes: int
     longest: int
-    judged: dict[str, set[bytes]]
-    unjudged: Counter[str]
-
-
-class _CachingMeter(Meter):
-    def __init__(self, target: Target, policy: Policy) -> None:
-        super().__init__(target, policy, fast=True)
-        direct = None if self.join.strip else self._shortcut
-        self.short = lru_cache(maxsize=2048)(direct or super().size)
-        self._long_sizes: dict[tuple[int, int], int] = {}
-
-    def size(self, data: bytes) -> int:
-        try:
-            return self.short(data) if len(data) <= _CACHED_LENGTH else self._long(data)
-        except Exception:
-            return super().size(data)  # raises the fault with its name and input
-
-    def _long(self, data: bytes) -> int:
-        """Kept by hash, so that thousands of long inputs cost no memory."""
-        key, known = (len(data), hash(data)), self._long_sizes
-        if key not in known:
-            if len(known) >= _CACHED_SIZES:
-                del known[next(iter(known))]
-            known[key] = super().size(data)
-        return known[key]
+    judged: dict[str, set[int]]
+    unjudged: int
+    values: set[float]
 
 
 class Probe:
-    """Engines give it candidates. The target and the records get the real inputs."""
+    """Engines give it candidates, and the domain turns those into inputs for the target."""
 
     def __init__(
         self,
@@ -90,18 +72,24 @@ class Probe:
         self.allowed, self.domain = domain, domain.candidates
         self.checks = {check.name: check for check in checks}
         self.records = {name: Records() for name in self.checks}
-        self.broken = {name: set[bytes]() for name in self.checks}
-        """The stored items for which each check has a confirmed violation."""
-        self.judged = {name: set[bytes]() for name in self.checks}
-        """Those on which it gave any verdict. If none are stored, `b""` stands for all inputs."""
-        self.unjudged: Counter[str] = Counter()
+        self.broken: dict[str, dict[bytes, int]] = {name: {} for name in self.checks}
+        """The stored items with a confirmed violation of each check, and that case's size."""
+        self.judged = {name: set[int]() for name in self.checks}
+        """The hashes of the stored items on which each check gave a verdict, or 0 without any."""
+        self.unjudged = 0
         """Evaluations in which a distance that the check needs had no value."""
+        self.values: set[float] = set()
+        """The first two different values of a user's function. A constant one was not tested."""
         self.found: dict[str, str | int] = {}
-        """What new records say about their finder."""
+        """What new cases say about how they were found."""
+        self.required_needs = ""
+        """If set, `judge` ignores violations that need other classes of characters than these."""
         self.evaluations = 0
         """Candidates that reached the target."""
         self.rejected = 0
         """Candidates that did not, since they stand for no input of the domain."""
+        self.refused = 0
+        """Evaluations in which the target raised an exception that the user has allowed."""
         self.long_bytes = 0
         """Bytes evaluated in inputs too long for their cost to count as fixed."""
         self.longest = 0
@@ -112,15 +100,18 @@ class Probe:
         self._policy = policy
         self._bounds = [name for name in BOUNDS if name in self.checks]
         self._plain = Meter(target, policy)
-        self._fast = _CachingMeter(target, policy)
+        self._fast = CachingMeter(target, policy)
         self._approximate = target.compressor is not None and target.compressor.exact is False
         self._depths = _depths_under(policy)
+        self._classes_seen: Counter[tuple[str, str]] = Counter()
+        self._examinations = 0
         # For each check, what a violation must beat: length, depth, and depth among small inputs.
         # Nothing beats the bars of a bound that was not asked for.
         self._bars = dict.fromkeys(BOUNDS, (-math.inf, math.inf, math.inf))
         self._bars |= dict.fromkeys(self.records, (math.inf, -math.inf, -math.inf))
-        # Either bound's goal also meets the pairs on which the distance is undefined.
-        covered = ["defined"] if self.records.keys() & {"lower", "upper"} else []
+        # The search for other violations also meets the pairs on which the distance is undefined.
+        meets_pairs = self.records.keys() & {"lower", "upper"} or (target.distance and checks[1:])
+        covered = ["defined"] if meets_pairs else []
         self.goals = [
             Goal(c.name, c.arity, self._scorer(c)) for c in checks if c.name not in covered
         ]
@@ -138,19 +129,19 @@ class Probe:
         vars(self).update(tally._asdict())
 
     def offer(self, case: Case) -> bool:
-        """Take a confirmed violation, from here or from elsewhere.
+        """Take a confirmed violation, from here or from another worker.
 
-        True if it set a record, or is the first for its stored item.
+        Returns True if it is the best so far in some respect, or the best for its stored item.
         """
         records, broken = self.records[case.check], self.broken[case.check]
-        known = len(broken)
-        if case.stored_side is not None:
-            broken.add(case.data[case.stored_side])
+        item = case.stored_item
+        if is_best_for_item := item is not None and size(case) < broken.get(item, math.inf):
+            broken[case.data[case.stored_side or 0]] = size(case)
         if not records.offer(case):
-            return len(broken) > known
+            return is_best_for_item
         assert records.smallest and records.worst
         small = records.worst_small.verdict.depth if records.worst_small else -math.inf
-        self._bars[case.check] = sum(records.smallest.lengths), records.worst.verdict.depth, small
+        self._bars[case.check] = size(records.smallest), records.worst.verdict.depth, small
         return True
 
     def real(self, name: str, inputs: Inputs) -> Inputs | None:
@@ -165,8 +156,12 @@ class Probe:
             return None
         found = {**self.found, **self.allowed.notes_on(inputs, check.about_x)}
         case = judge_case(self._plain, check, real, self.tolerance, **found)
-        if not case.verdict.violated:  # the caller may drop a violation, which must not pass
-            self._note([name], case.data, case.value is not None)
+        if not case.verdict.violated and case.value is not None:
+            self._note([name], case.data)  # not for a violation, since the caller may drop it
+        elif case.verdict.violated and not case.verdict.origin:
+            notes = {key: value for key, value in found.items() if key != "needs"}
+            needs = self.needs(name, case.data)
+            case = replace(case, found=notes | ({"needs": needs} if needs else {}))
         if self._approximate:
             return case
         seen = judge(check, self._fast, self.tolerance, *case.data)
@@ -201,13 +196,31 @@ class Probe:
         """One evaluation that sets no record. None for inputs outside the domain."""
         check = self.checks.get(name) or find_check(name)
         data = self._admit(inputs, check.about_x)
-        return None if data is None else judge(check, self._fast, self.tolerance, *data)
+        if data is None:
+            return None
+        verdict = judge(check, self._fast, self.tolerance, *data)
+        if verdict.violated and self.required_needs:
+            return verdict if self.needs(name, data) == self.required_needs else None
+        return verdict
+
+    def needs(self, name: str, data: Sequence[bytes]) -> str:
+        """The classes of characters that a bug needs. Empty where they are not looked into."""
+
+        def violates(inputs: list[bytes]) -> bool:
+            if not self.allowed.admits(tuple(inputs)):
+                return False
+            verdict = judge(self.checks[name], self._fast, self.tolerance, *inputs)
+            return verdict.violated and not verdict.origin
+
+        if not self._is_examined(name, data):
+            return ""
+        return classes_needed(data, violates, text=self.domain.text)
 
     def reroute(self, size: Callable[[bytes], int]) -> None:
         """Search with another copy of the compressor. The first still confirms records."""
         assert self.target.compressor is not None
         compressor = replace(self.target.compressor, size=size, sizes=None)
-        self._fast = _CachingMeter(replace(self.target, compressor=compressor), self._policy)
+        self._fast = CachingMeter(replace(self.target, compressor=compressor), self._policy)
         self.goals = [g._replace(score=self._scorer(self.checks[g.name])) for g in self.goals]
 
     def _differ(self, first: float | None, second: float | None) -> bool:
@@ -218,7 +231,7 @@ class Probe:
     def _scorer(self, check: Check) -> Scorer:
         if check.name not in BOUNDS:
             return partial(self._score_axiom, check)
-        side = BOUNDS.index(check.name)
+        side = BOUNDS.index(self.target.spec.bound_name(check.name))
         general = partial(self._score_pair, side)
         compressor, join = self.target.compressor, self._fast.join
         if compressor is None or compressor.sizes or join.order != "xy":
@@ -227,8 +240,8 @@ class Probe:
             return general
         if self.allowed.restriction.keys() - {"alphabet"}:
             return general
-        size, separator, formula = self._fast.short, join.separator, self._policy.formula
-        least, most = self.domain.min_size, min(self.domain.max_size, _CACHED_LENGTH // 2)
+        size_of_short, separator, formula = self._fast.short, join.separator, self._policy.formula
+        least, most = self.domain.min_size, min(self.domain.max_size, _LONGEST_ON_FAST_PATH)
         bars, depths, steers = self._bars, self._depths, formula is not raw_ratio
         name = check.name
         text, mapping = self.domain.text, self.domain.alphabet and self.allowed.mapping
@@ -249,11 +262,11 @@ class Probe:
             elif text and not (x.isascii() and y.isascii()):
                 return general(inputs, ceiling)
             try:
-                cx, cy = size(x), size(y)
+                cx, cy = size_of_short(x), size_of_short(y)
                 if cx > ceiling or cy > ceiling:
                     self.evaluations += 1
                     return REJECTED
-                cxy = size(x + separator + y)
+                cxy = size_of_short(x + separator + y)
                 top, bottom = formula(cx, cy, cxy)
                 below, above = depths(top, bottom)
                 self.grain = 1 / (cx if cx > cy else cy)
@@ -293,26 +306,32 @@ class Probe:
             return REJECTED
         policy, equal = self._policy, data[0] == data[1]
         if compressor := self.target.compressor:
-            if not compressor.sizes and max(map(self._fast.size, data)) > ceiling:
+            try:
+                if not compressor.sizes and max(map(self._fast.size, data)) > ceiling:
+                    return REJECTED
+                self.sizes = sizes = self._fast.ordered_sizes(*data)
+            except Refused:
+                self.refused += 1
                 return REJECTED
-            self.sizes = sizes = self._fast.ordered_sizes(*data)
             self.grain = 1 / max(sizes.x, sizes.y, 1)
             raw = raw_ratio(*sizes)[0] * self.grain  # type: ignore[arg-type]
             top, bottom = policy.ratio(sizes, equal)
         elif not isinstance(result := self._fast.call_distance(*data), str):
             raw, (top, bottom) = result, policy.ratio(policy.sizes_for(result), equal or not result)
+            self._note_values([result])
         elif equal and policy.equal_at_low:
             raw, (top, bottom) = 0, policy.low.as_integer_ratio()
         else:
-            raw = top = bottom = 0
-            self._consider_error(result, inputs, data)
-        self._note(self._bounds, data, bool(bottom))
+            self._consider_failure(inputs, data, data, result)
+            return 1.0 if side == 2 and not isinstance(result, Refusal) else REJECTED
         if not bottom:
-            self._consider("defined", 0.0, inputs, data)
+            self._consider_failure(inputs, data, data, "")
             return (REJECTED, REJECTED, 1.0)[side]
+        self._note(self._bounds, data)
         below, above = self._depths(top, bottom)
         if max(below, above) > self._plain.slack:
-            self._consider("lower" if below > 0 else "upper", max(below, above), inputs, data)
+            bound = self.target.spec.bound_name("lower" if below > 0 else "upper")
+            self._consider(bound, max(below, above), inputs, data)
         # On a bound, a policy such as `clamp` is flat. The raw value still shows the way.
         if below == 0 and raw < 0:
             below, above = -raw, above + raw
@@ -323,40 +342,96 @@ class Probe:
     def _score_axiom(self, check: Check, inputs: Inputs, ceiling: float = math.inf) -> float:
         if (data := self._admit(inputs, check.about_x)) is None:
             return REJECTED
-        verdict = judge(check, self._fast, self.tolerance, *data)
-        self._note([check.name], data, verdict is not NOT_APPLICABLE)
+        failed = partial(self._consider_failure, inputs, data)
+        verdict = judge(check, self._fast, self.tolerance, *data, on_undefined=failed)
+        if verdict is not NOT_APPLICABLE:
+            self._note([check.name, *self.checks.keys() & {"defined"}], data)
+            self._note_values(self._fast.values)
         if verdict.sizes:
             self.sizes = verdict.sizes
             self.grain = 1 / max(verdict.sizes.x, verdict.sizes.y, 1)
         if verdict.violated:
-            self._consider(check.name, verdict.depth, inputs, data)
+            if verdict.origin:
+                self._consider_error(check.name, verdict.origin, inputs, data)
+            else:
+                self._consider(check.name, verdict.depth, inputs, data)
         return REJECTED if max(self.sizes[:2]) > ceiling else verdict.depth
 
-    def _note(self, checks: Sequence[str], data: Sequence[bytes], has_value: bool) -> None:
+    def _note(self, checks: Sequence[str], data: Sequence[bytes]) -> None:
+        """Note that the checks gave a verdict on these inputs."""
         stored = self.allowed.stored
-        item = next(filter(stored.copies.__contains__, data), b"") if stored else b""
+        item = hash(next(filter(stored.copies.__contains__, data), b"")) if stored else 0
         for check in checks:
-            if has_value or (check in BOUNDS and "defined" in self.checks):
-                self.judged[check].add(item)
-            else:
-                self.unjudged[check] += 1
+            self.judged[check].add(item)
 
-    def _consider_error(self, problem: str, inputs: Inputs, data: list[bytes]) -> None:
-        if records := self.records.get("defined"):
-            holder = records.by_origin.get(origin_of(problem))
-            if holder is None or sum(map(len, data)) < sum(holder.lengths):
-                self.record("defined", inputs, 0.0)
+    def _note_values(self, values: Iterable[float]) -> None:
+        if len(self.values) < 2:
+            self.values.update(values)
+
+    def _consider_failure(
+        self, inputs: Inputs, data: list[bytes], pair: Sequence[bytes], problem: str
+    ) -> None:
+        """Deal with a pair that has no distance, which was met while `inputs` were evaluated."""
+        if isinstance(problem, Refusal):
+            self.refused += 1
+            return
+        self.unjudged += 1
+        if "defined" not in self.checks:
+            return
+        self._note(["defined"], data)
+        origin, real = "" if self.target.compressor else origin_of(problem), list(pair)
+        candidates = tuple(inputs[data.index(each)] for each in pair if each in data)
+        if pair is data or self.allowed.realize(candidates or inputs) == real:
+            self._consider_error("defined", origin, inputs if pair is data else candidates, real)
+        elif origin and origin not in self.records["defined"].by_origin:
+            # A check has made up this pair, so no candidate stands for it.
+            case = judge_case(self._plain, self.checks["defined"], tuple(pair), **self.found)
+            if case.verdict.violated and self.offer(case):
+                self.on_record(case)
+
+    def _consider_error(self, check: str, origin: str, inputs: Inputs, data: list[bytes]) -> None:
+        records = self.records[check]
+        best = records.by_origin.get(origin) if origin else records.smallest
+        if best is None or self._size(data) < size(best) or self._helps_item(check, inputs, data):
+            self.record(check, inputs, 0.0 if check == "defined" else None)
 
     def _consider(self, check: str, depth: float, inputs: Inputs, data: list[bytes]) -> None:
-        length_bar, depth_bar, small_bar = self._bars[check]
+        if check not in self.checks:
+            return
+        size_bar, depth_bar, small_bar = self._bars[check]
         bar = small_bar if max(map(len, data)) <= SMALL_SIZE else depth_bar
-        if depth > bar or sum(map(len, data)) < length_bar or self._breaks_anew(check, inputs):
+        is_best = depth > bar or self._size(data) < size_bar
+        if is_best or self._helps_item(check, inputs, data) or self._looks_different(check, data):
             self.record(check, inputs, depth)
 
-    def _breaks_anew(self, check: str, inputs: Inputs) -> bool:
-        if not (stored := self.allowed.stored) or check not in self.checks:
+    def _size(self, data: Sequence[bytes]) -> int:
+        return size_of(tuple(data), bool(self.allowed.edits))
+
+    def _helps_item(self, check: str, inputs: Inputs, data: list[bytes]) -> bool:
+        """Whether it is the first violation for its stored item, or one with fewer edits."""
+        if not (stored := self.allowed.stored):
             return False
-        return stored.place(inputs, self.checks[check].about_x)[1] not in self.broken[check]
+        best = self.broken[check].get(stored.place(inputs, self.checks[check].about_x)[1])
+        return best is None or bool(self.allowed.edits and self._size(data) < best)
+
+    def _is_examined(self, check: str, data: Sequence[bytes]) -> bool:
+        """Only bugs are told apart, and only where any character may replace any other."""
+        is_bug = self.checks[check].bug or self.target.distance is not None
+        return is_bug and not self.allowed.restriction and sum(map(len, data)) <= LONGEST_EXAMINED
+
+    def _looks_different(self, check: str, data: list[bytes]) -> bool:
+        """Whether a violation may have another cause than those that are known."""
+        is_affordable = self._examinations * _EVALUATIONS_PER_EXAMINATION < self.evaluations
+        if not (is_affordable and self._is_examined(check, data)):
+            return False
+        classes = classes_in(data, text=self.domain.text)
+        if is_covered(classes, self.records[check].by_needs):
+            return False
+        # Each mix of classes is examined the first time, the second, the fourth, and so on.
+        self._classes_seen[check, classes] += 1
+        is_due = self._classes_seen[check, classes].bit_count() == 1
+        self._examinations += is_due
+        return is_due
 
 
 def _depths_under(policy: Policy) -> Callable[[float, float], tuple[float, float]]:

@@ -1,4 +1,4 @@
-"""A counterexample, from the verdict on it to its place in a corpus."""
+"""A case: inputs that violate a check, with the verdict on them."""
 
 import re
 from collections.abc import Mapping
@@ -12,9 +12,11 @@ from ncdfuzz.model.recipe import Inputs, expand, length_of
 from ncdfuzz.model.target import TargetSpec
 
 SMALL_SIZE = 256
-"""Inputs up to this many bytes each have a record of their own, beside the overall worst."""
+"""The worst case among inputs of up to this many bytes each is kept beside the overall worst."""
 _RESTRICTIONS = ("alphabet", "regex", "strategy", "stored", "edits")
-_RAISED = re.compile(r"raised (?:JavaScriptError: )?(\w*).*?( \([^()]*, line \d+\))?", re.DOTALL)
+_RAISED = re.compile(
+    r"(?:(?:de)?compress )?raised (?:JavaScriptError: )?(\w*).*?( \([^()]*, line \d+\))?", re.DOTALL
+)
 
 
 class Verdict(NamedTuple):
@@ -22,18 +24,19 @@ class Verdict(NamedTuple):
 
     violated: bool
     depth: float
-    """How far past the bound the value lies; negative on the right side of it."""
+    """How far past the bound the value lies, as a share of the scale. Negative inside it."""
     value: float | None
-    """None where the distance is undefined."""
+    """In the function's own terms. None where the distance is undefined."""
     sizes: Sizes | None
-    """Those of the first pair that the check reads, if it reads one of a compressor."""
+    """The compressed sizes of the first pair that the check measured, for a compressor."""
     working: str
     """The arithmetic, for people."""
 
     @property
     def origin(self) -> str | None:
-        """What tells one way of giving no number from another. None where there is a number."""
-        return origin_of(self.working) if self.value is None and not self.sizes else None
+        """Which exception or other lack of a number this is. None if nothing of the kind."""
+        failed = (self.value is None and not self.sizes) or _RAISED.fullmatch(self.working)
+        return origin_of(self.working) if failed else None
 
 
 def origin_of(problem: str) -> str:
@@ -52,6 +55,7 @@ class Case:
     """One to three, as the check needs, each bytes or a recipe. `x`, `y` and `z` are bytes."""
     verdict: Verdict
     tolerance: float = 0.0
+    """The search's tolerance, or for the check `threshold` its threshold."""
     found: Mapping[str, str | int] = field(default_factory=dict, compare=False)
     """How it was found: `by` names an engine or a command, or is `published` with a `source`."""
     path: Path | None = field(default=None, compare=False)
@@ -87,7 +91,7 @@ class Case:
 
     @property
     def restriction(self) -> dict[str, str]:
-        """What its domain had besides sizes and text. Only cases that agree in this compete."""
+        """Its domain, apart from sizes and text. Only cases that agree in this are compared."""
         return {key: str(self.found[key]) for key in _RESTRICTIONS if key in self.found}
 
     @property
@@ -97,13 +101,22 @@ class Case:
         return sides.get(str(self.found.get("item")))
 
     @property
+    def stored_item(self) -> bytes | None:
+        return None if self.stored_side is None else self.data[self.stored_side]
+
+    @property
+    def needs(self) -> str:
+        """The classes of characters without which the violation goes away, if they are known."""
+        return str(self.found.get("needs", ""))
+
+    @property
     def published(self) -> bool:
         return self.found.get("by") == "published"
 
 
 @dataclass(kw_only=True)
-class Holders:
-    """The cases that hold one check's records."""
+class BestCases:
+    """The smallest and the worst violations of one check."""
 
     smallest: Case | None = None
     worst: Case | None = None
@@ -112,6 +125,6 @@ class Holders:
 
     @property
     def cases(self) -> dict[str, Case]:
-        """By title. One case may hold several."""
+        """By title. One case may have several titles."""
         named = {"smallest": self.smallest, "worst": self.worst, "worst_small": self.worst_small}
         return {title: case for title, case in named.items() if case}

@@ -1,6 +1,7 @@
-"""Something that must hold of a target."""
+"""A property that a target must have."""
 
 import inspect
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,16 @@ from typing import Any, Literal
 from ncdfuzz.model.errors import BadInput
 
 BOUNDS = ("lower", "upper", "defined")
-"""The default checks. One reading of a pair decides all three."""
+"""The default checks. Measuring a pair once decides all three."""
+
+
+def signature_of(function: Callable[..., Any], **options: Any) -> inspect.Signature:
+    """Like `inspect.signature`, but an annotation may use a name that is never imported."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        options["annotation_format"] = Format.FORWARDREF
+    return inspect.signature(function, **options)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,12 +27,16 @@ class Check:
     name: str
     statement: str
     excess: Callable[..., Any]
-    """Called with the target and one to three inputs. Above 0 is a violation, and how deep."""
+    """Called with the target and one to three inputs. A result above 0 is a violation."""
     needs: Literal["distance", "sizes", "decompress"] = "distance"
     bug: bool = True
-    """False where nobody will mend a compressor for it, so that its cases are facts."""
+    """False if nobody would change a compressor for it, so that its cases are known violations."""
     about_x: bool = False
-    """The statement is about its first input, so that is where a stored item goes."""
+    """The statement is about the first input, so that is where a stored item goes."""
+    similarity_statement: str = ""
+    """The statement for a similarity. `{scale}` stands for the function's highest value."""
+    threshold: float | None = None
+    """If set, the check is judged with this number in place of the search's tolerance."""
 
     def __post_init__(self) -> None:
         if not 1 <= self.arity <= 3:
@@ -30,6 +44,12 @@ class Check:
                 f"The excess of check {self.name} takes {max(self.arity, 0)} inputs after the "
                 "target. Give it one to three, as in excess(target, x, y)."
             )
+
+    def tolerance_given(self, tolerance: float) -> float:
+        """The tolerance that this check is judged with. It never widens the bounds."""
+        if self.name in BOUNDS:
+            return 0.0
+        return tolerance if self.threshold is None else self.threshold
 
     @cached_property
     def arity(self) -> int:
@@ -46,6 +66,6 @@ class Check:
 
     @cached_property
     def _annotations(self) -> list[object]:
-        parameters = inspect.signature(self.excess).parameters.values()
+        parameters = signature_of(self.excess).parameters.values()
         required = (each for each in parameters if each.default is each.empty)
         return [each.annotation for each in required if each.kind <= each.POSITIONAL_OR_KEYWORD]

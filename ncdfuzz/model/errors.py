@@ -20,11 +20,11 @@ class Unavailable(BadInput):
 
 
 class MissingExtra(Unavailable):
-    """One of ncdfuzz's own extras would bring it."""
+    """What is missing can be installed as one of ncdfuzz's own extras."""
 
 
 class TargetFault(NcdfuzzError):
-    """A plugin, function or program misbehaved, on `inputs` when those are known."""
+    """A plugin, function or program crashed, timed out or misbehaved, on `inputs` if known."""
 
     def __init__(self, message: str, inputs: tuple[bytes, ...] = ()) -> None:
         super().__init__(message)
@@ -33,6 +33,18 @@ class TargetFault(NcdfuzzError):
     def __str__(self) -> str:
         shown = f" (input: {', '.join(map(show, self.inputs))})" if self.inputs else ""
         return f"{self.args[0]}{shown}"
+
+
+class Refused(TargetFault):
+    """A compressor raised an exception that the user has allowed, so the input is not its kind."""
+
+
+class Inconclusive(TargetFault):
+    """A search found nothing, but it did not really test the target either."""
+
+
+class Timeout(TargetFault):
+    """One call of the target took longer than the call timeout."""
 
 
 class BlindWarning(UserWarning):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from ncdfuzz.model.case import Case, Holders
+from ncdfuzz.model.case import BestCases, Case
 from ncdfuzz.model.errors import NcdfuzzError
 from ncdfuzz.model.target import TargetSpec
 
@@ -14,12 +14,16 @@ if TYPE_CHECKING:
 
 
 @dataclass(kw_only=True)
-class CheckResult(Holders):
+class CheckResult(BestCases):
     """No violation means "not found", never "none exists"."""
 
     statement: str = ""
+    similarity_statement: str = ""
+    threshold: float | None = None
     other_errors: tuple[Case, ...] = ()
-    """The smallest case of each further exception of a distance function, by type and place."""
+    """The smallest case of each further exception, told apart by its type and its line."""
+    other_findings: tuple[Case, ...] = ()
+    """A few further violations, each of which needs other classes of characters."""
     first_found_s: float | None = None
     had_case: bool = False
     """The corpus held a case for this check before the run."""
@@ -33,7 +37,9 @@ class StoredCounts(NamedTuple):
     items: int
     tried: int
     broken: Mapping[str, int]
-    """By check, the items for which a violation was found and confirmed."""
+    """By check, the number of items for which a violation was found and confirmed."""
+    findings: tuple[Case, ...] = ()
+    """The smallest case for each item and check that broke. It is filled in at the end."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +53,13 @@ class Result:
     seconds: float
     engines: Mapping[str, int] = field(default_factory=dict)
     """Evaluations by engine."""
+    rejected: int = 0
+    """Candidates that never reached the target, because they were outside the domain."""
+    refused: int = 0
+    """Evaluations in which the target raised an exception that the user has allowed."""
+    input_types: tuple[str, ...] = ()
+    """What a user's function was called with: `text`, `bytes`, or both."""
+    in_javascript: bool = False
     longest: int = 0
     """The longest input that was measured."""
     edges: int | None = None
@@ -56,8 +69,8 @@ class Result:
     saved: tuple[Path, ...] = ()
     """Files that this run added to the corpus."""
     stored: StoredCounts | None = None
-    ordinary: tuple[Case, ...] = ()
-    """Where something was found: what a few everyday pairs give, for comparison."""
+    typical: tuple[Case, ...] = ()
+    """What a few pairs of everyday text give, on which the advice is based."""
     notes: tuple[str, ...] = ()
     error: NcdfuzzError | None = None
     interrupted: bool = False

@@ -29,6 +29,11 @@ class Limits:
         if not (self.call_timeout is None or self.call_timeout > 0) or self.memory <= 0:
             raise BadInput("The call timeout and the memory limit must be above 0.")
 
+    @property
+    def load_timeout(self) -> float:
+        """Seconds for an import or a first call, which may load a large library or a model."""
+        return 10 + 10 * self.timeout_for(0)
+
     def timeout_for(self, length: int) -> float:
         return self.call_timeout or 5 + 60 * length / (1 << 20)
 

@@ -69,7 +69,7 @@ class TargetSpec:
         if flag not in FLAGS:
             raise unknown_name("target kind", flag, FLAGS)
         program, similarity = flag == "distance-command", flag == "similarity"
-        kind = "distance" if program or similarity else flag
+        kind: Any = "distance" if program or similarity else flag
         return cls(kind, name, join, text, program, similarity, **more)
 
     @property

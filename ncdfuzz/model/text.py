@@ -1,5 +1,7 @@
 """Users' bytes and names as text that is safe to print."""
 
+from bisect import bisect
+
 SHOWN_BYTES = 48
 
 
@@ -10,13 +12,27 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
-def show(data: bytes, limit: int = SHOWN_BYTES) -> str:
+def show(data: bytes, limit: int = SHOWN_BYTES, full_length: int | None = None) -> str:
     """A Python literal: a string where the bytes are UTF-8, cut short past `limit` bytes."""
     try:
         whole: str | bytes = data.decode()
     except UnicodeDecodeError:
         whole = data
-    return repr(whole[:limit]) + (f"… ({len(data):,} bytes)" if len(whole) > limit else "")
+    cut = f"… ({full_length or len(data):,} bytes)" if len(whole) > limit else ""
+    return repr(whole[:limit]) + cut
+
+
+def show_difference(first: bytes, second: bytes, limit: int = SHOWN_BYTES) -> tuple[str, str]:
+    """Like `show` for two inputs, but long ones start shortly before their first difference."""
+    shared = bisect(range(1, len(first) + 1), False, key=lambda n: first[:n] != second[:n])
+    if first == second or shared <= limit * 2 // 3 or max(len(first), len(second)) <= limit:
+        return show(first, limit), show(second, limit)
+    start = shared - limit // 3
+    while start and first[start] & 0xC0 == 0x80:  # this byte is in the middle of a character
+        start -= 1
+    return "…" + show(first[start:], limit, len(first)), "…" + show(
+        second[start:], limit, len(second)
+    )
 
 
 def as_bytes(value: str | bytes | bytearray | memoryview) -> bytes:

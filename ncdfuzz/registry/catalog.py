@@ -20,7 +20,7 @@ from ncdfuzz.model.extras import needs_extra
 from ncdfuzz.model.factory import Factory, Parameter
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.text import printable
-from ncdfuzz.registry.importing import guarded, import_file, is_built_in, locate
+from ncdfuzz.registry.importing import guarded, import_file, is_built_in, locate, running
 from ncdfuzz.registry.names import Setting, base_name, canonical_name, parse_settings
 
 if TYPE_CHECKING:
@@ -174,17 +174,24 @@ class Catalog:
         raise _missing("compressor or policy", name, names, self.broken)
 
     def hints(self, compressor: Compressor) -> list[Hints]:
-        return self._ask("ncdfuzz_hints", compressor, _checked_hints)
+        return [hints for _, hints in self._ask("ncdfuzz_hints", compressor, _checked_hints)]
 
     def dissectors(self, compressor: Compressor) -> list["Dissector"]:
-        return self._ask("ncdfuzz_dissector", compressor, lambda dissector: dissector)
+        offers = self._ask("ncdfuzz_dissector", compressor, lambda dissector: dissector)
+        return [partial(running, f"The dissector of {plugin}", each) for plugin, each in offers]
 
-    def _ask(self, hook: str, compressor: Compressor, check: Callable[[Any], T]) -> list[T]:
-        """Every plugin's answer, the last registered first. A faulty one is named and left out."""
-        answers: list[T] = []
+    def _ask(
+        self, hook: str, compressor: Compressor, check: Callable[[Any], T]
+    ) -> list[tuple[str, T]]:
+        """Each plugin with its answer, the last registered first. One that raises is left out."""
+        answers: list[tuple[str, T]] = []
         for provider, relay in reversed(self._hooks.items()):
+            call = partial(getattr(relay, hook), compressor=compressor)
             try:
-                answers += list(map(check, getattr(relay, hook)(compressor=compressor)))
+                given = running(f"The hook {hook} of {provider}", call)
+                answers += [(provider, check(answer)) for answer in given]
+            except TargetFault:
+                raise
             except Exception as error:
                 _warn_once(f"Plugin {provider}: {hook} is ignored: {_reason(error)}")
         return answers

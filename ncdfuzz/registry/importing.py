@@ -3,19 +3,20 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
-from functools import cache, partial
+from functools import cache, partial, wraps
 from hashlib import sha256
 from importlib import import_module, util
 from itertools import takewhile
-from operator import attrgetter
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, TypeVar
 
+from ncdfuzz.model.check import signature_of
 from ncdfuzz.model.errors import BadInput, TargetFault, describe, unknown_name
+from ncdfuzz.model.reference import Step, parse_reference
 
 _JAVASCRIPT = (".js", ".mjs", ".cjs")
 _STANDARD_LIBRARY = f"{Path(os.__file__).parent}/"
@@ -26,7 +27,9 @@ T = TypeVar("T")
 LOAD_GUARD: ContextVar[Callable[[str, Callable[[], Any]], Any] | None] = ContextVar(
     "load_guard", default=None
 )
-"""Given a name and a function that loads the user's code, it calls that in a safe way."""
+"""Given a name and a function that loads the user's code, it calls that under the watchdog."""
+STEP_GUARD: ContextVar[Callable[..., Any] | None] = ContextVar("step_guard", default=None)
+"""In a worker, this tells the watchdog what `running` is about to call."""
 
 
 def guarded(name: str, load: Callable[..., T], *arguments: object) -> T:
@@ -38,6 +41,19 @@ def guarded(name: str, load: Callable[..., T], *arguments: object) -> T:
     finally:
         LOAD_GUARD.reset(token)
     return loaded
+
+
+def running(label: str, function: Callable[..., T], *arguments: object) -> T:
+    """Call user code other than the target, such as a hook, a strategy or a dissector.
+
+    In a worker the call is timed, and `label` names it if it times out or ends the process.
+    """
+    guard = STEP_GUARD.get()
+    try:
+        result: T = guard(label, function, *arguments) if guard else function(*arguments)
+    except SystemExit as error:
+        raise TargetFault(f"{label} tried to exit with {locate(error)}.") from None
+    return result
 
 
 def is_javascript(reference: str) -> bool:
@@ -91,17 +107,16 @@ def split_reference(reference: str) -> tuple[str, str]:
 
 
 def locate(error: BaseException, longest: int | None = None) -> str:
-    """The error with its last line in the first file that it passed: the user's, not a library."""
-    file, line, step = None, 0, error.__traceback__
+    """Describe the error, with its innermost line outside the standard library and ncdfuzz."""
+    place, step = "", error.__traceback__
     while step:
-        frame = step.tb_frame
-        if frame.f_globals.get("__name__", "").partition(".")[0] not in _CALLERS:
-            file = file or frame.f_code.co_filename
-            line = step.tb_lineno if frame.f_code.co_filename == file else line
+        file = step.tb_frame.f_code.co_filename
+        package = step.tb_frame.f_globals.get("__name__", "").partition(".")[0]
+        is_standard = file.startswith((_STANDARD_LIBRARY, "<frozen")) and "-packages/" not in file
+        if not is_standard and package not in _CALLERS:
+            place = f" ({file.rpartition('/')[2]}, line {step.tb_lineno})"
         step = step.tb_next
-    return describe(error)[:longest] + (
-        f" ({file.rpartition('/')[2]}, line {line})" if file else ""
-    )
+    return describe(error)[:longest] + place
 
 
 @cache
@@ -127,28 +142,69 @@ def _execute_file(path: Path) -> ModuleType:
     return module
 
 
-def import_function(reference: str, root: Path) -> Callable[..., Any]:
-    if not callable(function := import_named(reference, root)):
-        raise BadInput(f"{reference} is a {type(function).__name__}. Name a function.")
-    return function
+def import_function(reference: str, root: Path, inputs: Sequence[str]) -> Callable[..., Any]:
+    """The function that `reference` names, which must take the given inputs.
+
+    If the name ends in a call of a function, the arguments are bound and follow the inputs.
+    """
+    *path, last = parse_reference(reference).steps
+    function = _follow(reference, root, (*path, last._replace(called=False)))
+    if last.called and isinstance(function, type):
+        function, last = import_named(reference, root), Step(last.name, (), {}, False)
+    if not callable(function):
+        raise BadInput(f"{reference} is a {type(function).__name__}. Name a function or a method.")
+    require_callable_with(reference, function, inputs, last)
+    if not last.arguments:
+        return partial(function, **last.keywords) if last.keywords else function
+    return wraps(function)(lambda *given: function(*given, *last.arguments, **last.keywords))
+
+
+def require_callable_with(
+    name: str, function: Callable[..., Any], inputs: Sequence[str], call: Step | None = None
+) -> None:
+    """Without this check, a wrong call would be saved as a finding about the function."""
+    arguments, keywords = (call.arguments, call.keywords) if call else ((), {})
+    try:
+        signature = signature_of(function, follow_wrapped=False)
+    except (TypeError, ValueError):  # a function written in C may have no signature
+        return
+    try:
+        signature.bind(*inputs, *arguments, **keywords)
+    except TypeError as error:
+        raise BadInput(
+            f"{name} cannot be called as f({', '.join(inputs)}): {error}. A compressor takes one "
+            "input and a distance two. Give further arguments in the name, as in "
+            "app:score(weight=0.5), and construct a class first, as in app:Matcher().score."
+        ) from None
 
 
 def import_named(reference: str, root: Path) -> object:
-    """`MODULE:NAME` or `FILE.py:NAME`, looked for from `root`."""
-    place, attribute = split_reference(reference)
-    if "=" in attribute or "(" in attribute:
-        raise BadInput(
-            f"{reference!r} gives arguments, which a function cannot have here. Name a function "
-            "that sets them, or write a plugin with parameters: `ncdfuzz plugins new NAME`."
-        )
+    """The value of `MODULE:NAME` or `FILE.py:NAME`, which is looked for from `root`."""
+    return _follow(reference, root, parse_reference(reference).steps)
+
+
+def _follow(reference: str, root: Path, steps: Sequence[Step]) -> object:
+    place = parse_reference(reference).place
     is_file = place.endswith(".py")
-    module = import_file((root / place).resolve()) if is_file else _import_module(place, root)
+    value: Any = import_file((root / place).resolve()) if is_file else _import_module(place, root)
+    for step in steps:
+        if not hasattr(value, step.name):
+            names = [name for name in dir(value) if not name.startswith("_")]
+            raise unknown_name(f"name in {reference}:", step.name, names)
+        value = getattr(value, step.name)
+        if step.called:
+            value = guarded(step.name, _construct, value, step)
+    return value
+
+
+def _construct(maker: Callable[..., object], step: Step) -> object:
     try:
-        return attrgetter(attribute)(module)
-    except AttributeError:
-        public = ((k, v) for k, v in vars(module).items() if not k.startswith("_"))
-        names = [name for name, value in public if not isinstance(value, ModuleType)]
-        raise unknown_name(f"name in {place}:", attribute, names) from None
+        return maker(*step.arguments, **step.keywords)
+    except (Exception, SystemExit) as error:
+        blame = BadInput if isinstance(error, TypeError | ValueError) else TargetFault
+        raise blame(
+            f"Calling {step.name} failed with {locate(error)}. Check its arguments."
+        ) from error
 
 
 def function_build(function: Callable[..., Any]) -> str:
@@ -162,7 +218,10 @@ def function_build(function: Callable[..., Any]) -> str:
 
 def _import_module(name: str, root: Path) -> ModuleType:
     if not all(part.isidentifier() for part in name.split(".")):
-        raise BadInput(f"{name!r} is not a module name. A file's name must end in .py or .js.")
+        raise BadInput(
+            f"{name!r} is not a module name. Write MODULE:FUNCTION, FILE.py:FUNCTION, "
+            "FILE.js:FUNCTION or npm:PACKAGE:FUNCTION."
+        )
     _make_importable(root.resolve())
     try:
         is_safe = name in sys.modules or name in sys.stdlib_module_names

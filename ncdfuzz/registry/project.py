@@ -9,15 +9,15 @@ from ncdfuzz.model.errors import BadInput, unknown_name
 from ncdfuzz.model.settings import Limits, parse_size
 from ncdfuzz.model.target import FLAGS
 
-_LISTS = (*FLAGS, "load", "check", "accept", "text-column")
+_LISTS = (*FLAGS, "load", "check", "accept", "text-column", "stored", "allow", "decompressor")
 _TYPES: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(_LISTS, (str, list)),
     **dict.fromkeys(("all", "text", "cold", "native", "save"), (bool,)),
     **dict.fromkeys(("separator", "order", "policy", "engine", "fail-on"), (str,)),
-    **dict.fromkeys(("corpus", "junit", "stored"), (str,)),
+    **dict.fromkeys(("corpus", "junit"), (str,)),
     **dict.fromkeys(("alphabet", "alphabet-hex", "regex", "strategy"), (str,)),
-    **dict.fromkeys(("strip", "evals", "seed", "jobs"), (int,)),
-    **dict.fromkeys(("time", "tolerance", "call-timeout"), (int, float)),
+    **dict.fromkeys(("strip", "evals", "seed", "jobs", "edits"), (int,)),
+    **dict.fromkeys(("time", "tolerance", "threshold", "scale", "call-timeout"), (int, float)),
     **dict.fromkeys(("min-size", "max-size", "memory-limit"), (int, str)),
 }
 
@@ -49,7 +49,7 @@ def _read_settings(file: Path, root: Path) -> dict[str, Any]:
     try:
         tools = tomllib.loads(file.read_text(encoding="utf-8-sig")).get("tool", {})
     except (OSError, ValueError) as error:
-        raise BadInput(f"Cannot read {file} as UTF-8 TOML: {error}. Mend the file.") from None
+        raise BadInput(f"Cannot read {file} as UTF-8 TOML: {error}. Correct the file.") from None
     table = tools.get("ncdfuzz", {}) if isinstance(tools, dict) else {}
     if not isinstance(table, dict):
         raise BadInput(f"In {file}, tool.ncdfuzz must be a table: write [tool.ncdfuzz].")
@@ -63,8 +63,8 @@ def _read_settings(file: Path, root: Path) -> dict[str, Any]:
             wanted = " or ".join(kind.__name__ for kind in _TYPES[key])
             raise BadInput(f"In {file}, {written} is {value!r}. Give a value of type {wanted}.")
         settings[key] = [value] if key in _LISTS and isinstance(value, str) else value
-    for key in settings.keys() & {"corpus", "junit", "stored"}:
+    for key in settings.keys() & {"corpus", "junit"}:
         settings[key] = root / settings[key]
-    if "load" in settings:
-        settings["load"] = [root / name for name in settings["load"]]
+    for key in settings.keys() & {"load", "stored"}:
+        settings[key] = [root / name for name in settings[key]]
     return settings

@@ -1,7 +1,7 @@
 """The targets that the user asked for, by flags or in `[tool.ncdfuzz]`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from ncdfuzz.model.errors import BadInput, NcdfuzzError
 from ncdfuzz.model.target import FLAGS, Join, Target, TargetSpec, unescape_separator
 from ncdfuzz.model.text import as_bytes
 from ncdfuzz.registry.catalog import catalog
-from ncdfuzz.registry.targets import as_annotated, open_target
+from ncdfuzz.registry.targets import exception_names, open_target
 
 
 @dataclass(frozen=True)
@@ -19,23 +19,35 @@ class Selection:
     join: Join = Join()
     text: bool = False
     root: Path = Path()
-    by_annotation: bool = True
-    """Nothing was said about `text`, so a function's annotation decides."""
+    guess_text: bool = True
+    """The user did not say whether the inputs are text."""
     accepted: tuple[str, ...] = ()
-    """Distance functions that are someone else's, so that their known violations are facts."""
+    """Distance functions that are someone else's, so that their violations are not bugs to fix."""
+    allow: tuple[str, ...] = ()
+    scale: float | None = None
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any], root: Path) -> "Selection":
         separator = unescape_separator(as_bytes(settings.get("separator", "")))
         join = Join(separator, settings.get("strip", 0), settings.get("order", "xy"))
         text, unsaid = bool(settings.get("text")), settings.get("text") is None
-        specs = tuple(
-            TargetSpec.by_flag(flag, name, join, text and flag.startswith("distance"))
-            for flag in FLAGS
-            for name in settings.get(flag, ())
-        )
-        accepted = tuple(settings.get("accept", ()))
-        return cls(specs, settings.get("all", False), join, text, root, unsaid, accepted)
+        allow, scale = exception_names(settings.get("allow", ())), settings.get("scale")
+        inverses = list(settings.get("decompressor", ()))
+        if inverses and len(inverses) != len(settings.get("compressor", ())):
+            raise BadInput(
+                "Give one --decompressor for each --compressor MODULE:FUNCTION, in the same order."
+            )
+        specs = []
+        for flag in FLAGS:
+            for name in settings.get(flag, ()):
+                spec = TargetSpec.by_flag(flag, name, join, text, allow=allow, guess_text=unsaid)
+                if flag == "compressor" and inverses:
+                    spec = replace(spec, decompressor=inverses.pop(0))
+                if spec.kind == "distance" and scale is not None:
+                    spec = replace(spec, scale=float(scale))
+                specs.append(spec)
+        everything, accepted = settings.get("all", False), tuple(settings.get("accept", ()))
+        return cls(tuple(specs), everything, join, text, root, unsaid, accepted, allow, scale)
 
     def __bool__(self) -> bool:
         return bool(self.specs) or self.everything
@@ -49,14 +61,13 @@ class Selection:
         if not self:
             raise BadInput(
                 "No target was chosen. Give --plugin NAME (see `ncdfuzz plugins`), --all, "
-                "--compressor, --command, --distance or --distance-command."
+                "--distance, --similarity, --compressor, --command or --distance-command."
             )
-        opened = (open_target(spec, self.root) for spec in self.specs)
-        targets = list(map(as_annotated, opened) if self.by_annotation else opened)
+        targets = [open_target(spec, self.root) for spec in self.specs]
         left_out: dict[str, NcdfuzzError] = {}
         for name in catalog().compressors.factories if self.everything else ():
             try:
-                targets.append(open_target(TargetSpec("plugin", name, self.join)))
+                targets.append(open_target(TargetSpec("plugin", name, self.join, allow=self.allow)))
             except NcdfuzzError as error:
                 left_out[name] = error
         return list({target.spec: target for target in targets}.values()), left_out

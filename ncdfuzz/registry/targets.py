@@ -1,32 +1,32 @@
 """Open a target. Callers pass only what the user asked for, never what a case file names."""
 
-import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from ncdfuzz.model.check import signature_of
 from ncdfuzz.model.compressor import Compressor
 from ncdfuzz.model.errors import BadInput, NcdfuzzError
 from ncdfuzz.model.policy import Policy
+from ncdfuzz.model.reference import is_javascript, parse_reference
 from ncdfuzz.model.target import Join, Kind, Order, Target, TargetSpec
 from ncdfuzz.model.text import as_bytes, is_utf8
 from ncdfuzz.registry.catalog import catalog
+from ncdfuzz.registry.codec import Codec
 from ncdfuzz.registry.importing import (
     function_build,
     guarded,
     import_function,
     is_built_in,
-    is_javascript,
-    split_reference,
+    require_callable_with,
 )
 from ncdfuzz.registry.names import base_name
 
 CompressorLike: TypeAlias = str | Compressor | Callable[[bytes], bytes]
 DistanceLike: TypeAlias = str | Callable[[Any, Any], object]
-# A C function may have no signature, and from Python 3.14 reading one evaluates its annotations.
-_NO_SIGNATURE = (TypeError, ValueError, NameError, AttributeError)
+Function: TypeAlias = Callable[..., Any]
 
 
 def open_target(spec: TargetSpec, root: Path = Path()) -> Target:
@@ -36,60 +36,91 @@ def open_target(spec: TargetSpec, root: Path = Path()) -> Target:
 
 
 def _open(spec: TargetSpec, root: Path) -> Target:
+    _require_consistent(spec)
     if spec.kind == "plugin":
-        return _of_compressor("plugin", catalog().compressors.get(spec.name), spec.join)
+        return _of_compressor("plugin", catalog().compressors.get(spec.name), spec)
     if spec.is_command:
         return replace(_of_program(spec, root), files=None)
+    if spec.decompressor and is_javascript(spec.decompressor) != is_javascript(spec.name):
+        raise BadInput("Give a compressor and a decompressor that are in the same language.")
     if is_javascript(spec.name):
         return _of_javascript(spec, root)
-    return _of_function(spec, import_function(spec.name, root))
+    function = import_function(spec.name, root, _inputs_of(spec))
+    inverse = import_function(spec.decompressor, root, ["data"]) if spec.decompressor else None
+    return _of_function(spec, function, inverse)
 
 
 def make_target(
     compressor: CompressorLike | None = None,
     *,
     distance: DistanceLike | None = None,
+    similarity: DistanceLike | None = None,
     distance_command: str | None = None,
+    decompressor: str | Function | None = None,
+    scale: float = 1,
+    allow: str | type[BaseException] | Iterable[str | type[BaseException]] = (),
     text: bool | None = None,
     separator: str | bytes = b"",
     strip: int = 0,
     order: Order = "xy",
 ) -> Target:
     """A target from the arguments of the Python API."""
-    join = Join(as_bytes(separator), strip, order)
-    if sum(each is not None for each in (compressor, distance, distance_command)) > 1:
-        raise BadInput("Give one of compressor, distance and distance_command, not several.")
-    if distance_command is not None:
-        return open_target(TargetSpec("distance", distance_command, join, bool(text), program=True))
-    if distance is not None:
-        name = distance if isinstance(distance, str) else _name_of(distance)
-        spec = TargetSpec("distance", name, join, bool(text))
-        target = open_target(spec) if isinstance(distance, str) else _of_function(spec, distance)
-        return as_annotated(target) if text is None else target
-    if isinstance(compressor, str):
-        return open_target(TargetSpec("plugin", compressor, join))
-    if isinstance(compressor, Compressor):
-        return _of_compressor("plugin", compressor, join)
-    if not callable(compressor):
+    # A string is the name of a plugin, unless a decompressor shows that it names a function.
+    is_plugin = isinstance(compressor, str | Compressor) and decompressor is None
+    given = {
+        "plugin" if is_plugin else "compressor": compressor,
+        "distance": distance,
+        "similarity": similarity,
+        "distance-command": distance_command,
+    }
+    chosen = [(flag, value) for flag, value in given.items() if value is not None]
+    if len(chosen) > 1:
+        raise BadInput("Give one of compressor, distance, similarity and distance_command.")
+    if not chosen or not (isinstance(chosen[0][1], str | Compressor) or callable(chosen[0][1])):
         raise BadInput("Give a compressor (a name such as 'deflate', or a function) or a distance.")
-    return _of_function(TargetSpec("compressor", _name_of(compressor), join), compressor)
+    [(flag, value)] = chosen
+    spec = TargetSpec.by_flag(
+        flag,
+        _name_of(value),
+        Join(as_bytes(separator), strip, order),
+        bool(text),
+        scale=float(scale),
+        decompressor=_name_of(decompressor) if decompressor else "",
+        allow=exception_names([allow] if isinstance(allow, str | type) else allow),
+        guess_text=text is None,
+    )
+    if decompressor and (isinstance(value, str), callable(value)) != (
+        isinstance(decompressor, str),
+        callable(decompressor),
+    ):
+        raise BadInput("Give the compressor and the decompressor as two functions, or two names.")
+    if isinstance(value, str):
+        return open_target(spec)
+    _require_consistent(spec)
+    if isinstance(value, Compressor):
+        return _of_compressor("plugin", value, spec)
+    require_callable_with(spec.name, value, _inputs_of(spec))
+    return _of_function(spec, value, decompressor if callable(decompressor) else None)
 
 
-def as_annotated(target: Target) -> Target:
-    """A distance function whose first parameter is annotated `str` gets text."""
-    with suppress(*_NO_SIGNATURE):
-        parameters = inspect.signature(target.distance).parameters if target.distance else {}
-        if [each.annotation for each in parameters.values()][:1] in ([str], ["str"]):
-            return replace(target, spec=replace(target.spec, text=True))
-    return target
+def exception_names(allowed: Iterable[str | type[BaseException]]) -> tuple[str, ...]:
+    """The class names behind `--allow`. A string may list several, with commas."""
+    listed = ",".join(getattr(each, "__name__", str(each)) for each in allowed)
+    names = tuple(name.strip().rpartition(".")[2] for name in listed.split(",") if listed)
+    if not all(map(str.isidentifier, names)):
+        raise BadInput(f"Cannot allow {listed!r}. Name an exception class, such as ValueError.")
+    return names
 
 
 def is_all_built_in(target: Target, policy: Policy) -> bool:
     """Whether measuring runs no code but ncdfuzz's own and that of the libraries it names."""
-    if target.spec.kind != "plugin" or not target.opened_from:
-        return False
-    provider = catalog().compressors.providers[base_name(target.spec.name)]
-    return provider.startswith("ncdfuzz_plugins.") and is_built_in(policy.formula)
+    is_ours = bool(target.opened_from) and is_built_in_plugin(target.spec)
+    return is_ours and is_built_in(policy.formula)
+
+
+def is_built_in_plugin(spec: TargetSpec) -> bool:
+    provider = catalog().compressors.providers.get(base_name(spec.name), "")
+    return spec.kind == "plugin" and provider.startswith("ncdfuzz_plugins.")
 
 
 def make_policy(policy: str | Policy) -> Policy:
@@ -107,36 +138,69 @@ def all_policies() -> list[Policy]:
     return policies
 
 
-def _of_compressor(kind: Kind, compressor: Compressor, join: Join) -> Target:
+def _require_consistent(spec: TargetSpec) -> None:
+    if spec.kind == "distance" and spec.join != Join():
+        raise BadInput(
+            "A distance function concatenates its inputs itself. Leave out separator, strip and "
+            "order."
+        )
+    if spec.kind != "distance" and spec.scale != 1:
+        raise BadInput("A scale is for a distance or a similarity. Leave it out for a compressor.")
+    if spec.kind != "compressor" and spec.decompressor:
+        raise BadInput("A decompressor is the inverse of --compressor MODULE:FUNCTION. Give both.")
+
+
+def _inputs_of(spec: TargetSpec) -> list[str]:
+    return ["x", "y"] if spec.kind == "distance" else ["data"]
+
+
+def _require_text_separator(compressor: Compressor, join: Join) -> None:
     if compressor.text_only and not is_utf8(join.separator):
         raise BadInput(f"{compressor.name} takes only UTF-8 text. Give a separator that is text.")
-    spec = TargetSpec(kind, compressor.name, join, compressor.text_only)
+
+
+def _of_compressor(kind: Kind, compressor: Compressor, spec: TargetSpec) -> Target:
+    _require_text_separator(compressor, spec.join)
+    spec = replace(spec, kind=kind, name=compressor.name, text=compressor.text_only)
     return Target(spec, str(compressor.build), compressor)  # authors write `build=2`
 
 
-def _of_function(spec: TargetSpec, function: Callable[..., Any]) -> Target:
-    _check_signature(spec, function)
-    build = function_build(function)
-    if spec.kind != "distance":
-        compressor = Compressor(name=spec.name, compress=function, build=build)
-        return Target(replace(spec, text=False), build, compressor)
-    return _of_distance(spec, function, build)
+def _of_function(spec: TargetSpec, function: Function, inverse: Function | None) -> Target:
+    """If nothing says whether the function takes text or bytes, the target offers both."""
+    build = " and ".join(dict.fromkeys(function_build(f) for f in (function, inverse) if f))
+
+    def taking(text: bool) -> Target:
+        if spec.kind == "distance":
+            return Target(replace(spec, text=text), build, distance=function)
+        codec = Codec(function, inverse, text) if inverse else None
+        compressor = Compressor(
+            name=spec.name,
+            build=build,
+            compress=codec.compress if codec else function,
+            decompress=codec.decompress if codec else None,
+            text_only=text,
+        )
+        return _of_compressor("compressor", compressor, spec)
+
+    if spec.kind != "distance" and inverse is None:  # its sizes are only meaningful for bytes
+        return taking(False)
+    annotated = _annotated_text(function)
+    if spec.kind != "distance" and annotated is False:
+        return taking(False)
+    if not spec.guess_text:
+        return taking(spec.text)
+    if annotated is None:
+        return replace(taking(False), other_type=taking(True))
+    return taking(annotated)
 
 
-def _check_signature(spec: TargetSpec, function: Callable[..., Any]) -> None:
-    """Otherwise a wrong call would be saved as a finding about the function."""
-    names = ("x", "y") if spec.kind == "distance" else ("data",)
-    try:
-        signature = inspect.signature(function, follow_wrapped=False)
-    except _NO_SIGNATURE:
-        return
-    try:
-        signature.bind(*names)
-    except TypeError as error:
-        raise BadInput(
-            f"{spec.name} cannot be called as f({', '.join(names)}): {error}. A compressor takes "
-            "one argument and a distance two. Wrap it in a function that supplies any others."
-        ) from None
+def _annotated_text(function: Function) -> bool | None:
+    """True if the first parameter is annotated `str`, False if `bytes`, and otherwise None."""
+    with suppress(TypeError, ValueError, StopIteration):  # a C function may have no signature
+        annotation = next(iter(signature_of(function).parameters.values())).annotation
+        if annotation in (str, "str", bytes, "bytes"):
+            return annotation in (str, "str")
+    return None
 
 
 def _of_program(spec: TargetSpec, root: Path) -> Target:
@@ -145,35 +209,25 @@ def _of_program(spec: TargetSpec, root: Path) -> Target:
     program = Program(spec.name, root)
     if spec.kind == "command":
         compressor = Compressor(name=spec.name, compress=program.compress, build=program.build)
-        return _of_compressor("command", compressor, spec.join)
+        return _of_compressor("command", compressor, spec)
     if "{x}" not in spec.name or "{y}" not in spec.name:
         raise BadInput(
             f"{spec.name!r} does not say where its two files go. Write 'PROGRAM {{x}} {{y}}'."
         )
-    return _of_distance(spec, program.distance, program.build)
+    return Target(spec, program.build, distance=program.distance)
 
 
 def _of_javascript(spec: TargetSpec, root: Path) -> Target:
-    from ncdfuzz.foreign.javascript import open_function
+    from ncdfuzz.foreign.javascript import open_javascript
 
-    file, name = split_reference(spec.name)
-    function, build = guarded(file, open_function, root / file, name)
-    if spec.kind == "distance":
-        target = _of_distance(spec, function.distance, build)
-    else:
-        compressor = function.as_compressor(name=spec.name, build=build)
-        target = _of_compressor("compressor", compressor, spec.join)
-    return replace(target, files=function.files)
+    target = guarded(parse_reference(spec.name).place, open_javascript, spec, root)
+    if target.compressor:
+        _require_text_separator(target.compressor, spec.join)
+    return target
 
 
-def _of_distance(spec: TargetSpec, function: Callable[..., Any], build: str) -> Target:
-    if spec.join != Join():
-        raise BadInput(
-            "A distance function joins its inputs itself. Leave out separator, strip and order."
-        )
-    return Target(spec, build, distance=function)
-
-
-def _name_of(function: Callable[..., Any]) -> str:
-    named = function if hasattr(function, "__qualname__") else type(function)
+def _name_of(given: str | Compressor | Function) -> str:
+    if isinstance(given, str | Compressor):
+        return given if isinstance(given, str) else given.name
+    named = given if hasattr(given, "__qualname__") else type(given)
     return f"{named.__module__}:{named.__qualname__}"

@@ -1,16 +1,18 @@
-"""What to do about a search's findings. Each piece of advice needs its evidence."""
+"""What to do about a search's findings. Advice is given only where there is evidence for it."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from statistics import median
 from textwrap import indent, wrap
 
+from ncdfuzz.campaign.typical import acts_like_ncd, copies_and_others
 from ncdfuzz.measure.meter import ROUNDING
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.check import BOUNDS
 from ncdfuzz.model.policy import GUARANTEES, MENDABLE, Policy
 from ncdfuzz.model.results import Result
 from ncdfuzz.model.text import show
-from ncdfuzz.registry.importing import is_javascript
+from ncdfuzz.registry.targets import is_built_in_plugin
 from ncdfuzz.report.console import number
 
 PYTHON = """\
@@ -20,124 +22,141 @@ def ncd(x: bytes, y: bytes, compress) -> float:
     joined = x + y if (len(x), x) > (len(y), y) else y + x
     cx, cy, cxy = (len(compress(data)) for data in (x, y, joined))
     return min(max(cxy - min(cx, cy), 1) / max(cx, cy, 1), 1.0)"""
-JAVASCRIPT = """\
-function ncd(x, y, compress) { // x and y are Buffers
-  const order = x.length - y.length || Buffer.compare(x, y);
-  if (order === 0) return 0;
-  const joined = Buffer.concat(order > 0 ? [x, y] : [y, x]);
-  const [cx, cy, cxy] = [x, y, joined].map((data) => compress(data).length);
-  return Math.min(Math.max(cxy - Math.min(cx, cy), 1) / Math.max(cx, cy, 1), 1);
-}"""
+JAVASCRIPT = Path(__file__).with_name("fix.mjs").read_text(encoding="utf-8").strip()
 
 _IMPERFECTION = 0.1
-"""How far past a bound a real compressor may take an ordinary pair."""
+"""How far past a bound a real compressor may take a typical pair."""
+_PERCENT = 100
 _COLUMNS = 100
 
 
-def advice_lines(results: Sequence[Result], policy: Policy) -> Iterator[str]:
+def advice_lines(results: Sequence[Result], policy: Policy, *, verbose: bool) -> Iterator[str]:
     """Advice that several targets share is given once."""
-    paragraphs = (each for r in results if not r.error for each in _advice(r, policy))
-    for paragraph in dict.fromkeys(paragraphs):
+    paragraphs = (each for r in results if not r.error for each in _advice(r, policy, verbose))
+    for paragraph in dict.fromkeys([*paragraphs, *_not_found(results)]):
         if paragraph in (PYTHON, JAVASCRIPT):
             yield from indent(paragraph, "    ").split("\n")
         else:
             yield from wrap(paragraph, _COLUMNS, break_long_words=False, break_on_hyphens=False)
-    yield from _not_found(results)
 
 
-def _advice(result: Result, policy: Policy) -> Iterator[str]:
-    broken = [name for name, check in result.checks.items() if check.violated]
-    if "triangle" in broken:
-        yield "No policy mends the triangle inequality. Use no index that relies on it."
-    # Without a reading of ordinary pairs, nothing says that a fix would not hide a bug.
-    if not result.ordinary:
-        return
+def _advice(result: Result, policy: Policy, verbose: bool) -> Iterator[str]:
+    broken = {name for name, check in result.checks.items() if check.violated}
     label, is_function = result.target.label, result.target.kind == "distance"
+    if is_function and (flags := _missing_flags(result)):
+        yield flags
+        return
+    if "triangle" in broken:
+        yield "No policy repairs the triangle inequality, so use no search index that relies on it."
+    if len(result.input_types) > 1 and broken:
+        yield (
+            f"{label} accepts both str and bytes, so both were searched; bytes are shown as b'…'. "
+            "If it is meant for only one, annotate its first parameter or give --text or --no-text."
+        )
+    # Without typical pairs to compare with, nothing shows that a fix would not hide a bug.
+    if not result.typical or broken.isdisjoint(MENDABLE):
+        return
     if suspicion := _suspicion(result, policy, is_function):
         yield suspicion
     elif not is_function:
-        if unkept := [name for name in broken if name in policy.guarantees]:
+        if unkept := sorted(broken.intersection(policy.guarantees)):
             yield f"Policy {policy.name} guarantees {', '.join(unkept)}: see `ncdfuzz prove`."
-        else:
-            yield from _constrained(PYTHON)
-    elif _is_reversed(result.ordinary):
+        elif verbose or result.in_javascript:
+            yield from _fix(result, with_code=True)
+        elif is_built_in_plugin(result.target):  # a compressor's own maintainer has no use for it
+            yield from _fix(result, with_code=False)
+    elif all(case.value is None for case in result.typical):
         yield (
-            f"The formula is suspect: with {label}, ordinary copies are further apart than other "
-            "pairs. If it is a similarity, test 1 minus its value."
+            f"{label} gives no number for everyday text either. If it is meant for other inputs, "
+            "describe them with --alphabet, --regex or --strategy."
         )
-    elif all(case.value is None for case in result.ordinary):
+    elif broken & set(MENDABLE) == {"defined"}:
         yield (
-            f"{label} gives no number for ordinary text either. If it is meant for other inputs, "
-            "name them with --alphabet, --regex or --strategy."
+            "If the function raises an exception on purpose to refuse such inputs, name that "
+            "exception with --allow. Otherwise make it return a number for them."
         )
-    elif set(broken) & set(MENDABLE) != {"defined"} and _acts_like_ncd(result.ordinary, policy):
-        is_script = not result.target.program and is_javascript(result.target.name)
-        yield from _constrained(JAVASCRIPT if is_script else PYTHON)
+    elif acts_like_ncd(result.typical, policy) and not result.target.similarity:
+        yield from _fix(result, with_code=True)
     else:
         yield (
-            f"Ordinary pairs stay in bounds, so look at how {label} treats the smallest case. "
-            "Cutting its values off would only hide the cause."
+            f"Everyday text stays within the bounds, so look at how {label} treats the smallest "
+            "case. Clamping its values would only hide the cause."
         )
+
+
+def _missing_flags(result: Result) -> str | None:
+    """Notice a similarity that was given as a distance or the reverse, and a percentage."""
+    spec = result.target
+    copies, others = copies_and_others(result.typical)
+    is_reversed = bool(copies and others) and min(copies) > median(others)
+    found = (case for check in result.checks.values() for case in check.cases.values())
+    values = [
+        c.value for c in (*result.typical, *found) if c.check in BOUNDS and c.value is not None
+    ]
+    is_percentage = spec.scale == 1 and max(values, default=0) == _PERCENT
+    if not (is_reversed or is_percentage):
+        return None
+    is_similarity = spec.similarity != is_reversed
+    kind = "similarity" if is_similarity else "distance"
+    evidence = [
+        *[f"equal inputs get {'higher' if is_similarity else 'lower'} values than others"]
+        * is_reversed,
+        *["its highest value is 100"] * is_percentage,
+    ]
+    flags = [
+        *[f"--{kind} in place of --{spec.flag}"] * is_reversed,
+        *["--scale 100"] * is_percentage,
+    ]
+    return (
+        f"{spec.label} looks like a {kind}{' in percent' * is_percentage}: "
+        f"{', and '.join(evidence)}. If it is one, run again with {', and with '.join(flags)}."
+    )
 
 
 def _suspicion(result: Result, policy: Policy, is_function: bool) -> str | None:
-    """Most ordinary pairs are out of bounds, or several are far out."""
+    """Notice when most typical pairs are out of bounds, or several are far out."""
 
     def beyond(margin: float) -> list[Case]:
-        cases = (case for case in result.ordinary if case.value is not None)
-        return [case for case in cases if policy.broken_by(case.value, margin)]
+        return [c for c in result.typical if c.verdict.violated and c.verdict.depth > margin]
 
-    outside, total = beyond(ROUNDING), len(result.ordinary)
+    outside, total = beyond(ROUNDING), len(result.typical)
     if 2 * len(outside) <= total and len(beyond(_IMPERFECTION)) < 2:
         return None
     own_formula = is_function or not policy.is_raw
     example = (beyond(_IMPERFECTION) or outside)[0]
     return (
-        f"The {'formula' if own_formula else 'compressor or its join'} is suspect: ordinary pairs "
-        f"are out of bounds too with {result.target.label} ({len(outside)} of {total}). "
-        f"{show(example.x, 24)} and {show(example.y, 24)} give {number(example.value)}. "
-        "Check it against its definition, since cutting values off would hide the mistake."
+        f"The {'formula' if own_formula else 'compressor or the concatenation'} is suspect: with "
+        f"{result.target.label}, {len(outside)} of {total} pairs of everyday text are out of "
+        f"bounds too. {show(example.x, 24)} and {show(example.y, 24)} give "
+        f"{number(example.value)}. Check it against its definition, since clamping the values "
+        "would hide the mistake."
     )
 
 
-def _copies_and_others(ordinary: Sequence[Case]) -> tuple[list[float], ...]:
-    values = [(case.x == case.y, case.value) for case in ordinary if case.value is not None]
-    return tuple([value for equal, value in values if equal is kind] for kind in (True, False))
-
-
-def _is_reversed(ordinary: Sequence[Case]) -> bool:
-    copies, others = _copies_and_others(ordinary)
-    return bool(copies and others) and min(copies) > median(others)
-
-
-def _acts_like_ncd(ordinary: Sequence[Case], policy: Policy) -> bool:
-    """A copy costs a compressor a few bytes, where other distances put it at exactly 0."""
-    copies, others = _copies_and_others(ordinary)
-    costs = any(abs(value - policy.low) > ROUNDING for value in copies)
-    return costs and max(copies) < max(others, default=0)
-
-
-def _constrained(code: str) -> Iterator[str]:
+def _fix(result: Result, *, with_code: bool) -> Iterator[str]:
+    where = "This is its code:" if with_code else "Add --verbose to see its code."
     yield (
-        "Fix: the policy `constrained`, as in ncdfuzz.ncd or below, is in [0, 1], symmetric, and 0 "
-        "only for a copy. It does not mend the triangle inequality, or a crafted text that flips a "
-        "label."
+        "Fix: use the policy `constrained`, which is the default of ncdfuzz.ncd(x, y). Its values "
+        "lie in [0, 1], are symmetric, and are 0 only for equal inputs. It does not repair the "
+        f"triangle inequality, or stop a crafted text from changing a label. {where}"
     )
-    yield code
+    if with_code:
+        yield JAVASCRIPT if result.in_javascript else PYTHON
 
 
 def _not_found(results: Sequence[Result]) -> Iterator[str]:
-    for result in (each for each in results if not each.error):
-        missed = {name for name, check in result.checks.items() if not check.violated}
-        # `defined` comes along with the other bounds, and seldom breaks.
-        if missed and not (missed == {"defined"} and result.violated):
-            yield f"Not found is not none: {_surer_way(result, missed)}."
-            return
+    for result in (each for each in results if not (each.error or each.violated)):
+        yield (
+            "The search found nothing, which does not prove that there is no violation. "
+            + _surer_way(result)
+        )
+        return
 
 
-def _surer_way(result: Result, missed: set[str]) -> str:
-    if missed <= set(BOUNDS) and result.domain.restriction.keys() <= {"alphabet"}:
-        return "`ncdfuzz verify` checks every short pair, and `prove` a policy"
-    if missed <= set(GUARANTEES) and result.target.kind != "distance":
-        return "`ncdfuzz prove` decides a policy for all inputs"
-    return "a longer search may still find one"
+def _surer_way(result: Result) -> str:
+    checks = result.checks.keys()
+    if checks <= set(BOUNDS) and result.domain.restriction.keys() <= {"alphabet"}:
+        return "`ncdfuzz verify` checks every short pair."
+    if checks <= set(GUARANTEES) and result.target.kind != "distance":
+        return "`ncdfuzz prove` decides a policy for all inputs."
+    return "A longer --time may still find one."

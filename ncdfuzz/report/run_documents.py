@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from ncdfuzz.corpus.format import encode_input
+from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import NcdfuzzError, TargetFault
-from ncdfuzz.model.results import Result
+from ncdfuzz.model.results import Result, StoredCounts
 from ncdfuzz.report.documents import case_document
 from ncdfuzz.report.junit import JunitTest
 from ncdfuzz.report.run_text import check_message, searched
@@ -20,11 +21,17 @@ def result_document(result: Result) -> dict[str, Any]:
         "build": result.build,
         "policy": result.policy,
         "evaluations": result.evaluations,
+        "rejected": result.rejected,
+        "refused": result.refused,
         "engines": result.engines,
         "seconds": result.seconds,
-        "searched": {"min_size": result.domain.min_size, "longest": result.longest},
+        "searched": {
+            "min_size": result.domain.min_size,
+            "longest": result.longest,
+            "types": result.input_types,
+        },
         "edges": result.edges,
-        **({"stored": result.stored._asdict()} if result.stored else {}),
+        **({"stored": _stored_document(result.stored)} if result.stored else {}),
         "checks": {
             name: {
                 "violated": check.violated,
@@ -34,6 +41,7 @@ def result_document(result: Result) -> dict[str, Any]:
                 "worst": case_document(check.worst),
                 "worst_small": case_document(check.worst_small),
                 "other_errors": list(map(case_document, check.other_errors)),
+                "other_findings": list(map(case_document, check.other_findings)),
             }
             for name, check in result.checks.items()
         },
@@ -42,6 +50,24 @@ def result_document(result: Result) -> dict[str, Any]:
         "notes": result.notes,
         "interrupted": result.interrupted,
         "error": result.error and error_document(result.error),
+    }
+
+
+def _stored_document(stored: StoredCounts) -> dict[str, Any]:
+    return {**stored._asdict(), "findings": list(map(_item_document, stored.findings))}
+
+
+def _item_document(case: Case) -> dict[str, Any]:
+    """A check on three inputs also has a `third`, and one on a single input has no `other`."""
+    side = case.stored_side or 0
+    others = [encode_input(data) for at, data in enumerate(case.data) if at != side]
+    return {
+        "item": encode_input(case.data[side]),
+        "check": case.check,
+        "other": others[0] if others else None,
+        **({"third": others[1]} if others[1:] else {}),
+        "value": case.value,
+        "item_is": "xyz"[side],
     }
 
 

@@ -4,16 +4,19 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
+from ncdfuzz.campaign.evidence import FEW_EVALUATIONS
 from ncdfuzz.measure.checks import BOUNDS
 from ncdfuzz.measure.meter import Reading
+from ncdfuzz.measure.records import size
 from ncdfuzz.model.case import Case
-from ncdfuzz.model.errors import BadInput, NcdfuzzError, TargetFault
+from ncdfuzz.model.errors import BadInput, Inconclusive, NcdfuzzError, TargetFault
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.results import CheckResult, Result
 from ncdfuzz.model.settings import Limits
-from ncdfuzz.model.text import show
+from ncdfuzz.model.text import show, show_difference
 from ncdfuzz.registry.targets import all_policies
 from ncdfuzz.report.console import number, table
+from ncdfuzz.workers.admission import declared_part
 from ncdfuzz.workers.pool import policy_in_worker
 
 if TYPE_CHECKING:
@@ -22,63 +25,93 @@ if TYPE_CHECKING:
 _TITLES = {"smallest": "smallest", "worst": "worst", "worst_small": "worst up to 256 bytes"}
 _COLUMNS = 100
 _PASTED_BYTES = 256
-_FEW_EVALUATIONS = 100
+_MOST_ITEMS_LISTED = 5
 
 
 def result_lines(result: Result, policy: Policy) -> Iterator[str]:
-    yield f"{result.target.label} ({result.build}), policy {result.policy}"
+    yield _heading(result, policy)
     if result.error and not (result.evaluations or result.violated):
         yield from (*result.notes, *ending_lines(result.error, result.interrupted))
         return
     for name, check in result.checks.items():
-        yield f"{name}: {_verdict(name, check, result)}  [{_statement(name, check, policy)}]"
+        yield f"{name}: {_verdict(name, check, result)}  [{_statement(name, result, policy)}]"
         for title, case in titled_cases(check):
             if title == _TITLES["worst_small"]:
                 yield f"  {title}: {number(case.value)}; {_origin(case, result)}"
+            elif case in check.other_findings and case not in check.cases.values():
+                inputs = ", ".join(_inputs(case, _COLUMNS // 3))
+                yield f"  {title}: {inputs}; {case.verdict.working}"
             else:
                 yield from case_lines(title, case)
-                yield f"    {_origin(case, result)}"
+                if case.path or not result.stored:
+                    yield f"    {_origin(case, result)}"
+        yield from _item_lines(name, result)
     yield searched(result)
     yield from (*result.notes, *cautions(result))
     yield from ending_lines(result.error, result.interrupted)
+
+
+def _heading(result: Result, policy: Policy) -> str:
+    spec = result.target
+    version = f" ({declared_part(result.build)})" if spec.kind == "plugin" else ""
+    has_policy = spec.kind != "distance" or not policy.is_raw
+    return f"{spec.label}{version}" + (f", policy {result.policy}" if has_policy else "")
+
+
+def _item_lines(check: str, result: Result) -> Iterator[str]:
+    """What was found for each stored item, up to about a screen."""
+    cases = (
+        [case for case in result.stored.findings if case.check == check] if result.stored else []
+    )
+    if len(cases) > 1:
+        yield "  for each stored item:"
+        for count, case in enumerate(cases[:_MOST_ITEMS_LISTED], 1):
+            yield from case_lines(f"  {count}", case)
+    if (hidden := len(cases) - _MOST_ITEMS_LISTED) > 0:
+        yield f"    and {hidden:,} more. --json lists them all."
 
 
 def ending_lines(error: NcdfuzzError | None, interrupted: bool) -> Iterator[str]:
     if interrupted:
         yield "Interrupted; what was found is kept."
     if error:
-        yield from f"{'Error' if isinstance(error, BadInput) else 'FAULT'}: {error}".split("\n")
+        heading = "INCONCLUSIVE" if isinstance(error, Inconclusive) else "FAILED"
+        yield from f"{'Error' if isinstance(error, BadInput) else heading}: {error}".split("\n")
 
 
 def case_lines(title: str, case: Case) -> Iterator[str]:
-    """Long inputs are cut short. Those of a smallest case first get a line each."""
+    """Long inputs are cut short, and get a line each where the reader must compare them."""
     heading = f"  {title}: "
     room = _COLUMNS - len(heading)
     apart = _inputs(case, room)
     if len(together := ", ".join(apart)) <= room:
         yield heading + together
     elif title.startswith("smallest") or case.stored_side is not None:
-        yield heading + apart[0]
-        yield from (" " * len(heading) + each for each in apart[1:])
+        indent = max(each.index("=") for each in apart)
+        aligned = [" " * (indent - each.index("=")) + each for each in apart]
+        yield heading + aligned[0]
+        yield from (" " * len(heading) + each for each in aligned[1:])
     else:
         yield heading + ", ".join(_inputs(case, room // len(apart) - 1))
-    yield f"    {_working(case)}"
+    yield " " * (len(title) - len(title.lstrip()) + 4) + _working(case)
 
 
 def summary_table(results: Sequence[Result]) -> "Table":
     """A row for each target: the worst value of each check, and the bytes of that case."""
 
-    def cell(check: CheckResult) -> str:
-        if check.worst is None:
-            return "not found"
+    names = list(dict.fromkeys(name for result in results for name in result.checks))
+
+    def cell(check: CheckResult | None) -> str:
+        if check is None or check.worst is None:
+            return "not found" if check else ""
         return f"{number(check.worst.value)} ({sum(check.worst.lengths):,})"
 
     def row(result: Result) -> list[str]:
-        cells = [*map(cell, result.checks.values()), f"{result.evaluations:,}"]
+        cells = [*map(cell, map(result.checks.get, names)), f"{result.evaluations:,}"]
         ending = "FAILED" if result.error else "interrupted" if result.interrupted else ""
         return [result.target.label, *cells, str(len(result.saved)), ending]
 
-    return table(["target", *results[0].checks, "evaluations", "new cases", ""], map(row, results))
+    return table(["target", *names, "evaluations", "new cases", ""], map(row, results))
 
 
 def titled_cases(check: CheckResult) -> list[tuple[str, Case]]:
@@ -88,7 +121,9 @@ def titled_cases(check: CheckResult) -> list[tuple[str, Case]]:
         if title != "worst_small" or case != check.worst:
             titles.setdefault(case, []).append(_TITLES[title])
     titled = [(" and ".join(names), case) for case, names in titles.items()]
-    return titled + [("another error", case) for case in check.other_errors if case not in titles]
+    titled += [("another error", case) for case in check.other_errors if case not in titles]
+    different = (case for case in check.other_findings if case not in titles)
+    return titled + [(f"also with {case.needs}", case) for case in different]
 
 
 def searched(result: Result) -> str:
@@ -97,12 +132,20 @@ def searched(result: Result) -> str:
     if result.longest < domain.max_size * 0.9:
         reach += f" (allowed: {domain.max_size:,})"
     effort = f"{result.seconds:.1f} s: {result.evaluations:,} evaluations"
-    return f"Searched {domain.label} of {reach} for {effort}."
+    if result.refused:
+        effort += f", of which the target refused {result.refused:,}"
+    if result.rejected * 10 > result.evaluations:
+        effort += f". Another {result.rejected:,} candidates were rejected as outside the domain"
+    both = ", as str and as bytes," if len(result.input_types) > 1 else ""
+    if domain.edits:
+        return f"Searched {domain.label}{both} for {effort}."
+    return f"Searched {domain.label} of {reach}{both} for {effort}."
 
 
 def effort_lines(result: Result) -> Iterator[str]:
     engines = ", ".join(f"{name} {count:,}" for name, count in result.engines.items())
     edges = f" Edges reached: {result.edges:,}." if (result.edges or 0) > 2 else ""
+    yield f"Build: {result.build}."
     yield f"Evaluations by engine: {engines or 'none'}.{edges}"
     yield f"Cases: {len(result.replayed)} replayed, {len(result.saved)} new."
 
@@ -125,7 +168,7 @@ def failure_message(result: Result) -> str:
 def cautions(result: Result) -> Iterator[str]:
     found_all = all(check.violated for check in result.checks.values())
     ended_early = result.error or result.interrupted
-    if result.evaluations < _FEW_EVALUATIONS and not (found_all or ended_early):
+    if result.evaluations < FEW_EVALUATIONS and not (found_all or ended_early):
         yield (
             f"{result.target.label} had too few evaluations ({result.evaluations}) for "
             '"not found" to mean much. Search for longer.'
@@ -137,35 +180,49 @@ def _verdict(name: str, check: CheckResult, result: Result) -> str:
         counts = result.stored
         items = f" for {counts.broken[name]:,} of {counts.items:,} stored items" if counts else ""
         return f"VIOLATED{items}, first after {check.first_found_s or 0:.3f} s"
+    if isinstance(result.error, Inconclusive):
+        return "not tested"
     ended_early = result.error or result.interrupted or not result.evaluations
     return "not found, but the search was cut short" if ended_early else "no violation found"
 
 
-def _statement(name: str, check: CheckResult, policy: Policy) -> str:
-    bounds = {"lower": f">= {float(policy.low):g}", "upper": f"<= {float(policy.high):g}"}
-    return f"d(x, y) {bounds[name]}" if name in bounds else check.statement
+def _statement(name: str, result: Result, policy: Policy) -> str:
+    spec, check = result.target, result.checks[name]
+    bounds = {"lower": policy.low, "upper": policy.high}
+    if name in bounds:
+        sign = ">=" if name == "lower" else "<="
+        return f"{spec.symbol}(x, y) {sign} {spec.shown(bounds[spec.bound_name(name)]):g}"
+    if check.threshold is not None:
+        return f"{spec.symbol}(x, y) {'>=' if spec.similarity else '<='} {check.threshold:g}"
+    if spec.similarity and check.similarity_statement:
+        return check.similarity_statement.replace("{scale}", f"{spec.scale:g}")
+    return check.statement
 
 
 def _inputs(case: Case, width: int | None = None) -> list[str]:
     """Each input within `width` columns, or else long enough to paste."""
     # A function that takes bytes gets a literal that can be pasted into a call to it.
     takes_bytes = case.target.kind == "distance" and not case.target.text
-
-    def literal(data: bytes) -> str:
-        for limit in range(width or _PASTED_BYTES, 0, -1):
-            text = repr(data) if takes_bytes and len(data) <= limit else show(data, limit)
-            if width is None or len("x = " + text) <= width:
-                break
-        return text
-
     names = [name + " (stored)" * (at == case.stored_side) for at, name in enumerate("xyz")]
-    return [f"{name} = {literal(data)}" for name, data in zip(names, case.data, strict=False)]
+    for limit in range(width or _PASTED_BYTES, 0, -1):
+        if takes_bytes and max(case.lengths) <= limit:
+            literals = list(map(repr, case.data))
+        else:
+            literals = [*show_difference(case.x, case.y, limit), show(case.z or b"", limit)]
+        lines = [f"{name} = {text}" for name, text in zip(names, literals, strict=False)]
+        lines = lines[: len(case.inputs)]
+        if width is None or max(map(len, lines)) <= width:
+            break
+    return lines
 
 
 def _working(case: Case) -> str:
+    working = case.verdict.working
     if case.sizes and case.check in BOUNDS:
-        return "C(x) = {}, C(y) = {}, C(xy) = {}: ".format(*case.sizes) + case.verdict.working
-    return case.verdict.working
+        working = "C(x) = {}, C(y) = {}, C(xy) = {}: ".format(*case.sizes) + working
+    if "edits" in case.found:
+        working += f", after {size(case)} edit{'s' * (size(case) != 1)}"
+    return working
 
 
 def _origin(case: Case, result: Result) -> str:
@@ -173,7 +230,9 @@ def _origin(case: Case, result: Result) -> str:
         return "not saved"
     if case.path in result.saved:
         return f"new, saved as {case.path}"
-    return f"{'replayed from' if case in result.replayed else 'not added; in'} {case.path}"
+    if case in result.replayed:
+        return f"replayed from {case.path}"
+    return f"not added to the corpus; written to {case.path}"
 
 
 def policy_table(result: Result, policy: Policy, limits: Limits) -> "Table | None":
@@ -198,10 +257,11 @@ def policy_table(result: Result, policy: Policy, limits: Limits) -> "Table | Non
 def _cell(case: Case, measured_under: Policy, policy: Policy) -> str:
     if policy.swaps(*case.data) != measured_under.swaps(*case.data):  # its order was not measured
         return "holds" if case.check in policy.guarantees else "unknown"
-    raw = None if case.value is None else Fraction(case.value)
+    raw = None if case.value is None else Fraction(case.target.as_distance(case.value))
     try:
         value = Reading(raw, case.sizes).under(policy, case.x == case.y)
     except TargetFault:
         return "fault"
     fails = Reading(value, case.sizes).breaks(policy)
-    return f"{number(None if value is None else float(value))} {'fails' if fails else 'holds'}"
+    shown = None if value is None else case.target.shown(value)
+    return f"{number(shown)} {'fails' if fails else 'holds'}"

@@ -1,5 +1,6 @@
 """What a target must pass before any task sees it, and the name of its build."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -8,8 +9,8 @@ from hashlib import sha256
 from itertools import product, starmap
 
 from ncdfuzz.measure.meter import Meter
-from ncdfuzz.model.errors import BadInput, TargetFault
-from ncdfuzz.model.policy import Policy
+from ncdfuzz.model.errors import BadInput, NcdfuzzError, Refused, TargetFault
+from ncdfuzz.model.policy import RAW, Policy
 from ncdfuzz.model.recipe import Noise, Segment, expand
 from ncdfuzz.model.target import Join, Target
 from ncdfuzz.model.text import is_utf8
@@ -17,6 +18,8 @@ from ncdfuzz.workers.conformance import require_conformance
 from ncdfuzz.workers.job import Context, Job
 
 _SAMPLES_MARK = ", samples "
+_TYPE_ERROR = re.compile(r"raised (TypeError|AttributeError)")
+_PLAIN_PAIR = (b"a", b"b")
 _PROSE = b"Two builds of one library seldom choose all the same matches in the same text. "
 # Saved cases name their build by these, so they must never change.
 _BUILD_SAMPLES = (
@@ -33,59 +36,129 @@ _BUILD_SAMPLES = (
 )
 
 
-def admit(job: Job, context: Context, called: Callable[[], None] = lambda: None) -> Target:
-    """Check the job's target and policy, and return the target with its build's whole name.
+def admit(
+    job: Job, context: Context, warmed_up: Callable[[], None] = lambda: None
+) -> tuple[Context, set[bool]]:
+    """Check the job's target and policy. `warmed_up` is called after the target's first calls.
 
-    `called` follows the first call of the target.
+    The context that is returned has the unwatched target, with the full name of its build, and
+    set to a type of input that it accepts. The set has True if it accepts text, False for bytes.
     """
     if job.samples is None:
-        return context.unwatched
-    meter, samples = Meter(context.target, context.policy), job.samples
-    if compressor := context.target.compressor:
-        if compressor.text_only:  # the task that meets any other input will refuse it
-            samples = list(filter(is_utf8, samples)) or [b"a"]
-        if any(check.needs == "decompress" for check in job.checks):
-            compressor = replace(compressor, decompress=None)
-        with suppress(TargetFault):  # conformance will name the rule that it breaks
-            meter.size(next(filter(None, samples), b""))
-        called()
-        require_conformance(compressor, samples)
+        return replace(context, target=context.unwatched), set()
+    if context.target.distance and context.policy.needs_sizes:
+        raise BadInput(
+            f"Policy {context.policy.name} needs compressed sizes, and a distance function "
+            "gives none. Name the compressor instead, or choose a policy such as raw or clamp."
+        )
+    samples = _samples(job)
+    takes_text = _accepted_types(job, context.target, samples)
+    text = context.target.spec.text
+    text = text if text in takes_text else not text
+    meter = Meter(context.target.taking(text=text), context.policy)
+    if meter.target.compressor:
+        _admit_compressor(job, meter, samples, warmed_up)
     else:
-        if context.policy.needs_sizes:
-            raise BadInput(
-                f"Policy {context.policy.name} needs compressed sizes, and a distance function "
-                "gives none. Name the compressor instead, or choose a policy such as raw or clamp."
-            )
-        pair = [*[sample for sample in samples if sample] * 2, b"", b""][:2]
-        if isinstance(problem := meter.call_distance(*pair), str):
-            tries = samples if job.confined else [*samples, _PROSE, _PROSE[:11]]
-            _check_slip(meter, pair, problem, tries)
-        called()
+        if isinstance(problem := meter.call_distance(*_first_pair(samples)), str):
+            _refuse_wrong_call(job, meter, samples, problem)
+        warmed_up()
     if job.policy.guarantees or not job.policy.is_raw:
         require_conformance(context.policy)
-    if job.confined or not job.samples_build:
-        return context.unwatched
-    return replace(context.unwatched, build=sampled_build(context.target, context.policy))
+    target = context.unwatched.taking(text=text)
+    if job.samples_build and not job.confined:
+        target = replace(target, build=sampled_build(meter.target, context.policy))
+    return replace(context, target=target, unwatched=target), takes_text
 
 
-def _check_slip(meter: Meter, pair: Sequence[bytes], problem: str, tries: Sequence[bytes]) -> None:
-    """A wrong call must not become a finding: wrong arguments, or bytes for a function of str."""
-    spec, results = meter.target.spec, starmap(meter.call_distance, product(tries, repeat=2))
+def warm_up(job: Job, context: Context) -> None:
+    """Make a first call in this process. Whatever goes wrong, `admit` finds it too."""
+    with suppress(NcdfuzzError):
+        _fitness(context.target, _samples(job))
+
+
+def _samples(job: Job) -> Sequence[bytes]:
+    return job.samples() if callable(job.samples) else job.samples or ()
+
+
+def _first_pair(samples: Sequence[bytes]) -> list[bytes]:
+    return [*[sample for sample in samples if sample] * 2, b"", b""][:2]
+
+
+def _accepted_types(job: Job, target: Target, samples: Sequence[bytes]) -> set[bool]:
+    """Try a function with both text and bytes, unless it is known which of them it takes."""
+    if target.other_type is None:
+        return {target.spec.text}
+    if not all(map(is_utf8, samples)):
+        return {False}
+    fitness = {text: _fitness(target.taking(text=text), samples) for text in (True, False)}
+    return {text for text in fitness if fitness[text] == max(fitness.values())}
+
+
+def _fitness(target: Target, samples: Sequence[bytes]) -> int:
+    """How well the target copes with its type of input: 0 not at all, 1 in part, or 2."""
+    x, y = _first_pair(samples)
+    meter = Meter(replace(target, other_type=None), RAW)
+    if compressor := target.compressor:
+        try:
+            stream = compressor.compress(x)
+            return 1 + (compressor.decompress is not None and compressor.decompress(stream) == x)
+        except (Exception, SystemExit) as error:
+            return int(not isinstance(error, TypeError | AttributeError))
+    if isinstance(different := meter.call_distance(x, y), str):
+        return int(not _TYPE_ERROR.match(different))
+    # A function that swallows its own errors gives one value for everything of the wrong type.
+    others = (meter.call_distance(sample, x) for sample in (x, *samples[-1:]))
+    return 1 + any(other != different for other in others)
+
+
+def _admit_compressor(
+    job: Job, meter: Meter, samples: Sequence[bytes], warmed_up: Callable[[], None]
+) -> None:
+    compressor = meter.target.compressor
+    assert compressor is not None
+    if compressor.text_only:  # the task that meets any other input will refuse it
+        samples = list(filter(is_utf8, samples)) or [b"a"]
+    with suppress(TargetFault):  # conformance will name the rule that it breaks
+        meter.size(_first_pair(samples)[0])
+    warmed_up()
+    # What a round trip raises or gets wrong is a finding, which is left to the search.
+    if is_round_trip := any(check.needs == "decompress" for check in job.checks):
+        compressor = replace(compressor, decompress=None)
+    if is_round_trip or meter.target.spec.allow:
+        taken = [sample for sample in samples if not _raises(meter, sample, is_round_trip)]
+        samples = taken if taken or meter.target.spec.allow else samples
+    if samples:
+        require_conformance(compressor, samples)
+
+
+def _raises(meter: Meter, sample: bytes, any_error: bool) -> bool:
+    try:
+        meter.size(sample)
+    except TargetFault as fault:
+        return isinstance(fault, Refused) or (any_error and fault.__cause__ is not None)
+    return False
+
+
+def _refuse_wrong_call(job: Job, meter: Meter, samples: Sequence[bytes], problem: str) -> None:
+    """A mistake in the call, such as bytes for a function of `str`, must not become a finding."""
+    spec, pair = meter.target.spec, _first_pair(samples)
+    tries = samples if job.confined else [*samples, _PROSE, _PROSE[:11]]
+    results = starmap(meter.call_distance, product(tries, repeat=2))
     if spec.program and all(isinstance(result, str) for result in results):
         raise TargetFault(f"{spec.label} gave no distance for any sample: it {problem}", (*pair,))
-    if "TypeError" not in problem and "AttributeError" not in problem:
+    if not _TYPE_ERROR.match(problem):
         return
-    # The user's own samples may not be text.
-    pair = pair if all(map(is_utf8, pair)) else [b"a", b"b"]
-    other = Meter(replace(meter.target, spec=replace(spec, text=not spec.text)), meter.policy)
+    other = replace(meter.target, spec=replace(spec, text=not spec.text))
     with suppress(TargetFault):
-        if not isinstance(other.call_distance(*pair), str):
+        if _fitness(other, pair if all(map(is_utf8, pair)) else _PLAIN_PAIR):
             step = (
                 "It takes bytes: use --no-text, or text=False in Python."
                 if spec.text
                 else "It takes str: add --text, or text=True in Python."
             )
             raise BadInput(f"{spec.label} {problem}.\n{step}")
+    if problem.startswith("raised TypeError") and ", line " not in problem:
+        raise BadInput(f"{spec.label} cannot be called: it {problem}. Check its arguments.")
 
 
 def sampled_build(target: Target, policy: Policy) -> str:

@@ -42,7 +42,7 @@ def samples_in(domain: "Domain", *, plain: bool = False) -> list[bytes]:
         return list(domain.samples)
     noise = _NOISE.decode("latin-1").encode() if domain.text else _NOISE
     least, most = min(domain.min_size, _LONGEST_SAMPLE), min(domain.max_size, _LONGEST_SAMPLE)
-    samples = (b"a", b"b") if plain else (b"", b"\0", _TEXT, noise)
+    samples = (b"a", b"b", _TEXT[:8]) if plain else (b"", b"\0", _TEXT, noise)
     fitted = (_prefix(sample, most).ljust(least, b".") for sample in samples)
     return list(dict.fromkeys(fitted))
 

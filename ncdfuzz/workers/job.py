@@ -11,7 +11,7 @@ from ncdfuzz.model.target import Target
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
-Plugin = TypeVar("Plugin", Policy, Check)
+Plugin = TypeVar("Plugin", Policy, Check, Target)
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,9 @@ class Job:
     """A function opens the target in the worker, so that even its import cannot harm the caller."""
     policy: Policy
     limits: Limits = Limits()
-    samples: Sequence[bytes] | None = None
-    """Inputs like those that the tasks will give, on which the target and the policy are checked
-    first. None leaves them unchecked, for the tasks that do the checking."""
+    samples: Sequence[bytes] | Callable[[], Sequence[bytes]] | None = None
+    """Inputs like those that the tasks will use, on which the target and the policy are checked
+    first. A function makes them in the worker. None leaves the checking to the tasks."""
     shared: Any = None
     bulk: bool = False
     """Results are counted and not confirmed one by one, so sizes must be exact and steady."""
@@ -60,7 +60,7 @@ class Context:
     hints: Callable[[], Iterable[Any]] = list
     """What the caller has passed on since the last time."""
     watched: Watcher = lambda plugin: plugin
-    """Puts a further policy, or a check, under the watch that the job's own code is under."""
+    """Puts a further policy, check or target under the watchdog."""
     companion: Any = None
     """The id of the second process, and a connection to it. Sent a function, it calls that with a
     context and its own end. Only one of the two processes may call the target at a time."""

@@ -4,7 +4,7 @@ import math
 import sys
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from itertools import islice
@@ -122,6 +122,8 @@ class LocalPool(Pool):
         self._group: ProcessGroup | None = None
         self._resources = ExitStack()
         self._parcel: Parcel | None = None
+        self.takes_text: Collection[bool] = ()
+        """Whether the target accepts text (True), bytes (False) or both, once a worker is ready."""
 
     @property
     def workers(self) -> int:
@@ -193,6 +195,7 @@ class LocalPool(Pool):
                 worker.idle = isinstance(message, Ready | Done)
                 if isinstance(message, Ready):
                     self.note_build(message.build)
+                    self.takes_text = message.takes_text
                 else:
                     yield message
 
@@ -211,7 +214,7 @@ class LocalPool(Pool):
                 if isinstance(message, Done):
                     values[list(running)[message.number]] = message.value
                 yield None
-            if fault.hung and monotonic() - began > fault.hung / 2:
+            if fault.timeout and monotonic() - began > fault.timeout / 2:
                 running.clear()
                 yield from (Done(*each) for each in values.items())
                 return
@@ -245,7 +248,7 @@ class InlinePool(Pool):
     def stream(self, task: Task[Item, Any], items: Iterable[Item]) -> Messages:
         if self._context is None:
             context = open_context(self._job, send=self._sent.append)
-            self._context = replace(context, target=admit(self._job, context))
+            self._context, _ = admit(self._job, context)
             self.build = self._context.target.build if context.target else ""
         for number, item in enumerate(items):
             value = task(self._context, item)

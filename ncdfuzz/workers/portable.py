@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from hashlib import sha256
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
@@ -24,6 +25,7 @@ from ncdfuzz.registry.importing import is_built_in, is_installed, module_files
 from ncdfuzz.registry.targets import open_target
 from ncdfuzz.workers.job import Job
 
+_CACHED_FUNCTION: Any = type(lru_cache(len))
 _PYTHON = "{}.{}".format(*sys.version_info)
 
 
@@ -96,6 +98,9 @@ def _pickle(job: Job, own: Collection[str]) -> bytes:
                 if "globals" in value.co_names:  # only those that the code names would arrive
                     raise pickle.PicklingError(f"{value.co_name} calls globals()")
                 return marshal.loads, (marshal.dumps(value),)  # cloudpickle drops the file's name
+            is_copied = getattr(value, "__module__", None) in (*homes_by_value, "__main__")
+            if is_copied and isinstance(value, _CACHED_FUNCTION):  # it would be sent by name alone
+                return _cached, (value.__wrapped__, value.cache_parameters())
             return super().reducer_override(value)
 
     def dump() -> bytes:
@@ -104,7 +109,7 @@ def _pickle(job: Job, own: Collection[str]) -> bytes:
 
     # By name, a function would be imported anew, without what the caller has set in its module.
     names = _homes(job).intersection(own) - cloudpickle.list_registry_pickle_by_value()
-    homes = [sys.modules[name] for name in names]
+    homes, homes_by_value = [sys.modules[name] for name in names], names
     try:
         for module in homes:
             cloudpickle.register_pickle_by_value(module)
@@ -113,6 +118,7 @@ def _pickle(job: Job, own: Collection[str]) -> bytes:
     finally:
         for module in homes:
             cloudpickle.unregister_pickle_by_value(module)
+    homes_by_value = set()
     try:
         return dump()
     except Exception as error:
@@ -121,6 +127,10 @@ def _pickle(job: Job, own: Collection[str]) -> bytes:
             "threads cannot fork safely. Give a function that stands at the top "
             "of an importable module, or one that makes such objects itself."
         ) from None
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    return lru_cache(**parameters)(function)
 
 
 def _homes(job: Job) -> set[str]:
@@ -133,7 +143,7 @@ def _homes(job: Job) -> set[str]:
 
 
 def _reopen(name: TargetSpec, root: Path, spec: TargetSpec, build: str) -> Target:
-    target = open_target(name, root)
+    target = open_target(name, root).taking(text=spec.text)
     _require_same(spec.label, target.build, build)
     return replace(target, spec=spec)
 

@@ -12,10 +12,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Pipe
 from pathlib import Path
-from time import monotonic, sleep
+from time import monotonic, perf_counter, sleep
 from typing import Any
 
-from ncdfuzz.model.errors import NcdfuzzError, TargetFault
+from ncdfuzz.model.errors import NcdfuzzError, TargetFault, Timeout
 from ncdfuzz.registry.importing import mapped_libraries
 from ncdfuzz.workers.job import Job
 from ncdfuzz.workers.portable import Parcel
@@ -24,6 +24,7 @@ from ncdfuzz.workers.stops import STOP_SIGNALS
 from ncdfuzz.workers.watch import WATCH_BYTES, Activity, Watch
 
 _CALLS_IN_A_CHECK = 4
+_STEP_GRACE_S = 5  # a strategy or a hook may build large tables when it is first used
 _MEMORY_POLL_S = 0.2
 _THREAD_EXIT_S = 0.02  # the system lists a thread for a moment after it has been joined
 _BOOT = "import sys; sys.path[:] = sys.argv[4:]; import ncdfuzz.workers.serving as s; s.boot()"
@@ -31,9 +32,10 @@ _lifelines: set[int] = set()
 
 
 class BatchFault(TargetFault):
-    """Which of the batch's calls was at fault is not known. `hung` after so many seconds, or 0."""
+    """A batch of calls failed, and it is not known in which of them."""
 
-    hung = 0.0
+    timeout = 0.0
+    """The seconds after which the batch timed out, or 0 if it failed in another way."""
 
 
 def can_fork() -> bool:
@@ -122,6 +124,8 @@ class Worker:
         self.idle = False
         self._baseline = 0
         self._weighed = monotonic()
+        self._progress = 0, perf_counter()
+        """The count of the worker's calls, and when it last showed a sign of life."""
         self.connection, theirs = map(resources.enter_context, Pipe())
         self._unread = select.poll()  # the connection's own would be set up anew for each message
         self._unread.register(self.connection, select.POLLIN)
@@ -145,6 +149,7 @@ class Worker:
             self.send(job)
 
     def send(self, message: object) -> None:
+        self._progress = 0, perf_counter()
         with suppress(ConnectionError):  # the watchdog will say how it ended
             self.connection.send(message)
 
@@ -160,6 +165,7 @@ class Worker:
         with suppress(EOFError, OSError):  # OSError: it died in the middle of a message
             while self._unread.poll(0):
                 message = self.connection.recv()
+                self._progress = 0, perf_counter()
                 if isinstance(message, NcdfuzzError):
                     raise message
                 if isinstance(message, Opened):
@@ -184,20 +190,35 @@ class Worker:
 
     def _check_limits(self) -> None:
         limits, now = self._job.limits, monotonic()
-        # A check may call the target several times, and the target is the first to be blamed.
-        for watch, calls in ((self._watch, 1), (self._watch.outer, _CALLS_IN_A_CHECK)):
-            what, timeout = "one call", calls * limits.timeout_for(sum(watch.lengths()))
-            if watch.kind is Activity.LOAD:
-                # By default a minute. Even a quick function may first import a large library.
-                what, timeout = "it", 10 + 10 * limits.timeout_for(0)
-            if watch.lasted(now) > timeout:
-                step = "If it is slow, raise --call-timeout"
-                raise self._fault(f"hung: {what} took over {timeout:.3g} s. {step}", timeout, watch)
+        # A check may call the target, so the target is the first to be blamed.
+        for watch in (self._watch, self._watch.outer):
+            if watch.lasted(now) > (timeout := self._timeout(watch)):
+                raise self._fault(_timed_out(timeout), timeout, watch)
+        calls, is_announced = self._watch.calls + self._watch.outer.calls, self._announced()
+        if self.idle or is_announced or self._progress[0] not in (0, calls):
+            self._progress = 0, perf_counter()
+        elif perf_counter() - self._progress[1] > limits.load_timeout:
+            raise self._fault(_timed_out(limits.load_timeout))
+        self._progress = calls, self._progress[1]
         if now - self._weighed > _MEMORY_POLL_S:
             self._weighed = now
             if self._growth() > limits.memory:
                 step = "If it needs more, raise --memory-limit"
                 raise self._fault(f"ran out of memory: over {limits.memory >> 20:,} MiB. {step}")
+
+    def _announced(self) -> bool:
+        return bool(self._watch.lengths() or self._watch.outer.lengths())
+
+    def _timeout(self, watch: Watch) -> float:
+        """The seconds that the activity under way may take."""
+        limits = self._job.limits
+        timeout = limits.timeout_for(sum(watch.lengths()))
+        if watch.kind is Activity.CHECK:
+            return _CALLS_IN_A_CHECK * timeout
+        if watch.kind is Activity.STEP:
+            return _STEP_GRACE_S + timeout
+        is_loading = watch.kind is Activity.LOAD or watch.warming_up
+        return max(timeout, limits.load_timeout) if is_loading else timeout
 
     def _growth(self) -> int:
         import psutil
@@ -209,21 +230,33 @@ class Worker:
                 return int(max(each.memory_info().rss for each in family)) - self._baseline
         return 0
 
-    def _fault(self, problem: str, hung: float = 0, watch: Watch | None = None) -> TargetFault:
+    def _fault(self, problem: str, timeout: float = 0, watch: Watch | None = None) -> TargetFault:
         self._group.signal(signal.SIGSTOP)  # so that the input stays as it is
         watch = watch or (self._watch if self._watch.lengths() else self._watch.outer)
         label, kind, inputs = self._job.label, watch.kind, watch.inputs()
         if kind is Activity.CHECK:
             return TargetFault(f"A check {problem}", inputs)
+        if kind is Activity.STEP and inputs:
+            return TargetFault(f"{inputs[0].decode(errors='replace')} {problem}.")
         if kind is Activity.POLICY:
             return TargetFault(f"The policy, on sizes {inputs[0].decode()}, {problem}")
         if kind is Activity.LOAD and inputs:
             return TargetFault(f"Loading {os.fsdecode(inputs[0])} {problem}.")
         if kind is Activity.BATCH:
             fault = BatchFault(f"{label} {problem}", inputs)
-            fault.hung = hung
+            fault.timeout = timeout
             return fault
-        return TargetFault(f"{label} {problem}{'' if inputs else ', between calls'}", inputs)
+        if not inputs:
+            return TargetFault(f"{label} {problem}. This happened between two of its calls.")
+        blame = Timeout if timeout and not watch.warming_up else TargetFault
+        return blame(f"{label} {problem}", inputs)
+
+
+def _timed_out(seconds: float) -> str:
+    return (
+        f"timed out after {seconds:.3g} s, so it has probably hung. If it is only slow, raise "
+        "--call-timeout"
+    )
 
 
 def _family(pid: int) -> list[Any]:

@@ -7,7 +7,7 @@ import pickle
 import socket
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection, Pipe
@@ -16,8 +16,8 @@ from typing import Any, NamedTuple, NoReturn
 
 from ncdfuzz.measure.allocator import tune_allocator
 from ncdfuzz.model.errors import NcdfuzzError
-from ncdfuzz.registry.importing import LOAD_GUARD
-from ncdfuzz.workers.admission import admit, exactly
+from ncdfuzz.registry.importing import LOAD_GUARD, STEP_GUARD
+from ncdfuzz.workers.admission import admit, exactly, warm_up
 from ncdfuzz.workers.job import Context, Done, Job
 from ncdfuzz.workers.watch import Activity, Watch
 
@@ -29,6 +29,7 @@ _BATCH_SHARE = 0.1
 
 class Ready(NamedTuple):
     build: str
+    takes_text: Collection[bool]
 
 
 class Opened(NamedTuple):
@@ -51,6 +52,10 @@ def serve(
             while True:
                 yield pickle.loads(datagrams.recv(LONGEST_HINT, socket.MSG_DONTWAIT))
 
+    def warmed_up() -> None:
+        watch.warming_up = False
+        _drop_output()
+
     try:
         gc.freeze()  # a collection would copy each page that is shared with the caller
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
@@ -60,12 +65,20 @@ def serve(
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         tune_allocator()
         LOAD_GUARD.set(None)  # the companion loads while we use the watch
+        STEP_GUARD.set(None)
         second = _fork_companion(load, watch) if companion else None
         LOAD_GUARD.set(watch.loading)
+        STEP_GUARD.set(watch.step)
         job = load()
         bare = open_context(job, send=connection.send, hints=hints, companion=second)
-        bare = replace(bare, target=admit(job, _watched(bare, watch, True), _drop_output))
-        connection.send(Ready(bare.target.build if bare.target else ""))
+        watch.warming_up = job.samples is not None
+        admitted, takes_text = admit(job, _watched(bare, watch, True), warmed_up)
+        bare = replace(bare, target=admitted.target, unwatched=admitted.unwatched)
+        if second:  # its first call must not use up the search's time either
+            watch.loading(job.label, lambda: second[1].poll(None))
+            with suppress(EOFError):
+                second[1].recv()
+        connection.send(Ready(bare.target.build if bare.target else "", takes_text))
         _run_tasks(job, bare, connection, watch)
     except BaseException as error:
         _end_with(error, connection)
@@ -98,8 +111,11 @@ def _fork_companion(load: Callable[[], Job], watch: Watch) -> tuple[int, Connect
         try:
             ours.close()
             _drop_output()
-            context = _watched(open_context(load(), send=theirs.send), watch)
-            theirs.recv()(context, theirs)
+            bare = open_context(job := load(), send=theirs.send)
+            warm_up(job, bare)
+            theirs.send(None)
+            STEP_GUARD.set(watch.step)
+            theirs.recv()(_watched(bare, watch), theirs)
         except BaseException as error:
             _end_with(error, theirs)
         os._exit(0)

@@ -1,4 +1,4 @@
-"""Shared memory that tells the caller what a worker is giving the target right now."""
+"""Shared memory that tells the caller what a worker is doing right now, and on which input."""
 
 import mmap
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ from ncdfuzz.registry.importing import is_built_in
 T = TypeVar("T")
 
 _MOST_INPUTS = 3
-_CALLS, _KIND, _COUNT, _LENGTHS = range(4)
+_CALLS, _KIND, _COUNT, _WARMING_UP, _LENGTHS = range(5)
 _DATA = 8 * (_LENGTHS + _MOST_INPUTS)
 _ROOM = 5 * MAX_INPUT_SIZE  # pages that are never written cost nothing
 WATCH_BYTES = 2 * _ROOM
@@ -30,6 +30,8 @@ class Activity(IntEnum):
     POLICY = 2
     LOAD = 3
     CHECK = 4
+    STEP = 5
+    """Other user code, such as a strategy or a hook. Its first input is its label."""
 
 
 class Watch:
@@ -38,7 +40,7 @@ class Watch:
     def __init__(self, descriptor: int = -1, offset: int = 0) -> None:
         self._memory = mmap.mmap(descriptor, _ROOM, offset=offset if descriptor >= 0 else 0)
         self.outer = self if offset else Watch(descriptor, _ROOM)
-        """For a check, which calls the target while it is itself under way."""
+        """For a check or another step, which may call the target while it is itself under way."""
         self._seen = 0, 0.0
         self._header = memoryview(self._memory)[:_DATA].cast("q")
 
@@ -47,6 +49,20 @@ class Watch:
         if (calls := self._header[_CALLS]) != self._seen[0] or not self._header[_COUNT]:
             self._seen = calls, now
         return now - self._seen[1]
+
+    @property
+    def calls(self) -> int:
+        """How many calls have begun. While this rises, the worker is not stuck."""
+        return self._header[_CALLS]
+
+    @property
+    def warming_up(self) -> bool:
+        """The target has not returned yet in this worker, so it may still be loading a model."""
+        return bool(self._header[_WARMING_UP])
+
+    @warming_up.setter
+    def warming_up(self, value: bool) -> None:
+        self._header[_WARMING_UP] = value
 
     @property
     def kind(self) -> Activity:
@@ -62,6 +78,8 @@ class Watch:
 
     def over(self, target: Target, *, singly: bool = False) -> Target:
         """The same target, announcing each call. With `singly` it takes its batches apart."""
+        if target.other_type:
+            target = replace(target, other_type=self.over(target.other_type, singly=singly))
         if (distance := target.distance) is not None:
             return replace(
                 target,
@@ -90,6 +108,8 @@ class Watch:
         return replace(target, compressor=watched)
 
     def over_plugin(self, plugin: Any) -> Any:
+        if isinstance(plugin, Target):
+            return self.over(plugin)
         return self._over_check(plugin) if isinstance(plugin, Check) else self._over_policy(plugin)
 
     def _over_policy(self, policy: Policy) -> Policy:
@@ -115,6 +135,12 @@ class Watch:
 
     def loading(self, name: str, load: Callable[[], T]) -> T:
         return self.during(Activity.LOAD, [as_bytes(name)], load)
+
+    def step(self, label: str, function: Callable[..., T], *arguments: Any) -> T:
+        if self.outer.lengths():  # it is part of a check or a step that is already being timed
+            return function(*arguments)
+        data = [each for each in arguments if isinstance(each, bytes)][:1]
+        return self.outer.during(Activity.STEP, [as_bytes(label), *data], function, *arguments)
 
     def during(
         self, kind: Activity, inputs: Sequence[bytes], function: Callable[..., T], *arguments: Any

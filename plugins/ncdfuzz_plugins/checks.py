@@ -8,6 +8,7 @@ from typing import Any
 from ncdfuzz import Check, CheckedTarget, TargetFault, hookimpl
 from ncdfuzz.measure.checks import judge_bound
 from ncdfuzz.model.case import Verdict
+from ncdfuzz.model.errors import Refused
 from ncdfuzz.model.text import show
 from ncdfuzz.registry.importing import locate
 
@@ -18,38 +19,44 @@ def _bound(name: str, target: CheckedTarget, x: bytes, y: bytes) -> Verdict:
 
 def identity(target: CheckedTarget, x: bytes) -> Verdict:
     own = target.distance(x, x)
-    verdict = target.verdict(abs(own - target.low), f"d(x, x) = {float(own):.4f}")
-    return verdict._replace(value=float(own))
+    verdict = target.verdict(abs(own - target.low), target.written("x, x", own))
+    return verdict._replace(value=target.meter.target.spec.shown(own))
 
 
 def separation(target: CheckedTarget, x: bytes, y: bytes) -> Verdict:
     value = target.distance(x, y)
-    # Landing on the bound is a violation, so that counts 1. Twins are as far from one as any pair.
+    # Landing exactly on the bound is a violation, so it scores 1. Equal inputs are never one.
     excess = Fraction(-1) if x == y else target.low - value + (value <= target.low)
-    working = f"d(x, y) = {float(value):.4f}, and x {'=' if x == y else '!='} y"
-    return target.verdict(excess, working)._replace(violated=excess > 0, value=float(value))
+    working = f"{target.written('x, y', value)}, and x {'=' if x == y else '!='} y"
+    shown = target.meter.target.spec.shown(value)
+    return target.verdict(excess, working)._replace(violated=excess > 0, value=shown)
+
+
+def threshold(target: CheckedTarget, x: bytes, y: bytes) -> Verdict:
+    spec, value = target.meter.target.spec, target.distance(x, y)
+    limit = Fraction(repr(target.tolerance)) / Fraction(spec.scale)
+    excess = value - (1 - limit if spec.similarity else limit)
+    verdict = target.verdict(excess, target.written("x, y", value))
+    return verdict._replace(violated=excess > target.slack(excess), value=spec.shown(value))
 
 
 def nearest(target: CheckedTarget, x: bytes, y: bytes) -> Verdict:
     other, own = target.distance(x, y), target.distance(x, x)
     digits = 8 if 0 < abs(own - other) < 0.001 else 4
-    working = f"d(x, y) = {float(other):.{digits}f}, d(x, x) = {float(own):.{digits}f}"
+    working = f"{target.written('x, y', other, digits)}, {target.written('x, x', own, digits)}"
     return target.verdict(own - other, working)
 
 
 def symmetry(target: CheckedTarget, x: bytes, y: bytes) -> Verdict:
     there, back = target.distance(x, y), target.distance(y, x)
-    working = f"d(x, y) = {float(there):.4f}, d(y, x) = {float(back):.4f}"
+    working = f"{target.written('x, y', there)}, {target.written('y, x', back)}"
     return target.verdict(abs(there - back), working)
 
 
 def triangle(target: CheckedTarget, x: bytes, y: bytes, z: bytes) -> Verdict:
     direct, first, second = target.distance(x, y), target.distance(x, z), target.distance(z, y)
-    working = (
-        f"d(x, y) = {float(direct):.4f}, "
-        f"d(x, z) + d(z, y) = {float(first):.4f} + {float(second):.4f}"
-    )
-    return target.verdict(direct - first - second, working)
+    sides = map(target.written, ("x, y", "x, z", "z, y"), (direct, first, second))
+    return target.verdict(direct - first - second, ", ".join(sides))
 
 
 def _share(excess: float, whole: float) -> Fraction:
@@ -75,36 +82,74 @@ def distributivity(target: CheckedTarget, x: bytes, y: bytes, z: bytes) -> Verdi
 
 def roundtrip(target: CheckedTarget, x: bytes) -> Verdict:
     compressor: Any = target.meter.target.compressor
-    stream = compressor.compress(x)
+    step = "compress"
     try:
-        restored = memoryview(compressor.decompress(stream)).tobytes()
+        stream = compressor.compress(x)
+        step = "decompress"
+        restored = compressor.decompress(stream)
     except TargetFault:
         raise
     except Exception as error:
-        broken, working = True, f"decompress raised {locate(error)}"
+        # Only the compressor may refuse an input. Its own output must always be readable.
+        if step == "compress" and target.meter.is_allowed(error):
+            raise Refused(f"compress raised {locate(error)}", (x,)) from error
+        broken, working = True, f"{step} raised {locate(error)}"
     else:
-        broken, working = restored != x, f"decompress gave {show(restored)}"
+        try:
+            restored = memoryview(restored).tobytes()
+            broken, working = restored != x, f"decompress gave {show(restored)}"
+        except TypeError:
+            broken, working = True, f"decompress gave {restored!r:.50}"
     return Verdict(broken, 1.0 if broken else -1.0, float(broken), None, working)
 
 
-def _fact(name: str, statement: str, excess: Callable[..., Verdict], **more: Any) -> Check:
+def _known(name: str, statement: str, excess: Callable[..., Verdict], **more: Any) -> Check:
+    """A check that nobody would change a compressor for, so its cases are known violations."""
     return Check(name=name, statement=statement, excess=excess, bug=False, **more)
 
 
 @hookimpl
 def ncdfuzz_checks() -> list[Check]:
     return [
-        _fact("lower", "d(x, y) is not below the lower bound", partial(_bound, "lower")),
-        _fact("upper", "d(x, y) is not above the upper bound", partial(_bound, "upper")),
-        _fact("defined", "d(x, y) is a finite number", partial(_bound, "defined")),
-        _fact("identity", "d(x, x) = 0", identity),
-        _fact("separation", "d(x, y) is at the lower bound only if x = y", separation),
-        _fact("nearest", "d(x, y) >= d(x, x)", nearest, about_x=True),
-        _fact("symmetry", "d(x, y) = d(y, x)", symmetry),
-        _fact("triangle", "d(x, y) <= d(x, z) + d(z, y)", triangle),
-        _fact("idempotency", "C(xx) = C(x)", idempotency, needs="sizes"),
-        _fact("monotonicity", "C(xy) >= C(x)", monotonicity, needs="sizes"),
-        _fact("distributivity", "C(xy) + C(z) <= C(xz) + C(yz)", distributivity, needs="sizes"),
+        _known("lower", "d(x, y) is not below the lower bound", partial(_bound, "lower")),
+        _known("upper", "d(x, y) is not above the upper bound", partial(_bound, "upper")),
+        _known(
+            "defined",
+            "d(x, y) is a finite number",
+            partial(_bound, "defined"),
+            similarity_statement="s(x, y) is a finite number",
+        ),
+        _known("identity", "d(x, x) = 0", identity, similarity_statement="s(x, x) = {scale}"),
+        _known(
+            "separation",
+            "d(x, y) is at the lower bound only if x = y",
+            separation,
+            similarity_statement="s(x, y) = {scale} only if x = y",
+        ),
+        _known(
+            "threshold",
+            "d(x, y) is at or below the threshold",
+            threshold,
+            about_x=True,
+            similarity_statement="s(x, y) is at or above the threshold",
+        ),
+        _known(
+            "nearest",
+            "d(x, y) >= d(x, x)",
+            nearest,
+            about_x=True,
+            similarity_statement="s(x, y) <= s(x, x)",
+        ),
+        _known("symmetry", "d(x, y) = d(y, x)", symmetry, similarity_statement="s(x, y) = s(y, x)"),
+        _known(
+            "triangle",
+            "d(x, y) <= d(x, z) + d(z, y)",
+            triangle,
+            similarity_statement="s(x, y) >= s(x, z) + s(z, y) - {scale}",
+        ),
+        _known("idempotency", "C(xx) = C(x)", idempotency, needs="sizes"),
+        _known("monotonicity", "C(xy) >= C(x)", monotonicity, needs="sizes"),
+        _known("distributivity", "C(xy) + C(z) <= C(xz) + C(yz)", distributivity, needs="sizes"),
         Check(
             name="roundtrip",
             statement="decompress(compress(x)) = x",

@@ -25,6 +25,7 @@ from ncdfuzz.cli.options import (
     typed,
 )
 from ncdfuzz.cli.output import Output
+from ncdfuzz.model.check import BOUNDS
 
 if TYPE_CHECKING:
     from ncdfuzz.model.policy import Policy
@@ -38,62 +39,105 @@ _PATH = click.Path(path_type=Path)
 @click.command("run", cls=Command)
 @target_options
 @section(
-    "Checks",
-    policy_option("raw"),
+    "What to check",
     click.option(
         "--check",
         "checks",
         multiple=True,
-        default=["lower,upper,defined"],
         metavar="NAME,…",
-        help="lower, upper, defined (the default three), nearest, separation, roundtrip, …; "
-        "see `ncdfuzz plugins`.",
+        help="The properties to test, such as symmetry, triangle, threshold or roundtrip. "
+        "`ncdfuzz plugins` lists them all.  [default: lower,upper,defined, which test that each "
+        "value is a number from 0 to 1]",
     ),
-    click.option("--tolerance", type=float, default=0.0, help="How far an axiom may be missed."),
+    click.option(
+        "--threshold",
+        type=float,
+        metavar="T",
+        help="For the check `threshold`: a distance must stay at or below T, and a similarity at "
+        "or above T.",
+    ),
+    click.option(
+        "--tolerance",
+        type=float,
+        default=0.0,
+        help="By how much a check such as symmetry may be missed. It does not widen the bounds.",
+    ),
+    policy_option("raw"),
 )
 @restriction_options
 @section(
     "Inputs",
-    click.option("--min-size", type=ByteSize(), default=0, help="Of each input."),
+    click.option("--min-size", type=ByteSize(), default=0, help="The shortest input to try."),
     click.option(
-        "--max-size", type=ByteSize(), help="At most 16MiB.  [default: 256KiB, or twice --min-size]"
+        "--max-size",
+        type=ByteSize(),
+        help="The longest input to try, at most 16MiB.  [default: 256KiB, or twice --min-size]",
     ),
-    click.option("--stored", type=_PATH, metavar="DATA", help="One input is an item of DATA."),
-    click.option("--seeds", type=_PATH, metavar="DATA", help="Start from the items of DATA."),
+    click.option(
+        "--stored",
+        type=_PATH,
+        multiple=True,
+        metavar="DATA",
+        help="Take one input of each pair from this file or folder, and search for the other.",
+    ),
+    click.option(
+        "--seeds",
+        type=_PATH,
+        multiple=True,
+        metavar="DATA",
+        help="Also start from the items in this file or folder.",
+    ),
 )
 @section(
     "Search",
-    click.option("--time", type=float, metavar="S", help="Seconds for each target.  [default: 10]"),
-    click.option("--evals", type=int, metavar="N", help="Stop after N evaluations instead."),
     click.option(
-        "--seed", type=int, help="With --evals, --jobs 1 and --cold, repeats a run exactly."
+        "--time", type=float, metavar="S", help="Seconds to search each target.  [default: 10]"
+    ),
+    click.option("--evals", type=int, metavar="N", help="Stop after trying N inputs instead."),
+    click.option(
+        "--seed",
+        type=int,
+        help="The random seed. With --evals, --jobs 1 and --cold, it repeats a run exactly.",
     ),
     jobs_option,
     click.option(
         "--engine",
         type=click.Choice(["auto", "anneal", "atheris", "hypothesis"]),
         default="auto",
-        help="auto, the default, runs all three.",
+        help="The search method. The default, auto, combines the other three.",
     ),
-    click.option("--native", is_flag=True, help="Follow C code too; see `ncdfuzz instrument`."),
-    click.option("--cold", is_flag=True, help="Start from no saved or shipped case."),
+    click.option(
+        "--native",
+        is_flag=True,
+        help="Use the coverage of the compressor's C code too. Run `ncdfuzz instrument` first.",
+    ),
+    click.option("--cold", is_flag=True, help="Start from scratch, without any saved case."),
     scheduler_option,
 )
 @section(
     "Results",
     corpus_option,
-    click.option("--save/--no-save", help="Let cases that hold your DATA into the corpus."),
+    click.option(
+        "--save/--no-save",
+        help="Save cases in the corpus even if they hold your --stored or --seeds data.",
+    ),
     click.option(
         "--fail-on",
         type=click.Choice(["any", "new", "never"]),
         default="any",
         show_default=True,
-        help="When to exit with 1. new: not for a fact that had a case before.",
+        help="Which violations give exit status 1. `new` ignores a compressor's violations that "
+        "are already in the corpus, but never a violation in your own function.",
     ),
     accept_option,
-    click.option("--junit", type=OutputPath(), metavar="FILE", help="Write JUnit XML."),
+    click.option("--junit", type=OutputPath(), metavar="FILE", help="Write a JUnit XML report."),
     force_option,
-    click.option("--verbose", is_flag=True, help="Also show the engines, and other policies."),
+    click.option(
+        "--verbose",
+        is_flag=True,
+        help="Also show the build, the work of each engine, other policies, and the code of the "
+        "fix for NCD.",
+    ),
 )
 @limit_options
 @section("Reading DATA", data_options)
@@ -110,10 +154,17 @@ def command(
 ) -> int:
     """Search for violations, minimize them, and save them as regression tests.
 
-    Exits with 1 when it finds one.
+    A violation is an input on which a check fails, such as a pair whose distance is above 1. The
+    exit status is 1 if one is found. For example:
+
+    \b
+        ncdfuzz run --distance mymodule:distance
+        ncdfuzz run --similarity 'app:Matcher().score' --scale 100
+        ncdfuzz run --plugin deflate
     """
     from ncdfuzz.campaign.run import run_targets
     from ncdfuzz.corpus.resolve import is_bug
+    from ncdfuzz.measure.checks import find_check
     from ncdfuzz.model.errors import Unavailable
     from ncdfuzz.model.results import Finished
     from ncdfuzz.report.advice import advice_lines
@@ -148,20 +199,25 @@ def command(
         )
     else:
         if len(results) > 1:
-            output.console.print("Worst value (bytes in that case):", summary_table(results), "")
-        for line in advice_lines(results, policy):
+            output.console.print(
+                "The worst value of each check, and the bytes in its inputs:",
+                summary_table(results),
+                "",
+            )
+        for line in advice_lines(results, policy, verbose=verbose):
             output.line(line)
         _closing_lines(output, results, settings)
 
     def failing(result: "Result") -> list[str]:
-        """An old case excuses a fact, never a bug."""
+        """A saved case excuses a compressor's known violation, but never a bug."""
+        checks = {check.name: check for check in (find_check("defined"), *settings.checks)}
         return [
-            check.name
-            for check in settings.checks
-            if (found := result.checks[check.name]).violated and fail_on != "never"
+            name
+            for name, found in result.checks.items()
+            if found.violated and fail_on != "never"
             if fail_on == "any"
             or not found.had_case
-            or is_bug(result.target, check, policy, selection)
+            or is_bug(result.target, checks[name], policy, selection)
         ]
 
     if junit:
@@ -182,28 +238,36 @@ def _settings(
     min_size: int,
     max_size: int | None,
     restriction: dict[str, Any],
-    stored: Path | None,
-    seeds: Path | None,
+    checks: tuple[str, ...],
+    stored: tuple[Path, ...],
+    seeds: tuple[Path, ...],
     layout: Any,
     **same_names: Any,
 ) -> "Settings":
     from ncdfuzz.campaign.options import choose_settings
     from ncdfuzz.domains.choose import choose_domain
 
-    def read(data: Path) -> list[bytes]:
+    def read(paths: tuple[Path, ...]) -> list[bytes]:
         from ncdfuzz.data.reader import read_items
 
-        return read_items(data, layout)
+        return [item for path in paths for item in read_items(path, layout)]
 
     if typed("time") != typed("evals"):  # a budget on the command line replaces a configured one
         time, evals = (time, None) if typed("time") else (None, evals)
-    text = None if selection.by_annotation else selection.text
+    text = None if selection.guess_text else selection.text
     items = read(stored) if stored else None
     domain = choose_domain(
         min_size=min_size, max_size=max_size, text=text, stored=items, **restriction
     )
-    starts = read(seeds) if seeds else []
-    return choose_settings(time=time, evals=evals, domain=domain, seeds=starts, **same_names)
+    return choose_settings(
+        checks=checks or None,
+        round_trip=any(spec.decompressor for spec in selection.specs),
+        time=time,
+        evals=evals,
+        domain=domain,
+        seeds=read(seeds) if seeds else [],
+        **same_names,
+    )
 
 
 def _show(
@@ -233,16 +297,22 @@ def _show(
 
 def _closing_lines(output: Output, results: "list[Result]", settings: "Settings") -> None:
     checks = [check for result in results for check in result.checks.values()]
-    if case := next((c.smallest for c in checks if c.smallest and c.smallest.path), None):
+    saved = (check.smallest for check in checks if check.smallest and check.smallest.path)
+    # `explain` is about compressed sizes, so it has little to say on an exception or a round trip.
+    if case := next((each for each in saved if each.sizes or each.check in BOUNDS[:2]), None):
         # A case cannot name the code to run; flags must, unless the configuration does.
         needs_flags = case.target.kind != "plugin" and any(map(typed, TARGET_KINDS))
         flags = case.target.arguments() if needs_flags else []
         for file in click.get_current_context().params["load"] if typed("load") else ():
             flags += ["--load", str(file)]
-        output.line(f"Why: {shlex.join(['ncdfuzz', 'explain', str(case.path), *flags])}")
+        output.line(
+            f"To see why it happens: {shlex.join(['ncdfuzz', 'explain', str(case.path), *flags])}"
+        )
     exact = settings.repeatable and not any(r.replayed or r.interrupted for r in results)
     words = ["ncdfuzz", *sys.argv[1:]]
     words += [] if typed("seed") else ["--seed", str(settings.seed)]
     # The corpus has cases by now, and --cold would also leave out the shipped records.
     empty = ' --corpus "$(mktemp -d)"' if exact and not settings.cold else ""
-    output.line(f"Repeat ({'exactly' if exact else 'not exactly'}): {shlex.join(words)}{empty}")
+    output.line(
+        f"To repeat this run {'exactly' if exact else 'roughly'}: {shlex.join(words)}{empty}"
+    )

@@ -1,6 +1,7 @@
-"""Everyday pairs, which tell a formula that is wrong from one that special inputs trip."""
+"""Pairs of everyday text. They tell a wrong formula from one that only special inputs break."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import product
 from random import Random
 from time import monotonic
@@ -9,6 +10,8 @@ from ncdfuzz.domains.domain import Domain
 from ncdfuzz.measure.checks import judge_case
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.case import Case
+from ncdfuzz.model.errors import Refused
+from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.settings import Settings
 from ncdfuzz.workers.job import Context
 
@@ -17,26 +20,46 @@ report garden kitchen window river market because quickly never always about und
 yellow quiet bring forget people weather holiday question answer journey"""
 _LENGTHS = ((60, 60), (150, 50), (80, 200), (240, 220))
 _ALLOWED_S = 0.25
+_LEAST_COPY_COST = 0.001
+"""One byte is more than this share of a typical input, and rounding is far less."""
 
 
-def read_ordinary(context: Context, _: None) -> tuple[Case, ...]:
-    """A slow target gets fewer of them, unless the search counts evaluations and not time."""
+def measure_typical(context: Context, longest: int) -> tuple[Case, ...]:
+    """Each pair is judged by the bound that it violates, or else by `lower`.
+
+    No input is longer than `longest`, which the search has found to be affordable.
+    """
     settings: Settings = context.shared
     meter, cases, started = Meter(context.target, context.policy), [], monotonic()
-    for pair in _pairs(settings.domain):
-        cases.append(judge_case(meter, "lower", pair))
+    for pair in _pairs(settings.domain, longest):
+        with suppress(Refused):
+            check = meter.read(*pair).breaks(context.policy) or "lower"
+            cases.append(judge_case(meter, check, pair, by="typical", **settings.domain.as_found()))
         if settings.seconds and monotonic() - started > _ALLOWED_S:
             break
     return tuple(cases)
 
 
-def _pairs(domain: Domain) -> Iterator[tuple[bytes, ...]]:
+def copies_and_others(typical: Sequence[Case]) -> tuple[list[float], ...]:
+    """The distances between equal inputs, and those between different ones."""
+    known = [(c.x == c.y, c.target.as_distance(c.value)) for c in typical if c.value is not None]
+    return tuple([value for equal, value in known if equal is kind] for kind in (True, False))
+
+
+def acts_like_ncd(typical: Sequence[Case], policy: Policy) -> bool:
+    """A copy costs a compressor a few bytes, whereas other distances put it at exactly 0."""
+    copies, others = copies_and_others(typical)
+    costs = any(abs(value - policy.low) > _LEAST_COPY_COST for value in copies)
+    return costs and max(copies) < max(others, default=0)
+
+
+def _pairs(domain: Domain, longest: int) -> Iterator[tuple[bytes, ...]]:
     """Unrelated texts, texts that start alike, and copies, as like prose as the domain allows."""
     rng, space = Random(0), domain.candidates
     gap = "" if domain.strategy else " "  # as a choice, a space would end a list after one word
 
     def prose(length: int) -> bytes:
-        length = min(max(length, space.min_size), space.max_size)
+        length = min(max(min(length, longest), space.min_size), space.max_size)
         return gap.join(rng.choices(_WORDS.split(), k=length // 2 + 1)).encode()[:length]
 
     for lengths, kind in product(_LENGTHS, ("unrelated", "copy", "alike")):
