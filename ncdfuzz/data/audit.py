@@ -13,15 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ncdfuzz.data.audit_result import (
-    LEAST_MARGIN,
-    Audit,
-    LengthClass,
-    Mechanism,
-    NamedItem,
-    NamedPair,
-    finite,
-)
+from ncdfuzz.data.audit_result import Audit, LengthClass, Mechanism, NamedItem, NamedPair, finite
 from ncdfuzz.data.contrast import measure_contrast
 from ncdfuzz.data.dataset import Dataset
 from ncdfuzz.data.grid import measure_grid
@@ -41,6 +33,7 @@ from ncdfuzz.model.text import show
 from ncdfuzz.workers.job import Context
 from ncdfuzz.workers.pool import Pool
 
+_GRID_ROWS = 32
 Example = tuple[str, tuple[bytes, bytes]]
 """The name of a check, and a pair that breaks it."""
 
@@ -85,7 +78,7 @@ def audit_data(
     audit.lengths = list(_describe_classes(sample, summary, unusable, contrasts))
     audit.unusable_items = sum(each.unusable_items for each in audit.lengths)
     audit.warnings = setup.warnings(dataset)
-    if setup.blind and len(chosen) < len(items):
+    if setup.blind and audit.skipped_items:
         audit.warnings.append(f"Only {len(chosen):,} items were tested, so more may be affected.")
     audit.histograms["raw_lengths"] = histogram_of_lengths(sample.lengths)
     if setup.target.compressor:
@@ -115,10 +108,7 @@ def _describe_classes(
         row = LengthClass(int(lengths.min()), int(lengths.max()), *counts, *figures)
         row.pairs = int(summary.measured[at])
         row.rates = {check: summary.rate(check, slice(at, at + 1)) for check in BOUNDS}
-        if row.unusable_items:
-            row.verdict = "about " * (row.measured_items < row.items) + f"{counts[2]:,} unusable"
-        elif None not in (row.near_copy, row.unrelated):
-            row.verdict = "usable" if row.margin >= LEAST_MARGIN else "weak"
+        row.decide_verdict()
         yield row
 
 
@@ -160,17 +150,22 @@ def _confirm(
 
 def _measure_pairs(context: Context, pairs: Pairs) -> tuple[Pairs, Floats, Floats | None]:
     """Measure the pairs in both orders, or in one if they are items against themselves."""
-
-    def measure(xs: Indexes, ys: Indexes) -> Floats:
-        return measure_grid(context, xs, ys, judged=True).under(context.policy).ravel()
-
     rows, columns = np.searchsorted(context.shared.extra, [pairs.rows, pairs.columns])
-    starts = np.flatnonzero(np.diff(rows, prepend=-1))  # pairs with the same x are consecutive
-    groups = list(zip(rows[starts, None], np.split(columns, starts[1:]), strict=True))
-    there = np.concatenate([measure(x, partners) for x, partners in groups])
-    if rows[0] == columns[0]:
-        return pairs, there, None
-    return pairs, there, np.concatenate([measure(partners, x) for x, partners in groups])
+    # Pairs with the same x are consecutive. Few rows keep a grid small if the pairs are scattered.
+    starts = np.flatnonzero(np.diff(rows, prepend=-1))[_GRID_ROWS::_GRID_ROWS]
+    xs, ys = np.split(rows, starts), np.split(columns, starts)
+    measure = partial(_measure_cells, context)
+    there = np.concatenate(list(map(measure, xs, ys)))
+    back = None if rows[0] == columns[0] else np.concatenate(list(map(measure, ys, xs)))
+    return pairs, there, back
+
+
+def _measure_cells(context: Context, xs: Indexes, ys: Indexes) -> Floats:
+    (rows, down), (columns, across) = (np.unique(each, return_inverse=True) for each in (xs, ys))
+    wanted = np.zeros((len(rows), len(columns)), bool)
+    wanted[down, across] = True
+    grid = measure_grid(context, rows, columns, only=wanted, judged=True)
+    return grid.under(context.policy)[down, across]
 
 
 def audit_matrix(matrix: ReadyMatrix, policy: Policy) -> Audit:

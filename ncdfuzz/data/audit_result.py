@@ -115,6 +115,12 @@ class LengthClass(Struct):
             return 0
         return self.unrelated - self.near_copy
 
+    def decide_verdict(self) -> None:
+        if count := self.unusable_items:
+            self.verdict = "about " * (self.measured_items < self.items) + f"{count:,} unusable"
+        elif None not in (self.near_copy, self.unrelated):
+            self.verdict = "usable" if self.margin >= LEAST_MARGIN else "weak"
+
 
 class Audit(Struct, kw_only=True):
     format: str = FORMAT
@@ -158,6 +164,10 @@ class Audit(Struct, kw_only=True):
     def is_estimate(self) -> bool:
         """In version 1, a sampled audit only describes the pairs that it happened to measure."""
         return self.sampled and self.version > 1
+
+    @property
+    def skipped_items(self) -> int:
+        return sum(row.items - row.measured_items for row in self.lengths)
 
     def average(self, figure: Callable[[LengthClass], float | None]) -> float:
         """Average a figure over the items. The result is NaN if a class lacks the figure."""

@@ -24,7 +24,7 @@ _CONTRASTED = 10  # items of each class
 _TIMED_BYTES, _TIMED_S = 1 << 16, 0.02
 # Work is counted in calls on one item. Compressing two items together counts as two calls.
 _ITEM_CALLS, _CONTRAST_CALLS = 6, 9
-_OVERHEAD_PER_CALL_S, _OVERHEAD_PER_ITEM_S = 1e-6, 5e-4
+_OVERHEAD_PER_CALL_S, _OVERHEAD_PER_ITEM_S = 2e-6, 3e-5
 
 
 class Pairs(NamedTuple):

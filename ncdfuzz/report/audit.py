@@ -30,22 +30,23 @@ _MOST_ROWS, _BARS, _BAR_WIDTH = 18, 6, 40
 
 def print_audit(console: "Console", audit: Audit) -> None:
     target = f"{audit.target} ({audit.build})" if audit.target else "a matrix of distances"
-    _print(console, f"{_title(audit)}, {target}", *audit.notes, "", *_overview(audit))
+    _print(console, f"{_title(audit)}, {target}", *audit.notes, "", *_overview(audit), "")
     _print(console, rate_table([audit]), *_violations(audit), mechanism_table(audit))
     if audit.lengths:
-        _print(console, length_table([audit]), LEGEND)
+        _print(console, length_table([audit]), LEGEND, "")
     _print(console, _bars(audit), *_properties(audit), *refusals(audit), *_saved([audit]))
     _print(console, *(f"Warning: {warning}" for warning in audit.warnings))
 
 
 def print_comparison(console: "Console", comparison: Comparison) -> None:
     audits = comparison.results
-    _print(console, _title(audits[0]), *audits[0].notes, rate_table(audits))
+    _print(console, _title(audits[0]), *audits[0].notes, "", rate_table(audits))
     _print(console, *map(mechanism_table, audits), length_table(audits), LEGEND, *_saved(audits))
     if sampled := [audit.pairs for audit in audits if audit.sampled]:
         _print(console, f"The rates are estimates from samples of at least {min(sampled):,} pairs.")
-    if any(audit.leaves_bounds for audit in audits):
-        _print(console, "To see the pairs that are out of bounds, audit one target alone.")
+    if broken := ", ".join(str(audit.target) for audit in audits if audit.leaves_bounds):
+        _print(console, f"Out of bounds on some pair, or on an item against itself: {broken}.")
+        _print(console, "To see those pairs, audit one target alone.")
     best = next((audit for audit in audits if audit.target == comparison.recommended), None)
     shared = [note for note in audits[0].warnings if all(note in a.warnings for a in audits)]
     _print(console, *(f"Left out {n}: {why}" for n, why in _grouped(comparison.left_out.items())))
@@ -59,7 +60,7 @@ def _print(console: "Console", *parts: str | Table) -> None:
         if isinstance(part, str):
             console.print(printable(part), soft_wrap=True)
         elif len(part) > 1:
-            console.print("", table(part[0], part[1:]), "")
+            console.print(table(part[0], part[1:]), "")
 
 
 def _title(audit: Audit) -> str:
@@ -96,8 +97,10 @@ def _violations(audit: Audit) -> Iterator[str]:
         explained = sum(each.violations for each in found.mechanisms.values())
         if 0 < explained < found.violations:
             yield f"There was time to explain {explained:,} of them, chosen at random."
+        yield from [""] * bool(found.violations)
     if audit.sampled and not audit.leaves_bounds:
         yield "No pair in the sample is out of bounds. Use --all-pairs to check the others."
+        yield ""
 
 
 def describe(pair: NamedPair, *, texts: bool = True) -> str:
@@ -111,9 +114,10 @@ def _properties(audit: Audit) -> Iterator[str]:
         share, gap = percent(order.pairs / order.of), number(order.largest)
         yield f"Swapping the items changes {about}{share} of the values, by up to {gap}{seen}."
     if own := audit.self_distance:
-        side = "below" if audit.similarity else "above"
+        side, about = "below" if audit.similarity else "above", about * bool(audit.skipped_items)
         yield f"The worst value measured for an item against itself is {number(own.highest)}."
-        yield from [f"It is {side} {own.threshold:g} for {about}{own.high:,} item(s)."][: own.high]
+        if own.high:
+            yield f"That value is {side} {own.threshold:g} for {about}{own.high:,} item(s)."
 
 
 def refusals(audit: Audit) -> Iterator[str]:
@@ -198,7 +202,7 @@ def _overall(audit: Audit) -> LengthClass:
         is_short = good == rows[: len(good)]
         verdict = f"usable to {good[-1].longest:,} B" if is_short else "usable in part"
     else:
-        about = "about " * any(row.measured_items < row.items for row in rows)
+        about = "about " * bool(audit.skipped_items)
         verdict = f"{about}{audit.unusable_items:,} unusable" if audit.unusable_items else "weak"
     names = "self_distance", "near_copy", "unrelated", "compressed_share", "bytes_per_second"
     means = {name: finite(audit.average(attrgetter(name))) for name in names}
@@ -210,7 +214,7 @@ def _cells(row: LengthClass) -> list[str]:
         return "-" if value is None else format(value, form)
 
     return [
-        *(cell(value, ".2f") for value in (row.self_distance, row.near_copy, row.unrelated)),
+        *(cell(value, "z.2f") for value in (row.self_distance, row.near_copy, row.unrelated)),
         *(cell(value, "6.3f") for value in (row.lowest, row.highest)),
         cell(row.compressed_share, "4.0%"),
         _rounded((row.bytes_per_second or 0) / 1e6, 2),

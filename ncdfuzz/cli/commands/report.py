@@ -100,9 +100,10 @@ def command(
         files = {"out": out and str(out), "figures": written}
         output.document({**files, "source": names, **counts, "unexplained": problems})
     else:
-        contents = f"{len(exhibits):,} case(s) and {len(audits)} audit(s)"
-        for path in [out] * bool(out) + [*written]:
-            output.line(f"Wrote {path}" + f", with {contents}." * (path is out))
+        if out:
+            output.line(f"Wrote {out}, with {len(exhibits):,} case(s) and {len(audits)} audit(s).")
+        if figures:
+            output.line(f"Wrote {len(written) // 2} chart(s) to {figures}, each as SVG and CSV.")
         for problem in dict.fromkeys(problems.values()):
             output.line(f"Could not explain a case: {problem}")
     return TargetFault.status if any(each.fault for each in exhibits) else 0

@@ -138,7 +138,7 @@ def _rates(audits: Sequence[Audit], check: str) -> Chart:
     with _drawing(svg, 6.5, 2.6, tight=True) as axes:
         for at, (audit, marker) in enumerate(zip(audits, cycle("os^Dv<>"))):
             rows = [(span(r), r.pairs, r.rates[check]) for r in audit.lengths]
-            measured = audit.pairs - sum(row.measured_items for row in audit.lengths)
+            measured = audit.pairs - (audit.items - audit.skipped_items) * bool(audit.self_distance)
             rows = [("all", measured, audit.checks[check].rate), *rows]
             rows = [row for row in rows if row[2].estimate is not None]
             figures = [(rate.estimate, rate.low, rate.high) for *_, rate in rows]
@@ -150,6 +150,9 @@ def _rates(audits: Sequence[Audit], check: str) -> Chart:
                 _shortened(audit.target or "matrix"),
             )
             axes.errorbar(places, middle, errors, fmt=marker, ms=4, capsize=2, label=label)
+        for place, value in enumerate(middle if len(audits) == 1 else ()):
+            axes.text(place + 0.08, value, f"{value:.3g}", va="bottom")
+        axes.set_xlim(-0.5, len(rows) - 0.4)
         axes.set_xticks(range(len(rows)), [row[0].replace(" to ", " to\n") for row in rows])
         axes.set(xlabel="length of the longer item (bytes)", ylabel=f"pairs {title} (%)")
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
@@ -158,7 +161,7 @@ def _rates(audits: Sequence[Audit], check: str) -> Chart:
 
 def histogram(audit: Audit, name: str, bars: Histogram) -> Chart:
     svg, (title, quantity, unit) = io.StringIO(), _HISTOGRAMS[name]
-    if audit.sampled and name != "raw_lengths":
+    if audit.sampled if name == "distances" else audit.skipped_items and name != "raw_lengths":
         unit += " (estimated)" if audit.is_estimate else " measured"
     with _drawing(svg, *_COLUMN, tight=False) as axes:
         axes.stairs(bars.counts, bars.edges, fill=True, color=BELOW)
