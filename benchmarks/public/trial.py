@@ -5,20 +5,21 @@ It writes two lines of JSON to the descriptor: the CPU clocks when the search st
 clocks and the inputs when it ends. `run.py` stops a search that uses up its CPU time.
 """
 
-import inspect
 import json
 import math
 import os
 import sys
 from importlib import import_module
 from itertools import count
+from pathlib import Path
 from random import Random
 
 from bugs import PRINTABLE, Bug
 from cpu import cpu_seconds, family
 
-from ncdfuzz.foreign.javascript import open_function
+from ncdfuzz.foreign import javascript
 from ncdfuzz.measure.allocator import tune_allocator
+from ncdfuzz.model.target import TargetSpec
 
 ROUNDING = 1e-9
 LONGEST = 256 * 1024  # ncdfuzz's default limit for each input
@@ -46,11 +47,20 @@ def finish(clocks, inputs=None, **more):
     os._exit(0)  # neither Atheris nor Hypothesis can be asked to stop
 
 
-def load(bug, name):
-    if bug.is_javascript:
-        function = open_function(bug.adapter, name)[0]
-        return function.distance if name == "distance" else function.transform
-    return getattr(import_module(bug.adapter.stem), name)
+def load(bug):
+    """The adapter's functions: the distance alone, or the compressor and the decompressor."""
+    names = ["distance"] if bug.distance else ["compress", "decompress"]
+    if not bug.is_javascript:
+        return [getattr(import_module(bug.adapter.stem), name) for name in names]
+    if hasattr(javascript.Function, "transform"):  # release 0.4.0
+        functions = [javascript.open_function(bug.adapter, name)[0] for name in names]
+        return [each.distance if bug.distance else each.transform for each in functions]
+    first, *inverse = (f"{bug.adapter}:{name}" for name in names)
+    if bug.distance:
+        return [javascript.open_javascript(TargetSpec("distance", first), Path()).distance]
+    spec = TargetSpec("compressor", first, decompressor=inverse[0])
+    codec = javascript.open_javascript(spec, Path()).compressor
+    return [codec.compress, codec.decompress]
 
 
 def make_judge(bug):
@@ -59,9 +69,9 @@ def make_judge(bug):
     It makes the plain library call, and uses none of ncdfuzz's checks.
     """
     if bug.check == "roundtrip":
-        compress, decompress = load(bug, "compress"), load(bug, "decompress")
+        compress, decompress = load(bug)
     else:
-        distance = load(bug, "distance")
+        [distance] = load(bug)
     formulas = {
         "lower": lambda x, y: -distance(x, y) - ROUNDING,
         "upper": lambda x, y: distance(x, y) - 1 - ROUNDING,
@@ -200,12 +210,10 @@ def with_ncdfuzz(bug, seconds, seed):
         options["alphabet_hex"] = "00-7f"
     if bug.distance:
         options["distance"] = f"{bug.adapter}:distance"
-    elif "decompressor" in inspect.signature(ncdfuzz.fuzz).parameters:
-        options["compressor"] = f"{bug.adapter}:compress"
-        options["decompressor"] = f"{bug.adapter}:decompress"
-    else:  # release 0.4.0 takes a decompressor only as part of a plugin
-        functions = {name: load(bug, name) for name in ("compress", "decompress")}
-        options["compressor"] = ncdfuzz.Compressor(name="codec", **functions)
+    else:
+        compress, decompress = load(bug)
+        codec = ncdfuzz.Compressor(name="codec", compress=compress, decompress=decompress)
+        options["compressor"] = codec
     try:
         ncdfuzz.fuzz(**options, time=seconds, seed=seed, jobs=1, cold=True, on_event=on_event)
     except ncdfuzz.TargetFault as fault:
