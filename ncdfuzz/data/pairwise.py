@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from itertools import combinations_with_replacement
 from pathlib import Path
@@ -143,7 +143,9 @@ class Matrix:
 
     def _mirror(self, open_matrix: Callable[[], Floats]) -> None:
         """Copy each measured cell across the diagonal. Reopening a file keeps memory use low."""
-        for rows, columns in tile_pairs(self.shape[0]) if self.symmetric else ():
+        if not self.symmetric:
+            return
+        for rows, columns in combinations_with_replacement(spans(self.shape[0]), 2):
             matrix = open_matrix()
             tile = np.maximum(matrix[rows, columns], matrix[columns, rows].T)  # unmeasured is −inf
             matrix[rows, columns], matrix[columns, rows] = tile, tile.T
@@ -151,11 +153,6 @@ class Matrix:
 
 def spans(length: int, step: int = _TILE) -> list[slice]:
     return [slice(start, start + step) for start in range(0, length, step)]
-
-
-def tile_pairs(length: int, step: int = _TILE) -> Iterator[tuple[slice, slice]]:
-    """The tiles of a square matrix that lie on or above its diagonal."""
-    return combinations_with_replacement(spans(length, step), 2)
 
 
 def _rows(context: Context, rows: range) -> Floats:

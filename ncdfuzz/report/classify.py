@@ -63,25 +63,19 @@ def _label_notes(train: Dataset, test: Dataset) -> Iterator[str]:
 
 
 def print_classification(console: "Console", document: Mapping[str, Any]) -> None:
-    metric = "{target}, policy {policy}" if document["target"] else "count distance"
-    sets = "{train:,} training and {test:,} test items; "
+    metric = "{target} under policy {policy}" if document["target"] else "the count distance"
+    sets = "{test:,} test item(s) by {train:,} training items"
     if document["leave_one_out"]:
-        sets = "{train:,} items, each classified by the others; "
+        sets = "each of {train:,} items by the others"
+    ties = " {tied_votes:,} tied vote(s) went to the nearest neighbour." * (document["k"] > 1)
     lines = [
-        sets + metric + "; k = {k}, {weights} weights",
-        "Accuracy {accuracy:.4f}"
-        + ". Tied votes, given to the nearest neighbour: {tied_votes:,}" * (document["k"] > 1),
+        f"Classified {sets}, using {metric}" + " (k = {k}, {weights} weights).",
+        "Accuracy {accuracy:.4f}." + ties,
     ]
     for line in *document["notes"], *(line.format_map(document) for line in lines), "":
         console.print(printable(line), soft_wrap=True)
-    scores = (
-        (
-            name,
-            *(number(score[key]) for key in ("precision", "recall", "f1")),
-            str(score["support"]),
-        )
-        for name, score in document["classes"].items()
-    )
+    classes, shares = document["classes"].items(), ("precision", "recall", "f1")
+    scores = ((name, *(number(s[key]) for key in shares), str(s["support"])) for name, s in classes)
     console.print(table(("class", "precision", "recall", "F1", "items"), scores))
     if len(rows := _effect_rows(document["effects"])) == 1:
         console.print(f"\nThe policies {rows[0][0]} all give these predictions.")

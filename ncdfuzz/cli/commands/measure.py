@@ -40,6 +40,7 @@ def command(
     """
     from ncdfuzz.registry.targets import all_policies
     from ncdfuzz.report.console import number
+    from ncdfuzz.workers.admission import declared_part
     from ncdfuzz.workers.conformance import samples_of
     from ncdfuzz.workers.job import Job
     from ncdfuzz.workers.pool import LocalPool
@@ -57,7 +58,7 @@ def command(
         about = {"target": label, "build": pool.build, "notes": notes}
         output.document({**about, "sizes": sizes, "values": values, "breaks": broken})
     else:
-        output.line(f"{label} ({pool.build})")
+        output.line(f"{label} ({declared_part(pool.build)})")
         if sizes:
             output.line("C(x) = {}, C(y) = {}, C(xy) = {}".format(*sizes))
         for name in readings:
