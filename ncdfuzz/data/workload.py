@@ -57,6 +57,12 @@ class Setup:
     def about(self) -> dict[str, object]:
         return {"target": self.label, "build": self.build, "policy": self.policy.name}
 
+    def conversion_notes(self) -> list[str]:
+        spec = self.target.spec
+        formula = "1 − " * spec.similarity + spec.symbol + f" / {spec.scale:g}" * (spec.scale != 1)
+        note = f"Each value {spec.symbol} of {spec.label} was converted to the distance {formula}."
+        return [note] if formula != "d" else []
+
     def warnings(self, dataset: Dataset) -> list[str]:
         """Notes about the items that are empty or whose distances mean nothing."""
         empty = [name for name, item in zip(dataset.names, dataset.items, strict=True) if not item]

@@ -39,7 +39,7 @@ def test_a_zero_denominator_is_a_violation(cli):
         ("zlib_ncd", "aaaa", "aaaa", -0.1, 1),
         ("arith_ncd", "aaab", "ab", -1, 1),
         ("arith_ncd", "a", "abb", 1.5, 1),
-        ("sqrt_ncd", "aa", "bbb", 1.0000000000000002, 0),
+        ("sqrt_ncd", "aa", "bbb", 1, 0),  # it returns 1.0000000000000002, which is rounding
     ],
 )
 def test_known_values_of_textdistance(cli, function, x, y, value, status):
@@ -105,3 +105,11 @@ def test_it_says_when_the_compressor_cannot_detect_a_copy(cli, tmp_path):
     document = cli(*command, "--plugin", "zstd-fixed", "--json", status=0).json
     assert document["notes"] == []
     assert document["values"]["constrained"] == ncd(data, data[1:]) < 0.01
+
+
+def test_a_similarity_is_shown_in_its_own_terms(cli, tmp_path):
+    (tmp_path / "mine.py").write_text("def f(x, y):\n    return 60 * len(x)\n")
+    flags = "--similarity", "mine.py:f", "--scale", 100
+    lines = cli("measure", "ab", "b", *flags, status=1).stdout.splitlines()
+    assert lines[1].split() == ["raw", "120.0000", "above", "100"]
+    assert cli("measure", "a", "b", *flags, "--json", status=0).json["values"]["raw"] == 60

@@ -239,3 +239,14 @@ def test_rows_of_numbers_count_as_their_bytes():
     rows = np.arange(60, dtype=np.int16).reshape(3, 20) % 7
     expected = [[ncdfuzz.ncd(x, y) for y in rows] for x in rows]
     assert ncdfuzz.pairwise(rows).tolist() == ncdfuzz.pairwise(list(rows)).tolist() == expected
+
+
+def test_a_similarity_becomes_a_distance_and_the_commands_say_so(cli, tmp_path):
+    (tmp_path / "mine.py").write_text("def f(x, y):\n    return 25 * len(set(x) & set(y))\n")
+    (tmp_path / "items.csv").write_text("label,text\na,abcd\na,abcx\nb,wxyz\nb,vwyz\n")
+    flags = "items.csv", "--similarity", "mine.py:f", "--scale", 100
+    written = cli("matrix", *flags, "--out", "m.npy", status=0).stdout
+    assert np.load(tmp_path / "m.npy")[1].tolist() == [0.25, 0, 0.75, 1]
+    scored = cli("classify", *flags, status=0).stdout
+    assert "Accuracy 1.0000" in scored
+    assert all("converted to the distance 1 − s / 100" in each for each in (written, scored))

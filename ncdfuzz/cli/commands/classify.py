@@ -65,6 +65,7 @@ def command(
         with measuring() as setup:
             found = neighbours_by_policy(setup, *question)
         about = setup.about | {"longer_first": setup.policy.longer_first}
+        known.notes += setup.conversion_notes()
         for dataset in datasets:
             dataset.notes += setup.warnings(dataset)
     evaluation = evaluate(*found, weights, known.labels, unknown.labels)

@@ -47,7 +47,7 @@ def command(
     with measuring() as setup:
         matrix = Matrix(setup, rows.items, columns.items if columns else None)
         write_matrix(matrix, out, rows.names, columns.names if columns else None, force=force)
-    notes = [
+    notes = setup.conversion_notes() + [
         f"{path}: {note}"
         for path, dataset in ((data, rows), (examples, columns))
         if dataset

@@ -53,7 +53,7 @@ def command(
         label, readings, notes = pool.call(_read, pair)
     sizes = readings["raw"].sizes
     broken = {name: each.breaks(policies[name]) for name, each in readings.items()}
-    values = {name: None if r.value is None else float(r.value) for name, r in readings.items()}
+    values = {name: each.shown for name, each in readings.items()}
     if output.as_json:
         about = {"target": label, "build": pool.build, "notes": notes}
         output.document({**about, "sizes": sizes, "values": values, "breaks": broken})
@@ -61,13 +61,11 @@ def command(
         output.line(f"{label} ({declared_part(pool.build)})")
         if sizes:
             output.line("C(x) = {}, C(y) = {}, C(xy) = {}".format(*sizes))
-        for name in readings:
-            each = policies[name]
-            problems = {
-                "lower": f"below {float(each.low):g}",
-                "upper": f"above {float(each.high):g}",
-            }
-            problem = problems.get(broken[name] or "", readings[name].problem)
+        for name, reading in readings.items():
+            bounds = policies[name].low, policies[name].high
+            low, high = sorted(map(reading.spec.shown if reading.spec else float, bounds))
+            problems = {"lower": f"below {low:g}", "upper": f"above {high:g}"}
+            problem = problems.get(broken[name] or "", reading.problem)
             output.line(f"{name:<12}{number(values[name]):>8}  {problem}".rstrip())
         for note in notes:
             output.line(note)
