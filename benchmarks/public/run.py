@@ -18,13 +18,13 @@ from tempfile import TemporaryDirectory
 from bugs import CACHE, HERE, prepare, read_bugs
 from cpu import cpu_seconds, family, spent
 
-BASELINES = ["blind", "atheris", "hypothesis"]
+BASELINES = ["blind", "hypothesis", "atheris"]
 HARD_S = 0.1
 RESOLUTION_S = 0.001
 POLL_S = 0.25
 
 
-def trial(contender, bug, seed, options):
+def trial(contender, bug, seed, limit, options):
     """Return the CPU seconds that were used, and the inputs if the bug was found."""
     python = options.python if contender == "ncdfuzz" else sys.executable
     entry = asdict(bug) | ({} if contender == "witness" else {"witness": ""})
@@ -42,7 +42,7 @@ def trial(contender, bug, seed, options):
         os.close(writer)
         try:
             with os.fdopen(reader, "rb", buffering=0) as channel:
-                result = follow(process, channel, options.seconds)
+                result = follow(process, channel, limit)
         finally:
             for pid in family(process.pid):
                 with suppress(ProcessLookupError):
@@ -77,21 +77,36 @@ def follow(process, channel, limit):
 def collect(bugs, options):
     """Run each trial that is not in its log. Baselines always have a log, ncdfuzz on request."""
     results = {}
-    for contender in options.contender:
-        path = options.log if contender == "ncdfuzz" else options.baselines
-        lines = path.read_text().splitlines() if path and path.exists() else []
-        logged = {tuple(entry["trial"]): entry for entry in map(json.loads, lines)}
-        for seed, bug in product(options.seeds, bugs):
-            key = bug.name, bug.fingerprint, contender, seed, options.seconds
-            if not (result := logged.get(key)):
-                result = {"trial": key, **trial(contender, bug, seed, options)}
-                if path:
-                    with path.open("a") as log:
-                        print(json.dumps(result), file=log)
-                print(".", end="", file=sys.stderr, flush=True)
+    for bug, seed in product(bugs, options.seeds):
+        best = options.seconds
+        for contender in options.contender:
+            limit = options.seconds
+            if options.quick and contender in BASELINES:
+                limit = best if best > HARD_S else 0
+            result = logged_trial(contender, bug, seed, limit, options)
             results.setdefault((bug.name, contender), []).append(result)
+            if contender in BASELINES:
+                best = min(best, seconds_to_find(result))
+        print(".", end="", file=sys.stderr, flush=True)
     print(file=sys.stderr)
     return results
+
+
+def logged_trial(contender, bug, seed, limit, options):
+    path = options.log if contender == "ncdfuzz" else options.baselines
+    key = [bug.name, bug.fingerprint, contender, seed, options.seconds]
+    lines = path.read_text().splitlines() if path and path.exists() else []
+    for entry in map(json.loads, lines):
+        is_complete = entry["inputs"] or entry["used"] >= limit or contender == "ncdfuzz"
+        if entry["trial"] == key and is_complete:
+            return entry
+    if not limit:
+        return {"used": 0, "inputs": None}
+    result = {"trial": key, **trial(contender, bug, seed, limit, options)}
+    if path:
+        with path.open("a") as log:
+            print(json.dumps(result), file=log)
+    return result
 
 
 def seconds_to_find(result):
@@ -114,7 +129,8 @@ def print_table(results, names, options):
     found = []
     for contender in contenders:
         by_seed = zip(*(results[name, contender] for name in names), strict=True)
-        found.append(", ".join(str(sum(bool(r["inputs"]) for r in each)) for each in by_seed))
+        counts = ", ".join(str(sum(bool(r["inputs"]) for r in each)) for each in by_seed)
+        found.append(f"at least {counts}" if options.quick and contender in BASELINES else counts)
     print(f"| found, of {len(names)} |", " | ".join(found), "|\n")
     for (name, contender), each in results.items():
         for error in {result["error"] for result in each if "error" in result}:
@@ -159,6 +175,7 @@ def parse_options():
         default=1,
         help="on a busy machine, give ncdfuzz this many times --seconds on the wall clock",
     )
+    add("--quick", action="store_true", help="stop each baseline once another has done better")
     add("--baselines", type=Path, default=CACHE / "baselines.jsonl", help="the baselines' log")
     add("--log", type=Path, help="keep ncdfuzz's trials here, and skip those that it has")
     add("--witnesses", action="store_true", help="only confirm each bug's witness")
@@ -174,7 +191,9 @@ def main():
     for bug in bugs:
         prepare(bug)
     if options.witnesses:
-        failed = [bug.name for bug in bugs if not trial("witness", bug, 1, options)["inputs"]]
+        failed = [
+            bug.name for bug in bugs if not trial("witness", bug, 1, math.inf, options)["inputs"]
+        ]
         print(f"{len(bugs) - len(failed)} of {len(bugs)} witnesses break their check.")
         sys.exit(f"These do not: {', '.join(failed)}" if failed else 0)
     results, names = collect(bugs, options), [bug.name for bug in bugs]

@@ -5,6 +5,7 @@ It writes two lines of JSON to the descriptor: the CPU clocks when the search st
 clocks and the inputs when it ends. `run.py` stops a search that uses up its CPU time.
 """
 
+import gc
 import json
 import math
 import os
@@ -13,6 +14,7 @@ from importlib import import_module
 from itertools import count
 from pathlib import Path
 from random import Random
+from types import FunctionType
 
 from bugs import PRINTABLE, Bug
 from cpu import cpu_seconds, family
@@ -155,15 +157,28 @@ def plain_hypothesis(bug, seconds, seed):
         hypothesis.seed(seed * 10**6 + round_number)(search)()
 
 
+def library_functions(bug):
+    """Every function in the library's files that a sample call enters.
+
+    Instrumenting all that a large library imports would take longer than the trial itself.
+    """
+    judge, files = make_judge(bug), set()
+    sys.setprofile(lambda frame, event, argument: files.add(frame.f_code.co_filename))
+    judge([b"a sample text", b"another sample"][: arity(bug)])
+    sys.setprofile(None)
+    files = {file for file in files if Path(file).is_relative_to(bug.adapter.parent)}
+    functions = (each for each in gc.get_objects() if isinstance(each, FunctionType))
+    return [function for function in functions if function.__code__.co_filename in files]
+
+
 def plain_atheris(bug, seconds, seed):
     import atheris
 
     atheris.enabled_hooks.add("RegEx")
     atheris.enabled_hooks.add("str")
-    # NumPy is imported first, because instrumenting it would slow every call and show no bug.
-    import_module("numpy")
-    with atheris.instrument_imports():
-        measure = referee(bug)
+    measure = referee(bug)
+    for function in library_functions(bug):
+        atheris.instrument_func(function)
 
     def take(provider, length):
         if bug.takes == "text":
