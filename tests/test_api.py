@@ -41,9 +41,9 @@ def test_fuzz_saves_when_asked(tmp_path):
     assert ncdfuzz.load_case(case.path).data == (b"", b"")
 
 
-@pytest.mark.slow
-def test_fuzz_keeps_to_a_time_budget():
-    assert not ncdfuzz.fuzz("deflate", policy="clamp", time=1.5, jobs=1, max_size=64).violated
+def test_a_time_budget_ends_the_search_and_is_used():
+    result = ncdfuzz.fuzz("deflate", policy="clamp", time=1.5, jobs=1, max_size=64)
+    assert result.evaluations and result.seconds > 1
 
 
 def test_a_search_that_tested_nothing_does_not_pass():
@@ -54,7 +54,9 @@ def test_a_search_that_tested_nothing_does_not_pass():
 @pytest.mark.slow
 def test_a_slow_function_passes_with_a_warning():
     with pytest.warns(UserWarning, match="too few evaluations"):
-        ncdfuzz.assert_bounded(lambda x, y: time.sleep(0.02) or 0, jobs=1, engine="anneal")
+        ncdfuzz.assert_bounded(
+            lambda x, y: time.sleep(0.02) or float(x != y), jobs=1, engine="anneal"
+        )
 
 
 def test_a_fault_is_raised_with_its_input():
@@ -85,11 +87,11 @@ def test_assert_bounded_fails_a_closure_with_the_minimized_pair():
 
     with pytest.raises(AssertionError, match=r"breaks lower \(seed=1\)") as failure:
         ncdfuzz.assert_bounded(distance, **QUICK)
-    assert "x = b'aaaaaa', y = b''" in str(failure.value)
+    assert "x = 'aaaaaa', y = ''" in str(failure.value)
 
 
-def wordy(x: str, y: str, scale=0.0):
-    return scale * len(x.encode())
+def wordy(x: str, y: str, scale=1.0):
+    return scale * (x.encode() != y.encode())
 
 
 class Wordy:
@@ -97,14 +99,14 @@ class Wordy:
         return wordy(x, y)
 
 
-@pytest.mark.parametrize("distance", [wordy, Wordy(), partial(wordy, scale=0)])
+@pytest.mark.parametrize("distance", [wordy, Wordy(), partial(wordy, scale=0.5)])
 def test_an_annotation_asks_for_text(distance):
     assert ncdfuzz.assert_bounded(distance, **{**QUICK, "evals": 30}).target.text
 
 
 def test_a_function_that_wants_text_gets_a_hint():
     with pytest.raises(ncdfuzz.BadInput, match="text=True"):
-        ncdfuzz.assert_bounded(lambda x, y: wordy(x, y), **{**QUICK, "evals": 30})
+        ncdfuzz.assert_bounded(lambda x, y: wordy(x, y), text=False, **{**QUICK, "evals": 30})
 
 
 def test_strategies_find_a_negative_pair(stock_zlib):

@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import partial
 from time import monotonic
 
-from ncdfuzz.campaign.evidence import Gap, evaluations_of, find_gap
+from ncdfuzz.campaign.evidence import FEW_EVALUATIONS, Gap, evaluations_of, find_gap
 from ncdfuzz.campaign.findings import Findings
 from ncdfuzz.campaign.minimize import shrink_steps
 from ncdfuzz.campaign.options import for_text
@@ -130,6 +130,8 @@ class Campaign:
         seconds = max(budget - self._spent, min(budget / 10, 1)) * share
         reserve = min(max(seconds * _SHRINK_SHARE, _LEAST_SHRINK_S), _MOST_SHRINK_S, seconds / 2)
         left = self._evaluations_left()
+        if left == 0:  # a timeout came at the very end, and the new limit still needs a test
+            left = FEW_EVALUATIONS
         with self._counting_time():
             try:
                 self._search(
@@ -137,7 +139,8 @@ class Campaign:
                 )
                 typical = self._compare_typical(pool, target)
             except NcdfuzzError:
-                self._shrink(pool, target, monotonic() + 2 * _LEAST_SHRINK_S)
+                with suppress(NcdfuzzError):  # the first error is the one to report
+                    self._shrink(pool, target, monotonic() + 2 * _LEAST_SHRINK_S)
                 raise
             end = max(began + seconds, monotonic() + min(reserve, _LEAST_SHRINK_S))
             self._shrink(pool, target, monotonic() + 2 * _LEAST_SHRINK_S if self._stops() else end)
@@ -214,9 +217,8 @@ class Campaign:
             smaller.update(
                 shrink_steps(pool, tasks, deadline, evaluations, lambda: self._stops() > stops)
             )
-        except NcdfuzzError as error:
-            self._error = self._error or error
-        self._findings.settle(smaller.values())
+        finally:
+            self._findings.settle(smaller.values())
 
     def _after_timeout(self, job: Job, timeout: Timeout, *, may_restart: bool) -> Settings | None:
         """Report the timeout as slowness or as an error. Gives the settings to go on with."""
@@ -292,7 +294,9 @@ class Campaign:
     def _result(self) -> Result:
         statuses, spec, compressor = self._statuses(), self.target.spec, self.target.compressor
         # Every kind of character changes a compressed size a little, which is no separate bug.
-        checks = self._findings.results(different=not acts_like_ncd(self._typical, self.policy))
+        different = not acts_like_ncd(self._typical, self.policy)
+        judged = {name for status in statuses for name in status.judged}
+        checks = self._findings.results(judged, different=different)
         found = [case for check in checks.values() for case in check.cases.values()]
         if stored := self._stored():
             assert self.settings.domain.stored is not None

@@ -63,7 +63,7 @@ def find_gap(
     values = {value for status in statuses for value in status.values}
     typical_values = {case.value for case in typical if case.value is not None}
     shown = typical_values.union(map(target.spec.shown, values))
-    if target.distance and len(shown) == 1:
+    if target.distance and len(shown) == 1 and not violated:
         kind, other = ("text", "--no-text") if target.spec.text else ("bytes", "--text")
         return Gap(
             f"Called with {kind}, it returned {shown.pop():g} for every input. Check that it does "

@@ -1,7 +1,7 @@
 """The violations that the workers of one campaign have reported."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 
 from ncdfuzz.campaign.checkpoint import is_filed
@@ -72,13 +72,14 @@ class Findings:
             cases.sort(key=lambda case: (not is_filed(case), _simplicity(case)))
             self.records[check] = Records.of(cases)
 
-    def results(self, *, different: bool) -> dict[str, CheckResult]:
+    def results(self, judged: Collection[str], *, different: bool) -> dict[str, CheckResult]:
         """With `different`, they include the findings that need other kinds of characters."""
         return {
             check.name: CheckResult(
                 statement=check.statement,
                 similarity_statement=check.similarity_statement,
                 threshold=check.threshold,
+                tested=check.name in judged or records.worst is not None,
                 smallest=records.smallest,
                 worst=records.worst,
                 worst_small=records.worst_small,

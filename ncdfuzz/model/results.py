@@ -20,6 +20,8 @@ class CheckResult(BestCases):
     statement: str = ""
     similarity_statement: str = ""
     threshold: float | None = None
+    tested: bool = True
+    """False if no evaluation gave the check a number to judge."""
     other_errors: tuple[Case, ...] = ()
     """The smallest case of each further exception, told apart by its type and its line."""
     other_findings: tuple[Case, ...] = ()

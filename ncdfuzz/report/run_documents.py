@@ -35,6 +35,7 @@ def result_document(result: Result) -> dict[str, Any]:
         "checks": {
             name: {
                 "violated": check.violated,
+                "tested": check.tested,
                 "first_found_s": check.first_found_s,
                 "had_case": check.had_case,
                 "smallest": case_document(check.smallest),
@@ -80,8 +81,8 @@ def junit_tests(result: Result, failing: Collection[str], *, private: bool) -> I
             yield JunitTest(
                 suite, name, "failed" if name in failing else "passed", message, seconds
             )
-        elif result.error or result.interrupted:
-            yield JunitTest(suite, name, "skipped", "the search ended early", seconds)
+        elif result.error or result.interrupted or not check.tested:
+            yield JunitTest(suite, name, "skipped", "the search was not conclusive", seconds)
         else:
             yield JunitTest(suite, name, "passed", f"Not found. {searched(result)}", seconds)
     if result.error:

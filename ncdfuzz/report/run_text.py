@@ -180,7 +180,7 @@ def _verdict(name: str, check: CheckResult, result: Result) -> str:
         counts = result.stored
         items = f" for {counts.broken[name]:,} of {counts.items:,} stored items" if counts else ""
         return f"VIOLATED{items}, first after {check.first_found_s or 0:.3f} s"
-    if isinstance(result.error, Inconclusive):
+    if isinstance(result.error, Inconclusive) or not (check.tested or result.error):
         return "not tested"
     ended_early = result.error or result.interrupted or not result.evaluations
     return "not found, but the search was cut short" if ended_early else "no violation found"

@@ -12,7 +12,8 @@ def run(cli):
     """A short search that goes the same way on a busy machine."""
 
     def search(*flags, evals=500, seed=1, **options):
-        budget = ["--evals", evals, "--seed", seed, "--jobs", 1, "--max-size", 256]
+        defaults = {"--evals": evals, "--seed": seed, "--jobs": 1, "--max-size": 256}
+        budget = [word for pair in defaults.items() if pair[0] not in flags for word in pair]
         return cli("run", *budget, *flags, **options)
 
     return search

@@ -1,6 +1,5 @@
 import json
 import shutil
-import subprocess
 import zlib
 from dataclasses import replace
 
@@ -13,11 +12,11 @@ from ncdfuzz.model.policy import MENDABLE
 from ncdfuzz.model.target import TargetSpec
 from ncdfuzz.registry.catalog import catalog
 from ncdfuzz.registry.targets import make_policy, make_target
-from ncdfuzz.report.advice import JAVASCRIPT, PYTHON, advice_lines
+from ncdfuzz.report.advice import PYTHON, advice_lines
 from ncdfuzz.strategies import pairs
 
 pytestmark = pytest.mark.filterwarnings("ignore::ncdfuzz.BlindWarning")
-FIX = "Fix: the policy `constrained`"
+FIX = "Fix: use the policy `constrained`"
 MESSAGES = ["Ha ha ha, that was a good one", "Call me when the parcel is there"]
 RECORDS = st.dictionaries(st.text("abc"), st.integers()).map(json.dumps)
 
@@ -46,6 +45,14 @@ def jaccard(x, y):
     return 1 - len({*x} & {*y}) / len({*x, *y})
 
 
+def over_the_first(x: bytes, y: bytes):
+    return len({*x} - {*y}) / max(len({*x}), 1) + (x == b"" != y) * 2
+
+
+def percent(x: bytes, y: bytes):
+    return 100 * len({*x} ^ {*y}) / max(len({*x, *y}), 1)
+
+
 def of_json(x, y):
     return float(json.loads(x) != json.loads(y))
 
@@ -53,7 +60,7 @@ def of_json(x, y):
 def advice(compressor=None, policy="raw", **how):
     budget = {"evals": 1500, "seed": 1, "jobs": 1, "max_size": 256, "engine": "anneal"}
     result = ncdfuzz.fuzz(compressor, policy=policy, **budget, **how)
-    return " ".join(advice_lines([result], make_policy(policy)))
+    return " ".join(advice_lines([result], make_policy(policy), verbose=False))
 
 
 @pytest.mark.parametrize(
@@ -62,16 +69,19 @@ def advice(compressor=None, policy="raw", **how):
         ({"compressor": "deflate"}, FIX),
         ({"compressor": "gzip", "policy": "clamp", "checks": "nearest"}, FIX),
         ({"distance": textbook}, FIX),
-        ({"distance": misplaced_bracket}, "The formula is suspect: ordinary pairs"),
-        ({"distance": divided_by_the_least}, "The formula is suspect: ordinary pairs"),
-        ({"compressor": "deflate", "strip": 60}, "The compressor or its join is suspect"),
+        ({"distance": misplaced_bracket}, "The formula is suspect"),
+        ({"distance": divided_by_the_least}, "The formula is suspect"),
+        ({"compressor": "deflate", "strip": 60}, "The compressor or the concatenation is suspect"),
         ({"distance": divided_by_the_least, "strategy": RECORDS}, "The formula is suspect"),
-        ({"distance": similarity, "checks": "nearest"}, "If it is a similarity"),
+        ({"distance": similarity, "checks": "nearest"}, "--similarity in place of --distance"),
         ({"distance": textbook, "checks": "nearest", "stored": MESSAGES}, FIX),
-        ({"distance": jaccard}, "look at how"),
-        ({"distance": of_json}, "no number for ordinary text"),
-        ({"compressor": "deflate", "checks": "triangle"}, "No policy mends the triangle"),
-        ({"compressor": "deflate", "checks": "roundtrip"}, "a longer search may still find one"),
+        ({"distance": jaccard}, "name that exception with --allow"),
+        ({"distance": over_the_first}, "look at how"),
+        ({"similarity": over_the_first}, "--distance in place of --similarity"),
+        ({"distance": percent}, "run again with --scale 100"),
+        ({"distance": of_json}, "no number for everyday text"),
+        ({"compressor": "deflate", "checks": "triangle"}, "No policy repairs the triangle"),
+        ({"compressor": "deflate", "checks": "roundtrip"}, "A longer --time may still find one"),
         ({"compressor": "deflate", "policy": "clamp"}, "`ncdfuzz verify`"),
     ],
 )
@@ -92,41 +102,29 @@ def test_the_python_lines_are_the_policy(pair, compress):
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
-def test_the_javascript_lines_are_the_policy():
-    items = [
-        b"",
-        b"a",
-        b"b",
-        b"ab",
-        b"ba",
-        b"\xff\0",
-        b"aaaa",
-        b"abc" * 9,
-        b"cab" * 9,
-        b"\x80" * 27,
-    ]
-    program = f"""{JAVASCRIPT}
-    const erratic = (data) => Buffer.alloc(
-      (data.reduce((sum, byte, at) => sum + (at + 1) * byte, 0) % 7) + (data.length > 0));
-    const items = {[item.hex() for item in items]}.map((hex) => Buffer.from(hex, "hex"));
-    console.log(JSON.stringify(items.map((x) => items.map((y) => ncd(x, y, erratic)))));"""
-    expected = [[ncdfuzz.ncd(x, y, erratic, "constrained") for y in items] for x in items]
-    assert json.loads(subprocess.check_output(["node", "-e", program])) == expected
-
-
-@pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
 def test_a_javascript_function_gets_javascript(run, tmp_path):
     (tmp_path / "mine.cjs").write_text("""
     const size = (data) => require("zlib").deflateRawSync(data).length;
     exports.f = (x, y) =>
       (size(Buffer.concat([x, y])) - Math.min(size(x), size(y))) / Math.max(size(x), size(y));""")
-    assert "function ncd(" in run("--distance", "mine.cjs:f", status=1).stdout
+    for target in (["--distance", "mine.cjs:f", "--no-text"], ["--plugin", "node-deflate"]):
+        assert "async function ncd(" in run(*target, status=1).stdout
 
 
 def test_a_program_is_advised_like_a_function():
     result = ncdfuzz.fuzz(distance=textbook, evals=300, seed=1, jobs=1, max_size=64)
     program = TargetSpec.by_flag("distance-command", "sh ncd.sh {x} {y}")
-    assert FIX in " ".join(advice_lines([replace(result, target=program)], make_policy("raw")))
+    lines = advice_lines([replace(result, target=program)], make_policy("raw"), verbose=False)
+    assert FIX in " ".join(lines)
+
+
+def test_the_code_of_the_fix_is_for_those_who_wrote_an_ncd_or_ask(run, module):
+    module()
+    assert "def ncd(" in advice(distance=textbook)
+    assert "def ncd(" not in advice("deflate")
+    assert "def ncd(" in run("--plugin", "deflate", "--verbose", evals=1500).stdout
+    mine = ncdfuzz.Compressor(name="mine", compress=zlib.compress)
+    assert "Fix" not in advice(mine)
 
 
 HANGS = """

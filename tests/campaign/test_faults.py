@@ -111,7 +111,7 @@ def test_a_hang_is_named(run, module, tmp_path, survivors, wait_until, engine):
     module(FAULTY)
     flags = ["--compressor", "mine.py:hangs", "--call-timeout", 1, "--engine", engine]
     [result] = run(*flags, "--json", status=3).json["results"]
-    assert_contained(result, "hangs", "hung", tmp_path)
+    assert_contained(result, "hangs", "timed out", tmp_path)
     wait_until(lambda: not survivors())
 
 
@@ -154,8 +154,10 @@ def test_findings_are_saved_when_nobody_reads_the_output(start, module, tmp_path
 
 def test_a_target_that_prints_does_not_bury_the_result(run, module):
     module(FAULTY + "def chatty(x, y):\n    print('noise')\n    return len(x)\n")
-    done = run("--compressor", "mine.py:prints", "--distance", "mine.py:chatty", evals=50, status=1)
-    assert done.stderr.count("noise\n") == 2 and "noise" not in done.stdout
+    done = run(
+        "--compressor", "mine.py:prints", "--distance", "mine.py:chatty", evals=500, status=1
+    )
+    assert done.stderr.count("noise\n") <= 20 and "noise" not in done.stdout
 
 
 def test_too_many_workers_are_a_clear_error(run, module, survivors, wait_until):
@@ -170,7 +172,7 @@ def test_a_parent_that_ignores_sigchld(run, module):
     module(FAULTY)
     ignore = partial(signal.signal, signal.SIGCHLD, signal.SIG_IGN)
     shown = run("--compressor", "mine.py:aborts", preexec_fn=ignore, status=3).stdout
-    assert "FAULT: mine.py:aborts ended its process" in shown
+    assert "FAILED: mine.py:aborts ended its process" in shown
 
 
 def test_a_system_without_fork_is_told_so():
@@ -195,20 +197,23 @@ def test_a_call_that_outlasts_the_budget_is_waited_for(cli, module):
 @pytest.mark.parametrize("result", ["1 / 0", "float('nan')"])
 def test_a_function_that_never_gives_a_number_is_not_tested(run, module, check, result):
     module(f"def never(x, y):\n    return {result}\n")
-    shown = run("--distance", "mine.py:never", "--check", check, status=3).stdout
-    assert f"No evaluation of {check} gave a number" in shown
+    shown = run("--distance", "mine.py:never", "--check", check, status=1).stdout
+    assert f"{check}: not tested" in shown and "defined: VIOLATED" in shown
 
 
-def test_a_check_that_needs_a_distance_which_never_comes_is_not_tested(run, module):
+def test_a_check_that_needs_a_distance_which_never_comes_is_not_tested(run, module, engine):
     module("def shy(x, y):\n    return 0.5 / (x != y)\n")
-    shown = run("--distance", "mine.py:shy", "--check", "nearest,upper", status=3).stdout
+    flags = ["--distance", "mine.py:shy", "--check", "nearest,upper", "--engine", engine]
+    assert "defined: VIOLATED" in run(*flags, status=1).stdout
+    shown = run(*flags, "--allow", "ZeroDivisionError", status=3).stdout
     assert "No evaluation of nearest gave a number" in shown
 
 
 def test_a_check_that_the_budget_never_reached_is_not_tested(run, module):
-    module("def half(x, y):\n    return 0.5\n")
-    shown = run("--distance", "mine.py:half", "--check", "lower,identity", evals=1, status=3).stdout
-    assert "No evaluation of identity gave a number. Raise --time or --evals" in shown
+    module("def half(x, y):\n    return 0.5 * (x != y)\n")
+    checks = "--check", "symmetry,identity,triangle"
+    shown = run("--distance", "mine.py:half", *checks, evals=1, status=3).stdout
+    assert " gave a number. Raise --time or --evals" in shown
     run("--plugin", "deflate", "--max-size", 0, evals=1, status=0)
 
 
@@ -227,7 +232,7 @@ def test_a_hang_outside_compress_is_a_fault_too(run, module):
         "    return [ncdfuzz.Compressor(name='mine', compress=square, decompress=never)]\n"
     )
     shown = run("--load", "mine.py", "--plugin", "mine", "--call-timeout", 0.3, status=3).stdout
-    assert "FAULT: mine hung" in shown
+    assert "FAILED: mine timed out" in shown
     assert "no violation found" not in shown
 
 

@@ -70,7 +70,7 @@ def test_brotli_goes_negative():
 def test_clamp_holds(run, tmp_path):
     shown = run("--plugin", "deflate", "--policy", "clamp", evals=5000, status=0).stdout
     assert shown.count("no violation found") == 3
-    assert "Not found is not none" in shown
+    assert "does not prove that there is no violation" in shown
     assert list(tmp_path.iterdir()) == []
 
 

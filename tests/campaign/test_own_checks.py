@@ -74,7 +74,7 @@ def test_a_plugins_check_is_found_shrunk_saved_and_fails_until_it_holds(cli, tmp
 @pytest.mark.parametrize(
     ("check", "message"),
     [
-        ("hangs", "A check hung"),
+        ("hangs", "A check timed out"),
         ("crashes", "A check crashed"),
         ("raises", "raised ZeroDivisionError"),
         ("forgets", "returned None"),

@@ -28,24 +28,26 @@ def suggested(shown, label):
 
 def test_a_seed_repeats_a_run_exactly(cli, tmp_path):
     flags = ["--plugin", "deflate", "--evals", 3000, "--jobs", 1, "--max-size", 256, "--verbose"]
-    shown = cli("run", *flags, status=1).stdout
+    shown = cli("run", *flags, "--corpus", "corpus", status=1).stdout
     hashing = {**os.environ, "PYTHONHASHSEED": "5"}
-    again = cli(*suggested(shown, "Repeat (exactly)"), "--corpus", "second", env=hashing).stdout
+    *words, folder = suggested(shown, "To repeat this run exactly")
+    assert folder == "$(mktemp -d)" and words.count("--corpus") == 1
+    again = cli(*words, "second", env=hashing).stdout
     assert files(tmp_path / "corpus") == files(tmp_path / "second") != {}
     [engines] = [line for line in shown.splitlines() if line.startswith("Evaluations by engine")]
     assert engines in again
-    assert "Repeat (not exactly)" in cli("run", *flags, "--evals", 50).stdout
+    assert "To repeat this run roughly" in cli("run", *flags[:2], "--evals", 50).stdout
 
 
 def test_the_result_fits_a_screen(run):
     lines = run("--plugin", "deflate", "--max-size", 1024, evals=5000).stdout.splitlines()
     assert len(lines) <= 30
     assert max(map(len, lines[:-1])) <= 100
-    assert "Fix: the policy `constrained`" in "\n".join(lines)
+    assert "Fix: use the policy `constrained`" in "\n".join(lines)
 
 
 def test_the_suggested_explain_command_works(run, cli):
-    cli(*suggested(run(*SQUARE).stdout, "Why"), status=1)
+    cli(*suggested(run(*SQUARE).stdout, "To see why"), status=1)
 
 
 def test_only_records_are_added(run, tmp_path):
@@ -77,6 +79,10 @@ def test_only_records_are_added(run, tmp_path):
         ("--distance mine.py:tiny --check idempotency", "hides"),
         ("--corpus mine.py", "Cannot write to"),
         ("--junit mine.py/report.xml", "Cannot write to"),
+        ("--policy clamp --policy raw", "--policy was given 2 times"),
+        ("--check threshold", "--threshold 0.8"),
+        ("--decompressor zlib:decompress", "one --decompressor for each --compressor"),
+        ("--allow 'Value Error'", "Name an exception class"),
         ("--time nan", "The time is"),
         ("--max-size 17MiB", "16MiB"),
         ("--seeds lines.txt --max-size 2", "No seed is 0 to 2 bytes"),
@@ -84,7 +90,7 @@ def test_only_records_are_added(run, tmp_path):
 )
 def test_a_wrong_call_is_refused_before_any_search(run, tmp_path, flags, message):
     (tmp_path / "lines.txt").write_text("one\ntwo\n")
-    done = run("--plugin", "gzip", *flags.split(), "--json", status=2)
+    done = run("--plugin", "gzip", *shlex.split(flags), "--json", status=2)
     assert message in done.json["error"]
     assert "searching" not in done.stderr
     assert not (tmp_path / "corpus").exists()
@@ -106,7 +112,7 @@ def test_configuration_and_junit(cli, tmp_path):
     shown = cli("run", cwd=below, status=1).stdout
     assert "60 evaluations" in shown
     assert files(tmp_path / "cases")
-    cli(*suggested(shown, "Why"), cwd=below, status=1)
+    cli(*suggested(shown, "To see why"), cwd=below, status=1)
     cli("replay", status=1)  # which must leave the report of the search alone
     tests = ElementTree.parse(tmp_path / "report.xml").iter("testcase")
     failed = {test.get("name"): test.find("failure") is not None for test in tests}
@@ -119,7 +125,7 @@ def test_several_targets_end_with_a_table(run, module, tmp_path):
     module(TINY + "def wrong(x, y):\n    return None\n")
     targets = ["--distance", "mine.py:wrong", "--distance", "mine.py:tiny"]
     shown = run(*targets, "--junit", "report.xml", evals=50, status=3).stdout
-    _, heading, wrong, tiny, *_ = shown.partition("Worst value")[2].splitlines()
+    _, heading, wrong, tiny, *_ = shown.partition("The worst value")[2].splitlines()
     assert heading.split()[:4] == ["target", "lower", "upper", "defined"]
     assert wrong.split()[-1] == "FAILED"
     assert "2.0000 (1)" in tiny
@@ -142,14 +148,15 @@ def test_a_large_least_size_raises_the_default_limit(cli):
 
 @pytest.mark.parametrize(
     ("method", "wrong", "right"),
-    [("encode", "--check=symmetry", "--text"), ("hex", "--text", "--no-text")],
+    [("encode", "--no-text", "--text"), ("hex", "--text", "--no-text")],
 )
 def test_the_wrong_type_of_input_is_no_finding(run, module, tmp_path, method, wrong, right):
-    module(f"def picky(x, y):\n    return len(x.{method}()) * 0.0\n")
+    module(f"def picky(x, y):\n    return float(x.{method}() != y.{method}())\n")
     shown = run("--distance", "mine.py:picky", wrong, evals=20, status=2).stdout
     assert right in shown and "found" not in shown
     assert not (tmp_path / "corpus").exists()
-    assert "too few" in run("--distance", "mine.py:picky", wrong, right, evals=20, status=0).stdout
+    for flags in ([right], []):
+        assert "too few" in run("--distance", "mine.py:picky", *flags, evals=20, status=0).stdout
 
 
 def test_a_type_error_of_the_function_itself_is_a_finding(run, module):

@@ -37,7 +37,12 @@ def distance(x, y):
 
 def test_a_printable_text_is_nearer_than_a_copy_and_nothing_is_saved(run, tmp_path):
     [result] = run(*NEAREST, "--json").json["results"]
+    findings = result["stored"].pop("findings")
     assert result["stored"] == {"items": 5, "tried": 5, "broken": {"nearest": 5}}
+    assert [each["item"]["text"] for each in findings] == list(dict.fromkeys(MESSAGES))
+    for each in findings:
+        item, other = each["item"]["text"], each["other"]["text"]
+        assert each["check"] == "nearest" and distance(item, other) < distance(item, item)
     worst = result["checks"]["nearest"]["worst"]
     item, text = worst["x"]["text"], worst["y"]["text"]
     assert item in MESSAGES and text.isprintable() and worst["path"] is None
@@ -60,9 +65,8 @@ def test_saved_cases_replay_shrink_and_export(run, cli, tmp_path):
 
 
 def test_the_constrained_policy_holds_for_all(run):
-    [result] = run(*NEAREST, "--policy", "constrained", "--json", evals=1000, status=0).json[
-        "results"
-    ]
+    flags = [word.replace("clamp", "constrained") for word in NEAREST]
+    [result] = run(*flags, "--json", evals=1000, status=0).json["results"]
     assert result["stored"]["broken"] == {"nearest": 0}
 
 
@@ -81,7 +85,7 @@ def test_an_item_is_unchanged_on_either_side_and_the_other_is_in_the_domain(jobs
     items = ["item", "item that is longer than the largest size", "item 3"]
     options = {"alphabet": "pq", "max_size": 8, "evals": 3000, "seed": 1, "jobs": jobs}
     result = ncdfuzz.fuzz(distance=second_is_long, stored=items, **options)
-    assert result.stored == (3, 3, {"lower": 0, "upper": 1, "defined": 0})
+    assert result.stored[:3] == (3, 3, {"lower": 0, "upper": 1, "defined": 0})
     assert result.checks["upper"].smallest.data == (b"q", items[1].encode())
 
 
@@ -112,12 +116,29 @@ def ascii_only(x: str, y: str):
 
 @pytest.mark.parametrize("check", ["lower", "nearest", "triangle"])
 @pytest.mark.parametrize(
-    ("items", "message"), [(["да"], "No evaluation of"), (["да", "yes"], "Only 1 of the 2")]
+    ("items", "message"), [(["да"], "Of .* were rejected"), (["да", "yes"], "Only 1 of the 2")]
 )
 def test_an_item_that_never_gets_a_number_is_no_pass(check, items, message):
     options = {"checks": check, "stored": items, "evals": 200, "seed": 1, "jobs": 1}
     with pytest.raises(ncdfuzz.TargetFault, match=f"not tested. {message}"):
-        ncdfuzz.fuzz(distance=ascii_only, engine="anneal", **options)
+        ncdfuzz.fuzz(distance=ascii_only, allow=UnicodeError, engine="anneal", **options)
+
+
+def test_several_files_are_all_used(run, tmp_path):
+    (tmp_path / "more.txt").write_text("Where is my parcel\n")
+    [result] = run(*NEAREST, "--stored", "more.txt", "--json", evals=1500).json["results"]
+    assert result["stored"]["items"] == len(MESSAGES) + 1
+
+
+def test_each_item_is_shown_where_it_differs(cli, tmp_path):
+    items = [f"{'words that fill more than a line ' * 4}{end}" for end in ("one", "two")]
+    (tmp_path / "items.txt").write_text("\n".join(items))
+    (tmp_path / "mine.py").write_text("def ends(x: str, y: str): return float(x[-3:] == y[-3:])")
+    flags = ["--stored", "items.txt", "--edits", 1, "--threshold", 0.5, "--evals", 4000]
+    shown = cli("run", "--similarity", "mine.py:ends", *flags, "--seed", 1, status=1).stdout
+    assert "threshold: VIOLATED for 2 of 2 stored items" in shown and "s(x, y) >= 0.5" in shown
+    listed = shown.partition("for each stored item:")[2]
+    assert "line one'" in listed and "line two'" in listed and listed.count("after 1 edit") == 2
 
 
 def test_a_report_for_ci_holds_no_item_unless_asked(run, tmp_path):

@@ -82,7 +82,7 @@ def test_an_undefined_distance_breaks_only_defined():
         (
             "triangle",
             sized(x=10, y=10, z=10, xy=16, xz=11, zy=12),
-            "d(x, y) = 0.6000, d(x, z) + d(z, y) = 0.1000 + 0.2000",
+            "d(x, y) = 0.6000, d(x, z) = 0.1000, d(z, y) = 0.2000",
         ),
         ("idempotency", sized(x=10, xx=13), "C(xx) = 13, C(x) = 10"),
         ("idempotency", sized(x=10, xx=7), "C(xx) = 7, C(x) = 10"),
@@ -154,7 +154,7 @@ def test_a_check_is_refused_for_a_target_that_lacks_what_it_needs():
         with pytest.raises(BadInput, match="hides"):
             judge(spaced(), name)
     for target in (spaced(), sized()):
-        with pytest.raises(BadInput, match="needs `decompress`"):
+        with pytest.raises(BadInput, match="--decompressor"):
             judge(target, "roundtrip")
 
 

@@ -98,18 +98,26 @@ def test_a_fault_in_a_shortcut_is_traced_to_its_input():
 
 
 def test_a_reading_is_exact_or_says_why_it_is_undefined():
-    assert meter_with().read(b"aaa", b"a") == (1, (3, 1, 4), "")
-    assert meter_with().read(b"", b"") == (None, (0, 0, 0), "division by zero")
+    assert meter_with().read(b"aaa", b"a")[:3] == (1, (3, 1, 4), "")
+    assert meter_with().read(b"", b"")[:3] == (None, (0, 0, 0), "division by zero")
 
 
-@pytest.mark.parametrize("result", [0.25, Fraction(1, 4), Decimal("0.25"), np.float32(0.2500001)])
+@pytest.mark.parametrize("result", [0.25, Fraction(1, 4), Decimal("0.25"), np.float32(0.25)])
 def test_a_distance_may_be_any_real_number(result):
-    assert reading_of(lambda x, y: result) == (Fraction(1, 4), None, "")
+    assert reading_of(lambda x, y: result)[:3] == (Fraction(1, 4), None, "")
 
 
-def test_only_single_precision_is_rounded():
-    assert float(reading_of(lambda x, y: np.float64(1e-8)).value) == 1e-8
-    assert float(reading_of(lambda x, y: np.float32(1e-6)).value) == 1e-6
+@pytest.mark.parametrize("convert", [float, np.float32])
+def test_single_precision_may_round_past_a_bound_whatever_its_type(convert):
+    step = np.finfo(np.float32).eps
+    assert reading_of(lambda x, y: convert(-step)).value == 0
+    assert reading_of(lambda x, y: convert(1 + step)).value == 1
+    assert reading_of(lambda x, y: convert(step)).value == float(step)
+    assert reading_of(lambda x, y: convert(np.float32(-0.001))).breaks(RAW) == "lower"
+
+
+def test_double_precision_may_not():
+    assert reading_of(lambda x, y: -1e-7).breaks(RAW) == "lower"
 
 
 @pytest.mark.parametrize(
@@ -124,7 +132,7 @@ def test_only_single_precision_is_rounded():
     ],
 )
 def test_no_finite_result_is_undefined(function, problem):
-    value, sizes, told = reading_of(function)
+    value, sizes, told, _ = reading_of(function)
     assert (value, sizes, re.sub(r", line \d+", "", told)) == (None, None, problem)
 
 
@@ -186,4 +194,4 @@ def test_epsilon_may_be_zero_but_not_less():
 
 
 def test_a_value_that_the_policy_supplies_has_no_problem():
-    assert reading_of(raising(KeyError), b"y", make_policy("constrained")) == (0, None, "")
+    assert reading_of(raising(KeyError), b"y", make_policy("constrained"))[:3] == (0, None, "")

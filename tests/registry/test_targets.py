@@ -5,24 +5,43 @@ import pytest
 
 from ncdfuzz import BadInput, Compressor, TargetFault, fuzz, load_case
 from ncdfuzz.model.target import TargetSpec
-from ncdfuzz.registry.importing import is_javascript, split_reference
 from ncdfuzz.registry.selection import Selection
 from ncdfuzz.registry.targets import make_target, open_target
 
+SCORES = """
+import functools
+
+def score(x, y, weight, *, offset=0):
+    return weight * len(x) + offset
+
+class Scorer:
+    def __init__(self, weight):
+        self.score = functools.partial(score, weight=weight)
+
+    def __call__(self, x: str, y: str):
+        return self.score(x, y)
+
+def make(weight):
+    return Scorer(weight)
+"""
+
 
 @pytest.mark.parametrize(
-    ("reference", "parts", "javascript"),
-    [
-        ("zlib:compress", ("zlib", "compress"), False),
-        ("a:b/c.py:Codec.pack", ("a:b/c.py", "Codec.pack"), False),
-        ("lib/ncd.mjs:ncd", ("lib/ncd.mjs", "ncd"), True),
-        ("lib/ncd.cjs", ("lib/ncd.cjs", "default"), True),
-        ("codecs:table.js", ("codecs", "table.js"), False),
-    ],
+    "name",
+    ["score(3)", "score(weight=1, offset=4)", "Scorer(3)", "Scorer(3).score", "make(3).score"],
 )
-def test_references(reference, parts, javascript):
-    assert split_reference(reference) == parts
-    assert is_javascript(reference) == javascript
+def test_arguments_are_bound_and_classes_are_constructed(tmp_path, name):
+    (tmp_path / "scores.py").write_text(SCORES)
+    assert (
+        open_target(TargetSpec("distance", f"scores.py:{name}"), tmp_path).distance("ab", "") == 6
+    )
+
+
+@pytest.mark.parametrize("name", ["score", "score(1, 2)", "score(1, wrong=2)", "Scorer().score"])
+def test_arguments_that_do_not_fit_are_refused(tmp_path, name):
+    (tmp_path / "scores.py").write_text(SCORES)
+    with pytest.raises(BadInput, match="argument"):
+        open_target(TargetSpec("distance", f"scores.py:{name}"), tmp_path)
 
 
 def test_a_file_may_import_its_neighbours(tmp_path):
@@ -79,11 +98,11 @@ def test_the_build_follows_the_source(tmp_path):
         ("zlib:MAX_WBITS", BadInput, "Name a function"),
         ("a_missing_module:f", BadInput, "no module"),
         ("absent.py:f", BadInput, "no Python file"),
-        ("lib/codec.ts:f", BadInput, r"\.py or \.js"),
+        ("lib/codec.rb:f", BadInput, "is not a module name"),
         ("needy:f", TargetFault, r"a_missing_library' \(needy.py, line 1\)"),
         ("needy.py:f", TargetFault, r"a_missing_library' \(needy.py, line 1\)"),
-        ("zlib:compress:level=9", BadInput, "plugin with parameters"),
-        ("zlib:compress(level=9)", BadInput, "plugin with parameters"),
+        ("zlib:compress:level=9", BadInput, "arguments in parentheses"),
+        ("zlib:compress(lvl=9)", BadInput, "cannot be called"),
         ("operator:add", BadInput, r"cannot be called as f\(data\)"),
     ],
 )
@@ -98,7 +117,7 @@ def test_a_wrong_reference_names_its_cause(tmp_path, reference, error, message):
     [
         ({}, "Give a compressor"),
         ({"compressor": zlib.compress, "distance": max}, "Give one of"),
-        ({"distance": max, "separator": " "}, "joins its inputs itself"),
+        ({"distance": max, "separator": " "}, "concatenates its inputs itself"),
         ({"distance": lambda x, y, level: 0}, r"cannot be called as f\(x, y\).*level"),
         ({"compressor": "gzip", "order": "yx"}, "Unknown order"),
         ({"compressor": "gzip", "strip": -1}, "0 or more"),

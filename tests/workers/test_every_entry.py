@@ -87,8 +87,8 @@ COMMANDS = {
     "pytest": "import pytest; sys.exit(pytest.main({}[1:]))",
 }
 PROBLEMS = {
-    "hangs": "hung",
-    "holds_the_gil": "hung",
+    "hangs": "timed out",
+    "holds_the_gil": "timed out",
     "crashes": "crashed with Segmentation fault",
     "forks_and_crashes": "crashed with Abort",
     "exits": "ended its process with status 0",
@@ -144,6 +144,7 @@ def lay_out(folder, how, kind, length, *, load=False):
     chosen = 'load = "bad.py"' if load else f'{kind} = "{name}"'
     (folder / "pyproject.toml").write_text(
         f'[tool.ncdfuzz]\n{chosen}\ncall-timeout = 60\nmemory-limit = "100MiB"\n'
+        + "text = false" * (how == "takes_str")
     )
     like = make_target(distance=lambda x, y: 2) if kind == "distance" else make_target("deflate")
     case = judge_case(Meter(like, make_policy("raw")), "upper", (b"ab", b"ba"))
@@ -181,7 +182,7 @@ def test_a_bad_target_is_named_and_leaves_nothing(tmp_path, enter, entry, how):
     kind = "distance" if as_distance else "compressor"
     lay_out(tmp_path, how, kind, 1 if entry in CONFORMANCE else 4)
 
-    target = "distance=bad.distance" if as_distance else "bad.compress"
+    target = "distance=bad.distance, text=False" if as_distance else "bad.compress"
     shown = enter(entry, 2 if is_slip else 3, target)
 
     gave_none = as_distance and how == "gives_nothing"
@@ -218,7 +219,7 @@ def test_a_module_or_javascript_that_hangs_on_import(tmp_path, enter, file, sour
     if file.endswith("js") and not shutil.which("node"):
         pytest.skip("needs node")
     (tmp_path / file).write_text(source)
-    assert "hung: it took over 60 s" in enter(f"ncdfuzz run --distance {name}")
+    assert "timed out after 60 s" in enter(f"ncdfuzz run --distance {name}")
 
 
 @pytest.mark.parametrize(("entry", "imports"), [("measure", 1), ("replay", 1), ("explain", 2)])
@@ -233,6 +234,53 @@ def test_a_sound_module_prints_once_and_the_quick_commands_import_it_once(
     status, shown = python("import sys;" + COMMANDS["ncdfuzz"].format(ENTRIES[entry].split()))
     assert (status, shown.count("hello")) == (0, 1)
     assert len((tmp_path / "imports").read_text()) == imports
+
+
+OTHER_CODE = """
+from hypothesis import strategies as st
+
+def misbehave(*arguments):
+    globals()[HOW]()
+
+drawn = st.text().map(misbehave)
+
+@ncdfuzz.hookimpl
+def ncdfuzz_hints(compressor):
+    return misbehave() if WHERE == "hints" else None
+
+@ncdfuzz.hookimpl
+def ncdfuzz_dissector(compressor):
+    return misbehave() if WHERE == "hook" else misbehave if WHERE == "dissector" else None
+
+def quits():
+    raise SystemExit(0)
+"""
+DEFLATE = "--plugin deflate --load bad.py"
+OTHER_ENTRIES = {
+    f"ncdfuzz run {DEFLATE} --evals 300 --strategy bad.py:drawn": "strategy",
+    f"ncdfuzz.fuzz('deflate', strategy='bad.py:drawn', {SEARCH})": "strategy",
+    f"ncdfuzz run {DEFLATE} --evals 300": "hints",
+    f"ncdfuzz explain aaaa aaaa {DEFLATE}": "hook",
+    f"ncdfuzz explain aaaaa aaaaa {DEFLATE}": "dissector",
+    f"ncdfuzz verify {DEFLATE} --alphabet a --max-total 9 --mechanisms": "dissector",
+}
+NAMED = {
+    "strategy": "The strategy bad.py:drawn",
+    "hints": "The hook ncdfuzz_hints of bad.py",
+    "hook": "The hook ncdfuzz_dissector of bad.py",
+    "dissector": "The dissector of bad.py",
+}
+
+
+@pytest.mark.parametrize(
+    ("entry", "how"), list(crossings(OTHER_ENTRIES, ["hangs", "crashes", "exits", "quits"]))
+)
+def test_a_bad_strategy_hook_or_dissector_is_named(tmp_path, enter, entry, how):
+    lay_out(tmp_path, how, "compressor", -1)
+    with (tmp_path / "bad.py").open("a") as file:
+        file.write(f"WHERE = {OTHER_ENTRIES[entry]!r}\n{OTHER_CODE}")
+    problem = PROBLEMS.get(how, "tried to exit")
+    assert f"{NAMED[OTHER_ENTRIES[entry]]} {problem}" in enter(entry)
 
 
 def test_ncd_refuses_a_compressor_without_output():

@@ -1,6 +1,6 @@
 import shlex
 import sys
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -311,8 +311,10 @@ def _closing_lines(output: Output, results: "list[Result]", settings: "Settings"
     exact = settings.repeatable and not any(r.replayed or r.interrupted for r in results)
     words = ["ncdfuzz", *sys.argv[1:]]
     words += [] if typed("seed") else ["--seed", str(settings.seed)]
-    # The corpus has cases by now, and --cold would also leave out the shipped records.
-    empty = ' --corpus "$(mktemp -d)"' if exact and not settings.cold else ""
-    output.line(
-        f"To repeat this run {'exactly' if exact else 'roughly'}: {shlex.join(words)}{empty}"
-    )
+    line = shlex.join(words)
+    if exact and not settings.cold:
+        # The corpus has cases by now, and --cold would also leave out the shipped ones.
+        pairs = pairwise(["", *words])
+        kept = (word for before, word in pairs if "--corpus" not in (before, word.split("=")[0]))
+        line = f'{shlex.join(kept)} --corpus "$(mktemp -d)"'
+    output.line(f"To repeat this run {'exactly' if exact else 'roughly'}: {line}")
