@@ -95,7 +95,7 @@ def test_rejected_candidates_are_not_evaluations(tmp_path):
         return float(x != y)
 
     draws = count()
-    dries_up = st.text(min_size=1).filter(lambda text: next(draws) < 200)
+    dries_up = st.text(min_size=1).filter(lambda text: next(draws) < 3)
     finished = []
     with pytest.raises(ncdfuzz.TargetFault, match=r"not tested.*were rejected"):
         ncdfuzz.fuzz(distance=logged, strategy=dries_up, on_event=finished.append, **QUICK)

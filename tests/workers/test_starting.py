@@ -99,7 +99,8 @@ def test_what_cannot_travel_is_refused_or_runs_here_with_a_warning(script):
     warned = script("""
         lock = threading.Lock()
         locked = lambda data: lock and zlib.compress(data)
-        assert (ncdfuzz.pairwise(texts, None, locked) == ncdfuzz.pairwise(texts, None, "deflate")).all()
+        deflated = ncdfuzz.pairwise(texts, None, "deflate")
+        assert (ncdfuzz.pairwise(texts, None, locked) == deflated).all()
         ncdfuzz.assert_conforms(locked)
         for call in (
             lambda: ncdfuzz.fuzz(locked),
