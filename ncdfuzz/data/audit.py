@@ -25,15 +25,16 @@ from ncdfuzz.data.workload import Setup, Workload
 from ncdfuzz.measure.arrays import Floats, Indexes
 from ncdfuzz.measure.checks import BOUNDS, judge_case
 from ncdfuzz.measure.mechanisms import MechanismCounts, MechanismOf
-from ncdfuzz.measure.meter import Meter
+from ncdfuzz.measure.meter import Meter, Refusal
 from ncdfuzz.model.case import Case
-from ncdfuzz.model.errors import BadInput, TargetFault
+from ncdfuzz.model.errors import BadInput, Inconclusive, TargetFault
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.text import show
 from ncdfuzz.workers.job import Context
 from ncdfuzz.workers.pool import Pool
 
 _GRID_ROWS = 32
+_REFUSED = -inf  # stands for an exception that --allow names
 Example = tuple[str, tuple[bytes, bytes]]
 """The name of a check, and a pair that breaks it."""
 
@@ -61,12 +62,18 @@ def audit_data(
                 orders.append((Pairs(pairs.columns, pairs.rows, pairs.weights), back))
                 summary.compare(there, back, pairs.weights)
             for ordered, values in orders:
-                for check, which in summary.add(ordered, values).items():
+                for check, which in summary.add(ordered, values, values != _REFUSED).items():
                     if mechanism_of:
                         found = zip(*(each[which].tolist() for each in ordered), strict=True)
                         violations += ((check, *each) for each in found)
             setup.progress(summary.pairs / total)
         audit = summary.audit(lambda index, _: _name(dataset, index), dataset.notes)
+        is_constant = audit.lowest == audit.highest and not audit.leaves_bounds
+        if is_constant and not setup.target.compressor and len(set(items)) > 1:
+            raise Inconclusive(
+                f"{spec.label} gave the same result for every pair, so it was not tested. Check "
+                "whether it hides an exception, or needs --text or --no-text."
+            )
         list(pool.map(_confirm, examples_of(audit, items)))
         workload.find_blind(every=True)
         some = (np.searchsorted(chosen, each[: sample.contrasted]) for each in sample.classes)
@@ -165,7 +172,14 @@ def _measure_cells(context: Context, xs: Indexes, ys: Indexes) -> Floats:
     wanted = np.zeros((len(rows), len(columns)), bool)
     wanted[down, across] = True
     grid = measure_grid(context, rows, columns, only=wanted, judged=True)
-    return grid.under(context.policy)[down, across]
+    values: Floats = grid.under(context.policy)[down, across]
+    meter, items = Meter(context.target, context.policy), context.shared.data
+    for at in (
+        np.flatnonzero(np.isnan(values)) if meter.target.spec.allow and not grid.sizes else ()
+    ):
+        if isinstance(meter.call_distance(items[xs[at]], items[ys[at]]), Refusal):
+            values[at] = _REFUSED
+    return values
 
 
 def audit_matrix(matrix: ReadyMatrix, policy: Policy) -> Audit:

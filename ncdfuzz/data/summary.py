@@ -43,7 +43,7 @@ class Summary:
         self._involved: dict[str, set[int]] = {check: set() for check in BOUNDS}
         self._worst: dict[str, list[tuple[float, int, int, float]]] = {c: [] for c in BOUNDS}
         self._diagonal, self._item_weights = np.full(shape[0], np.nan), np.zeros(shape[0])
-        self.pairs, self._largest_gap, self._roughly_symmetric = 0, 0.0, True
+        self.pairs, self._refused, self._largest_gap, self._roughly_symmetric = 0, 0, 0.0, True
         self._compared = self._asymmetric = self._total = 0.0
         self._counts = np.zeros(len(_EDGES) - 1)
         # The rest has an entry for each class. All but the extremes leave out the diagonal.
@@ -52,12 +52,13 @@ class Summary:
         self.measured, self._weights, self._variances = np.zeros((3, classes))
         self._violating = {check: np.zeros(classes) for check in BOUNDS}
 
-    def add(self, pairs: Pairs, values: Floats) -> dict[str, Array]:
+    def add(self, pairs: Pairs, values: Floats, accepted: Array | bool = True) -> dict[str, Array]:
         """Add the values of ordered pairs, and return for each check which of them break it."""
         rows, columns, weights = pairs
+        self._refused += len(values) - int(np.broadcast_to(accepted, len(values)).sum())
         own, defined = (rows == columns) & self._square, np.isfinite(values)
         self._diagonal[rows[own]], self._item_weights[rows[own]] = values[own], weights[own]
-        weights = np.where(own, 0, weights)
+        weights = weights * (accepted & ~own)
         classes = np.maximum(self._class_of[rows], self._class_of[columns])
         self.pairs += len(values)
         self._counts += _count_distances(values, weights)
@@ -70,7 +71,8 @@ class Summary:
         np.maximum.at(self._highest, classes[defined], values[defined])
         below, above = self._policy.outside(values, slack=self._slack)
         names = map(self._spec.bound_name, ("lower", "upper", "defined"))
-        violating = dict(zip(names, (defined & below, defined & above, ~defined), strict=True))
+        masks = defined & below, defined & above, accepted & ~defined
+        violating = dict(zip(names, masks, strict=True))
         for check, which in violating.items():
             if which.any():
                 np.add.at(self._violating[check], classes[which], weights[which])
@@ -141,6 +143,7 @@ class Summary:
         gap, (lowest, highest) = finite(self._largest_gap * self._spec.scale), self.extremes()
         asymmetry = result.Asymmetry(round(self._asymmetric), round(self._compared), gap)
         low, high = sorted(map(self._spec.shown, (self._policy.low, self._policy.high)))
+        refused = f"The figures leave out {self._refused:,} pair(s) that the function refused."
         own_counts = _count_distances(self._diagonal, self._item_weights)
         return result.Audit(
             policy=self._policy.name,
@@ -157,7 +160,7 @@ class Summary:
             checks=checks,
             asymmetry=asymmetry if self._square else None,
             self_distance=self._self_distance() if self._square else None,
-            notes=list(notes),
+            notes=[*notes, refused] if self._refused else list(notes),
             downstream=[
                 result.Downstream(call, None if self.pairs < total and not why else not why, why)
                 for call, why in self._refusals().items()
@@ -180,11 +183,11 @@ class Summary:
 
     def _refusals(self) -> dict[str, list[str]]:
         """List what scikit-learn and SciPy would refuse in a matrix that holds these values."""
-        undefined = ["values that are not numbers"] * (self._found["defined"] > 0)
+        undefined = ["values that are not numbers"] * bool(self._found["defined"] or self._refused)
         invalid = ["negative values"] * bool(self._lowest.min() < 0) + undefined
         if not self._square:
             return {"KNeighborsClassifier.predict": invalid}
-        largest = float(np.abs(np.nan_to_num(self._diagonal)).max())
+        largest = float(np.abs(self._diagonal[np.isfinite(self._diagonal)]).max(initial=0))
         asymmetry, diagonal = ["asymmetry"], ["a non-zero diagonal"]
         return {
             "KNeighborsClassifier": invalid,

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from ncdfuzz.data.audit_result import Audit, Comparison, LengthClass, NamedPair, Rate, finite
 from ncdfuzz.model.text import printable
 from ncdfuzz.report.console import number, table
+from ncdfuzz.workers.admission import declared_part
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -29,7 +30,8 @@ _MOST_ROWS, _BARS, _BAR_WIDTH = 18, 6, 40
 
 
 def print_audit(console: "Console", audit: Audit) -> None:
-    target = f"{audit.target} ({audit.build})" if audit.target else "a matrix of distances"
+    version = f" ({declared_part(audit.build)})" if audit.build else ""
+    target = f"{audit.target}{version}" if audit.target else "a matrix of distances"
     _print(console, f"{_title(audit)}, {target}", *audit.notes, "", *_overview(audit), "")
     _print(console, rate_table([audit]), *_violations(audit), mechanism_table(audit))
     if audit.lengths:

@@ -230,7 +230,8 @@ def test_without_a_corpus_the_shipped_one_is_shown(cli):
 def test_bad_input_leaves_files_as_they_were(cli, tmp_path, arguments, problem):
     for name in ("r.html", "other.json"):
         (tmp_path / name).write_text("{}")
-    assert problem in cli("report", "--out", "r.html", "--force", *arguments, status=2).stderr
+    out = [] if "--out" in arguments else ["--out", "r.html"]
+    assert problem in cli("report", *out, "--force", *arguments, status=2).stderr
     assert [file.read_text() for file in tmp_path.iterdir()] == ["{}", "{}"]
 
 

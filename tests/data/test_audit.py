@@ -50,8 +50,8 @@ def test_it_names_the_message_and_saves_nothing(cli, messages, tmp_path, stock_z
     assert [file.name for file in tmp_path.iterdir()] == ["sms.tsv"]
 
 
-def test_texts_cannot_drive_the_terminal(cli, messages):
-    shown = cli("audit", *messages, "--distance", "operator:truediv", status=1).stdout
+def test_texts_cannot_drive_the_terminal(cli, messages, functions):
+    shown = cli("audit", *messages, "--distance", "mine.py:hamming", status=1).stdout
     assert r"\x1b[31m[red]hello" in shown and "\x1b" not in shown
 
 
@@ -159,7 +159,9 @@ def test_a_sample_estimates_each_figure_of_the_whole():
         assert rate.low <= exact.rates["upper"].estimate <= rate.high and rate.low < rate.high
 
 
-def test_violations_are_counted_by_mechanism_as_verify_counts_them(cli, tmp_path, stock_zlib):
+def test_violations_are_counted_by_mechanism_as_verify_counts_them(
+    cli, tmp_path, stock_zlib, functions
+):
     (tmp_path / "a.txt").write_text("aaaa\nbbbb\nsomething else\n")
     lower = cli("audit", "a.txt", "--mechanisms", "--json", status=1).json["checks"]["lower"]
     [(name, found)] = lower["mechanisms"].items()
@@ -168,8 +170,53 @@ def test_violations_are_counted_by_mechanism_as_verify_counts_them(cli, tmp_path
     assert (found["violations"], found["share"], lower["violations"]) == (2, 1, 2)
     assert found["shortest"]["x"]["text"] in ("'aaaa'", "'bbbb'")
     assert name in cli("audit", "a.txt", "--mechanisms", status=1).stdout
-    refused = cli("audit", "a.txt", "--mechanisms", "--distance", "operator:truediv", status=2)
+    refused = cli("audit", "a.txt", "--mechanisms", "--distance", "mine.py:hamming", status=2)
     assert "Leave out --mechanisms" in refused.stderr
+
+
+FUNCTIONS = """
+def percent(x: str, y: str):
+    return 100 if x == y else 120 if len(x) == len(y) else 10 * min(len(x), len(y))
+
+def hamming(x: str, y: str):
+    return sum(a != b for a, b in zip(x, y, strict=True)) / len(x)
+
+def constant(x: str, y: str):
+    return 1.0
+"""
+
+
+@pytest.fixture
+def functions(tmp_path):
+    (tmp_path / "mine.py").write_text(FUNCTIONS)
+    (tmp_path / "a.txt").write_text("ab\ncb\nabcd\n")
+
+
+def test_a_similarity_is_reported_in_its_own_terms(cli, functions):
+    command = "audit", "a.txt", "--similarity", "mine.py:percent", "--scale", "100"
+    found = cli(*command, "--json", status=1).json
+    assert (found["bounds"], found["lowest"], found["highest"]) == ([0, 100], 20, 120)
+    assert found["mean"] == pytest.approx((120 + 20 + 20) / 3)
+    upper = found["checks"]["upper"]
+    assert (upper["violations"], found["checks"]["lower"]["violations"]) == (2, 0)
+    assert upper["rate"] == found["lengths"][0]["rates"]["upper"]
+    assert (upper["rate"]["estimate"], upper["examples"][0]["value"]) == (1 / 3, 120)
+    edges = found["histograms"]["distances"]["edges"]
+    assert edges == sorted(edges) and edges[0] <= 20 and edges[-1] >= 120
+    assert "Found 2 value(s) above 100" in cli(*command, status=1).stdout
+
+
+def test_pairs_that_are_refused_on_purpose_are_left_out(cli, functions):
+    command = "audit", "a.txt", "--distance", "mine.py:hamming", "--json"
+    assert cli(*command, status=1).json["checks"]["defined"]["violations"] == 4
+    found = cli(*command, "--allow", "ValueError", status=0).json
+    assert (found["mean"], found["sampled"]) == (0.5, False)
+    assert found["checks"]["defined"]["rate"]["estimate"] == 0 and "4 pair(s)" in found["notes"][-1]
+
+
+def test_a_function_with_one_value_does_not_pass(cli, functions):
+    done = cli("audit", "a.txt", "--distance", "mine.py:constant", status=3)
+    assert "same result for every pair" in done.stderr
 
 
 def dna(length, seed=0):
