@@ -1,6 +1,6 @@
 """Time a few calls of a target, so that a long job can be planned before it starts."""
 
-import timeit
+import time
 from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
@@ -29,18 +29,20 @@ def measure_speed(meter: Meter, items: Iterable[bytes], enough_s: float = 0.001)
         # A distance function gets whole items, because its time may grow with the square.
         remaining = map(_start_of, remaining)
 
-    def call_on_each() -> None:
+    def time_batch() -> float:
+        started = time.perf_counter()
         if meter.target.compressor:
             meter.size_many(batch)
         else:
             for x, y in zip(batch, reversed(batch), strict=True):
                 meter.call_distance(x, y)
+        return time.perf_counter() - started
 
     seconds = 1e-9
     while seconds < enough_s and (more := list(islice(remaining, len(batch) or 2))):
         batch += more
         # The faster of two runs counts, since the first may start a program or load a model.
-        seconds = max(1e-9, min(timeit.repeat(call_on_each, number=1, repeat=2)))
+        seconds = max(1e-9, min(time_batch(), time_batch()))
     return Speed(seconds / max(len(batch), 1), seconds / max(sum(map(len, batch)) + len(batch), 1))
 
 

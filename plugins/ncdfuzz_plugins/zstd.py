@@ -1,5 +1,7 @@
 """Zstandard: by level as `zstd`, and with fixed parameters as `zstd-fixed`."""
 
+import threading
+
 from ncdfuzz import Compressor, Factory, Hints, Parameter, Source, hookimpl
 
 # A zstd level chooses other parameters for longer inputs, which would make distances jump at those
@@ -41,16 +43,19 @@ def _make(level: int) -> Compressor:
 def _make_fixed() -> Compressor:
     import zstandard
 
-    def compress(data: bytes) -> bytes:
-        return zstandard.ZstdCompressor(compression_params=parameters).compress(data)
+    class Context(threading.local):
+        """Making a context takes longer than compressing a short text, so each thread keeps one."""
+
+        def __init__(self) -> None:
+            self.compress = zstandard.ZstdCompressor(compression_params=parameters).compress
 
     parameters = zstandard.ZstdCompressionParameters(**_FIXED)
-    reused = zstandard.ZstdCompressor(compression_params=parameters).compress
+    context, reused = Context(), Context().compress
     arguments = ", ".join(f"{name}={value}" for name, value in _FIXED.items())
     written = f"zstandard.ZstdCompressionParameters({arguments})"
     return Compressor(
         name="zstd-fixed",
-        compress=compress,
+        compress=lambda data: context.compress(data),
         # `zstandard.decompress` refuses a frame that does not state its length.
         decompress=lambda data: zstandard.ZstdDecompressor().decompressobj().decompress(data),
         size=lambda data: len(reused(data)),

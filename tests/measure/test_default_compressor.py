@@ -1,6 +1,7 @@
 """The default compressor is one function for every pair, up to the limit on an item's size."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pydoc_data.topics import topics
 
@@ -114,3 +115,9 @@ def test_its_sizes_are_pinned():
     compress = catalog().compressors.get("zstd-fixed").compress
     sizes = [len(compress(sample)) for sample in samples()]
     assert sizes == [9, 60, 134, 1232, 117_229, 1023, 49_257, 51_703]
+
+
+def test_threads_get_the_distances_that_one_thread_gets():
+    pairs = [family("dna", 30_000, seed)[:2] for seed in range(4)] * 5
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(ncd, *zip(*pairs, strict=True))) == [ncd(*pair) for pair in pairs]
