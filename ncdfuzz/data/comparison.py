@@ -14,6 +14,7 @@ from ncdfuzz.data.sampling import Sample, measure_cost
 from ncdfuzz.data.workload import Setup
 from ncdfuzz.measure.mechanisms import MechanismOf
 from ncdfuzz.measure.sight import stated_window
+from ncdfuzz.model.compressor import DEFAULT_COMPRESSOR
 from ncdfuzz.model.errors import BadInput, NcdfuzzError
 
 _PLANNED_SHARE = 0.8  # of the time; the rest allows for starting workers and for a wrong estimate
@@ -33,7 +34,7 @@ def audit_each(
 ) -> tuple[list[Audit], dict[str, NcdfuzzError]]:
     """Return the audits, and the reason for each target that has none.
 
-    A target that the user `named` is audited however slow it is.
+    The default compressor, and any target that the user `named`, is audited however late it is.
     """
     items, end = dataset.items, monotonic() + seconds
     audits: dict[str, Audit] = {}
@@ -49,7 +50,8 @@ def audit_each(
         except NcdfuzzError as error:
             left_out[label] = error
     needs = {label: least(call_seconds) for label, (call_seconds, _) in costs.items()}
-    always, usual = (*named, min(needs, key=needs.__getitem__, default="")), median(map(len, items))
+    always = *named, DEFAULT_COMPRESSOR, min(needs, key=needs.__getitem__, default="")
+    usual = median(map(len, items))
     reaching = {each for each in needs if (stated_window(setups[each].target) or usual) >= usual}
     while needs:
         # Until one target suits the data, those whose window holds a typical item go first, and
@@ -86,7 +88,9 @@ def recommend(audits: Sequence[Audit]) -> Audit | None:
     fit = _least(fit, lambda audit: max(_matrix_seconds(audit), _QUICK_MATRIX_S), _BEARABLY_SLOWER)
     # A compressor that barely shrinks one item also finds little that two items have in common.
     fit = _least(fit, lambda audit: audit.average(_compressed_share), _NEARLY_AS_SMALL)
-    return _least(fit, _matrix_seconds, _NEARLY_AS_FAST)[0]
+    # Speed alone is no reason to make the user move away from the default.
+    default = [audit for audit in fit if audit.target == DEFAULT_COMPRESSOR]
+    return (default or _least(fit, _matrix_seconds, _NEARLY_AS_FAST))[0]
 
 
 def _least(audits: list[Audit], figure: Callable[[Audit], float], factor: float = 1) -> list[Audit]:

@@ -19,6 +19,7 @@ from ncdfuzz.data.matrix_reader import open_npy
 from ncdfuzz.data.sampling import Pairs, Sample
 from ncdfuzz.data.summary import Summary
 from ncdfuzz.data.workload import Setup
+from ncdfuzz.model.compressor import DEFAULT_COMPRESSOR
 from ncdfuzz.registry.targets import make_policy, make_target
 from ncdfuzz.report.audit import length_table
 
@@ -214,6 +215,15 @@ def test_pairs_that_are_refused_on_purpose_are_left_out(cli, functions):
     assert found["checks"]["defined"]["rate"]["estimate"] == 0 and "4 pair(s)" in found["notes"][-1]
 
 
+@pytest.mark.slow
+def test_a_dissector_that_crashes_is_named(cli, tmp_path, stock_zlib):
+    hook = "@ncdfuzz.hookimpl\ndef ncdfuzz_dissector(compressor):\n    return lambda _: os.abort()"
+    (tmp_path / "bad.py").write_text(f"import os, ncdfuzz\n{hook}\n")
+    (tmp_path / "a.txt").write_text("aaaa\nother\n")
+    done = cli("audit", "a.txt", "--load", "bad.py", "--mechanisms", status=3)
+    assert "The dissector of bad.py crashed" in done.stderr
+
+
 def test_a_function_with_one_value_does_not_pass(cli, functions):
     done = cli("audit", "a.txt", "--distance", "mine.py:constant", status=3)
     assert "same result for every pair" in done.stderr
@@ -265,8 +275,9 @@ def audit_at_rates(monkeypatch, items, rates, named=()):
 
 def test_only_a_target_that_was_not_named_is_left_out_as_slow(monkeypatch):
     items, rates = [b"text %d" % n for n in range(9)], {"deflate": 1e-6, "bz2": 10, "gzip": 10}
+    rates[DEFAULT_COMPRESSOR] = 10
     audits, left_out = audit_at_rates(monkeypatch, items, rates, named=["gzip"])
-    assert "raise --time" in str(left_out["bz2"])
+    assert list(left_out) == ["bz2"] and "raise --time" in str(left_out["bz2"])
     assert audits[0].pairs == 81 and audits[1].lengths[0].pairs == 2
 
 
@@ -306,6 +317,13 @@ def test_a_compressor_that_finds_little_is_not_recommended_for_its_speed():
     items = [" ".join(random.Random(seed).choices(words, k=20)).encode() for seed in range(5)]
     snappy, gzip = (audit(items, compressor=name) for name in ("snappy", "gzip"))
     assert snappy.lengths[0].margin > 0.5 and recommend([snappy, gzip]) is gzip
+
+
+def test_the_default_is_recommended_over_one_that_is_only_faster():
+    items = [dna(40_000, seed).encode() for seed in range(2)]
+    audits = [audit(items, compressor=name) for name in ("deflate", "zstd", DEFAULT_COMPRESSOR)]
+    audits[1].lengths[0].bytes_per_second = 1e12
+    assert recommend(audits) is audits[2] and recommend(audits[:2]) is audits[1]
 
 
 def test_packed_items_suit_no_compressor():
