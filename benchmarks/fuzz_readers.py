@@ -1,8 +1,9 @@
-"""Fuzz the case reader, the recipe expander and the target name parser with atheris.
+"""Fuzz ncdfuzz's own parsers with atheris: case files, recipes, target names or data files.
 
-    python benchmarks/fuzz_readers.py case|recipe|name [libFuzzer flags, as -max_total_time=60]
+    python benchmarks/fuzz_readers.py case|recipe|name|data -max_total_time=60
 
-Anything but a result or a `BadInput` is a finding, which libFuzzer saves in the current folder.
+Any further arguments go to libFuzzer. A parser must return a result or raise `BadInput`. If it
+does anything else, libFuzzer stops and saves the input in the current folder.
 """
 
 import json
@@ -16,6 +17,8 @@ import atheris
 
 with atheris.instrument_imports(include=["ncdfuzz"]):
     from ncdfuzz.corpus.format import case_name, decode_input, dump_case, load_case
+    from ncdfuzz.data.dataset import Layout
+    from ncdfuzz.data.reader import read_dataset, read_items_or_matrix
     from ncdfuzz.model.errors import BadInput
     from ncdfuzz.model.recipe import Noise, Segment, expand
     from ncdfuzz.model.target import escape_separator, unescape_separator
@@ -24,14 +27,25 @@ with atheris.instrument_imports(include=["ncdfuzz"]):
 
 GOLDEN = Path(__file__).parent.parent / "tests" / "corpus" / "golden"
 SCRATCH = tempfile.TemporaryDirectory()
-SHELVES = catalog().compressors, catalog().policies
+CATALOGS = catalog().compressors, catalog().policies
+DATA_FILES = {
+    "a.csv": b'Title\nlabel,text\nham,"a, b"\nspam,c\n',
+    "a.tsv": b"\ta\tb\na\t0\t0.5\nb\t0.5\t0\n",
+    "a.jsonl": b'{"text": "a", "label": 1}\n["b", null]\n',
+    "a.phy": b"3\nant\nbee 0.1\ncow 0.2 0.3\n",
+    "a.txt": b">one\nACGT\n>two\nAC-T\n",
+}
+
+
+def write(name, content):
+    path = Path(SCRATCH.name, name)
+    path.unlink(missing_ok=True)  # some file systems flush a file that is overwritten
+    path.write_bytes(content)
+    return path
 
 
 def read(content):
-    path = Path(SCRATCH.name, "case.json")
-    path.unlink(missing_ok=True)  # some file systems flush a file that is overwritten
-    path.write_bytes(content)
-    return load_case(path)
+    return load_case(write("case.json", content))
 
 
 def fuzz_case(data):
@@ -44,7 +58,7 @@ def fuzz_case(data):
 
 
 def fuzz_recipe(data):
-    """The reader's checksum stops blind mutation, so recipes are built, and checked bytewise."""
+    """Build valid recipes and check their bytes, since a mutated one would fail its checksum."""
     draw = atheris.FuzzedDataProvider(data)
     number = draw.ConsumeIntInRange
     segments, expected = [], b""
@@ -64,22 +78,34 @@ def fuzz_recipe(data):
 
 def fuzz_name(data):
     text = data.decode(errors="surrogateescape")
-    for shelf in SHELVES:
+    for listing in CATALOGS:
         with suppress(BadInput):
-            name = shelf.get(text).name
-            assert shelf.get(name).name == name
+            name = listing.get(text).name
+            assert listing.get(name).name == name
     with suppress(BadInput):
         split_reference(text)
     assert unescape_separator(escape_separator(data).encode()) == data
 
 
+def fuzz_data(data):
+    for name in DATA_FILES:
+        path = write(name, data)
+        with suppress(BadInput):
+            read_items_or_matrix(path, Layout())
+        with suppress(BadInput):
+            dataset = read_dataset(path, labelled=True)
+            assert len(dataset.items) == len(dataset.names) == len(dataset.labels) > 0
+
+
 def seeds(reader):
+    if reader == "data":
+        return DATA_FILES.values()
     if reader == "case":
         return [path.read_bytes() for path in GOLDEN.iterdir()]
     return [
         f"{name}:{key}={parameter.default}".encode()
-        for shelf in SHELVES
-        for name, factory in shelf.factories.items()
+        for listing in CATALOGS
+        for name, factory in listing.factories.items()
         for key, parameter in factory.parameters.items()
     ]
 

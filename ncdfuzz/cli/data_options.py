@@ -79,7 +79,7 @@ def data_options(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def measuring_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The command gets `layout`, and `measuring`, which opens the target under a progress bar."""
+    """Give the command `layout`, and `measuring`, which opens the target and a progress bar."""
 
     @data_options
     @target_options

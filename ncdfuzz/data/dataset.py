@@ -9,10 +9,10 @@ from itertools import zip_longest
 from ncdfuzz.model.errors import BadInput, unknown_name
 from ncdfuzz.model.recipe import MAX_INPUT_SIZE
 
-MAX_DATA_SIZE = 1 << 30
-MAX_LINES = 20_000_000
-# Columns with these names are chosen without being asked for.
-TEXT_NAMES = "text message sms content body sentence review tweet document".split()  # noqa: SIM905
+LIMITS = {"data": 1 << 30, "item": MAX_INPUT_SIZE, "lines": 20_000_000}
+# A column with one of these names is used unless the user names another.
+TEXT_NAMES = ["text", "message", "sms", "content", "body", "sentence", "review"]
+TEXT_NAMES += ["tweet", "document"]
 LABEL_NAMES = ["label", "class", "category", "target", "sentiment", "topic"]
 # Columns with these names only number the rows. pandas writes the last two.
 _ROW_NUMBERS = re.compile(r"(?i)\s*(id|index|unnamed: [\d.]+|__index_level_\d+__)\s*")
@@ -50,7 +50,7 @@ class Dataset:
         except UnicodeEncodeError:
             raise BadInput(f"{name} holds half of a surrogate pair. Fix the text.") from None
         self._size += len(item)
-        check_size(name, len(item), MAX_INPUT_SIZE)
+        check_size(name, len(item), "item")
         check_size("the data", self._size)
         self.items.append(item)
         self.names.append(name)
@@ -58,17 +58,14 @@ class Dataset:
             self.labels.append(sys.intern(label.strip()))
 
 
-def check_size(name: str, size: int, limit: int | None = None) -> None:
-    if size > (limit := limit or MAX_DATA_SIZE):
-        raise BadInput(f"{name} is over the limit of {limit >> 20:,} MiB. Use a part of it.")
-
-
-def check_line_count(count: int) -> None:
-    if count > MAX_LINES:
-        raise BadInput(f"the file is over the limit of {MAX_LINES:,} lines. Use a part of it.")
+def check_size(name: str, size: int, kind: str = "data") -> None:
+    if size > (limit := LIMITS[kind]):
+        shown = f"{limit:,} lines" if kind == "lines" else f"{limit >> 20:,} MiB"
+        raise BadInput(f"{name} is over the limit of {shown}. Use a part of it.")
 
 
 def filled_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Yield each line that is not blank, with its number."""
     # splitlines would also cut at form feeds and Unicode's separators, which texts may hold.
     lines = enumerate(re.finditer(r"(.*)\n?", text), 1)
     return ((number, line[1]) for number, line in lines if line[1].strip())
@@ -82,7 +79,7 @@ def plain_name(name: str) -> str:
 def choose_columns(
     names: Sequence[str], layout: Layout, labelled: bool, first_row: Sequence[str] = ()
 ) -> tuple[list[int], int | None]:
-    """Return the indexes of the text columns and the label column. Names may be empty."""
+    """Return the indexes of the text and label columns. With no header, names are ""."""
     examples = (cell and f"({cell[:20]!r})" for cell in first_row)
     shown = [name or example for name, example in zip_longest(names, examples, fillvalue="")]
     listed = ", ".join(f"{at} {name:.40}".strip() for at, name in enumerate(shown[:30], 1))

@@ -3,17 +3,18 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from io import BytesIO, TextIOWrapper
 from typing import Any, NamedTuple
 
-from ncdfuzz.data.dataset import Dataset, Layout, check_line_count, choose_columns, filled_lines
+from ncdfuzz.data.dataset import Dataset, Layout, check_size, choose_columns, filled_lines
 from ncdfuzz.data.table import TableRow, read_delimited, read_table
 from ncdfuzz.model.errors import BadInput, describe, unknown_name
 from ncdfuzz.model.extras import needs_extra
 
 _load_json = partial(json.loads, parse_int=str, parse_float=str)  # numbers stay as typed
+_FASTA_SUFFIXES = ".fasta .fa .fna .faa .ffn .frn .fas .fsa .mfa .afa"
 # A quoted email starts with `>` too, so the next line has to look like a sequence.
 _FASTA_START = (
     r"(?m)\s*+(;.*\n\s*+)*+>.*\n\s*+(;.*\n\s*+)*+"
@@ -63,25 +64,29 @@ def _read_json(text: str, layout: Layout, labelled: bool) -> Dataset:
         # The keys are chosen once, so a record with other keys cannot shift a column.
         if not dataset.items:
             texts, label = _choose_keys(list(record), layout, labelled)
-        in_any_case = {key.casefold(): value for key, value in record.items()}
-        found = {key: record.get(key, in_any_case.get(key.casefold())) for key in texts + label}
+        found = {key: record.get(key) for key in texts + label}
+        if None in found.values():  # this record may spell the key in another letter case
+            folded = {key.casefold(): value for key, value in record.items()}
+            found = {key: record.get(key, folded.get(key.casefold())) for key in found}
         if missing := [key for key in texts if found[key] is None]:
-            raise BadInput(f"{name} has no text under {missing[0]!r}. Add it, or remove the line.")
+            raise BadInput(f"{name} has no text under {missing[0]!r}. Add one, or remove it.")
         _add_record(dataset, name, found, texts, label)
     return dataset
 
 
 def _json_values(text: str) -> Iterator[tuple[str, Any]]:
-    if text.lstrip().startswith("["):
-        with suppress(ValueError, RecursionError):  # otherwise each line may be an array
+    number = 0
+    try:
+        # The file is one array, unless a second array starts on the line after the first.
+        if re.match(r"\s*\[(?!.*\][ \t]*\n\s*\[)", text):
             yield from ((f"record {n}", value) for n, value in enumerate(_load_json(text), 1))
-            return
-    for number, line in filled_lines(text):
-        try:
-            yield f"line {number}", _load_json(line)
-        except (ValueError, RecursionError) as error:
-            problem = f"line {number} is not JSON ({getattr(error, 'msg', 'nested too deeply')})"
-            raise BadInput(f"{problem}. Write one record on each line, or one array.") from None
+        else:
+            for number, line in filled_lines(text):
+                yield f"line {number}", _load_json(line)
+    except (ValueError, RecursionError) as error:
+        number, reason = number or getattr(error, "lineno", 1), getattr(error, "msg", "too deep")
+        advice = "The file must hold one record on each line, or one array of records."
+        raise BadInput(f"line {number} is not JSON ({reason}). {advice}") from None
 
 
 def _read_parquet(data: bytes, layout: Layout, labelled: bool) -> Dataset:
@@ -90,7 +95,7 @@ def _read_parquet(data: bytes, layout: Layout, labelled: bool) -> Dataset:
     dataset = Dataset()
     with reading_as("Parquet"):
         file = ParquetFile(BytesIO(data), page_checksum_verification=True)
-        check_line_count(file.metadata.num_rows)
+        check_size("the file", file.metadata.num_rows, "lines")
         texts, label = _choose_keys(file.schema_arrow.names, layout, labelled)
         # Small batches let the size limit stop a file that unpacks to far more than it seems.
         for batch in file.iter_batches(64, columns=texts + label, use_threads=False):
@@ -123,9 +128,13 @@ def _as_text(value: object) -> str:
 
 
 def _read_excel(data: bytes, layout: Layout, labelled: bool) -> Dataset:
+    from zipfile import ZipFile
+
     from python_calamine import SheetVisibleEnum, load_workbook
 
     with reading_as("an Excel workbook"):
+        parts = ZipFile(BytesIO(data)).infolist() if data.startswith(b"PK") else []
+        check_size("its unpacked content", sum(part.file_size for part in parts))
         book = load_workbook(BytesIO(data))
         if layout.sheet and layout.sheet not in book.sheet_names:
             raise unknown_name("sheet", layout.sheet, book.sheet_names)
@@ -178,9 +187,7 @@ FORMATS = {
     "jsonl": Format(_read_json, ".jsonl .ndjson .json"),
     "parquet": Format(_read_parquet, ".parquet .pq", binary=True),
     "excel": Format(_read_excel, ".xlsx .xlsm .xlsb .xls .ods", binary=True),
-    "fasta": Format(
-        _read_fasta, ".fasta .fa .fna .faa .ffn .frn .fas .fsa .mfa .afa", False, _FASTA_START
-    ),
+    "fasta": Format(_read_fasta, _FASTA_SUFFIXES, sequence_start=_FASTA_START),
     "fastq": Format(_read_fastq, ".fastq .fq", sequence_start=r"\s*+@.+\n([A-Za-z]+\n)++\+"),
     "lines": Format(_read_lines, ""),
 }

@@ -161,7 +161,7 @@ def _read_phylip(lines: Iterable[TableRow], count: int) -> ReadyMatrix:
             row = last._replace(numbers=np.append(last.numbers, more))
         rows.append(row)
     if len(rows) != count:
-        raise BadInput(f"it promises {count:,} rows and has {len(rows):,}")
+        raise BadInput(f"its first line announces {count:,} rows, and it has {len(rows):,}")
     values, notes = _assemble(rows, named=True)
     if values.shape[1] != count:
         raise BadInput(f"its {count:,} rows have {values.shape[1]:,} values each")
@@ -182,7 +182,7 @@ def _read_table(rows: Iterator[TableRow], certain: bool) -> ReadyMatrix:
         body.insert(0, _values(top.pop()))
     header = top[-1].cells if top else []
     header = header[: max((at for at, cell in enumerate(header, 1) if cell), default=0)]
-    named = (
+    named = (  # whether the first column holds names
         not all(_is_value(row.first) for row in body)
         or header[:1] in ([""], [CORNER])
         or max(map(_length, body)) == len(body) + 1
@@ -207,7 +207,7 @@ def _read_table(rows: Iterator[TableRow], certain: bool) -> ReadyMatrix:
     example = next((f", such as {name!r:.40}" for name in names if _key(name) in unmatched), "")
     raise BadInput(
         f"its {height:,} rows and {width:,} columns are not the same items{example} "
-        "(if that is meant, give --format matrix)"
+        "(if that is intended, give --format matrix)"
     )
 
 
@@ -241,7 +241,7 @@ def _assemble(rows: list[_Values], *, named: bool) -> tuple[Any, list[str]]:
     for row in () if lower or upper else rows:
         if len(row.numbers) - named < width or not width:
             found = f"{len(row.numbers) - named:,} value(s)"
-            raise BadInput(f"line {row.line} has {found}, and the longest row {width:,}")
+            raise BadInput(f"line {row.line} has {found}, and the longest row has {width:,}")
     values = np.full((size, width), _BLANK)
     for at, (row, length) in enumerate(zip(rows, lengths, strict=True)):
         start = width - length if upper else 0

@@ -17,6 +17,7 @@ from ncdfuzz.model.text import printable
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 _COUNT_WIDTH = 11  # PHYLIP pads the count to 5. Wider is valid too, and marks the file as ours.
+# The start of a file that `matrix` wrote, which it may replace without --force.
 _OWN_START = rb'(\xef\xbb\xbf)?"%b"[,\t]|(?=[ \d]{%d}\n) +\d+\n' % (CORNER.encode(), _COUNT_WIDTH)
 # A spreadsheet would run a formula, and rewrite 007, 1e5, 3/4 or the gene SEPT2.
 _REWRITTEN = re.compile(
@@ -39,7 +40,10 @@ def write_matrix(
         raise BadInput("PHYLIP holds only square matrices. Write a .csv, or leave out EXAMPLES.")
     check_output(path, _OWN_START, force=force)
     # No row is complete until all pairs are measured, so the values wait in a file on disk.
-    with atomic_write(path) as file, TemporaryDirectory("", ".", Path(file.name).parent) as folder:
+    with (
+        atomic_write(path) as file,
+        TemporaryDirectory(dir=Path(file.name).parent, prefix=".") as folder,
+    ):
         matrix.write(Path(folder, "matrix.npy"))
         values = np.load(Path(folder, "matrix.npy"), mmap_mode="r")
         if suffix in _DELIMITERS:

@@ -8,16 +8,14 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from io import BufferedIOBase
-from itertools import accumulate
+from io import BufferedIOBase, BytesIO
 from pathlib import Path
 from typing import Any
 
-from ncdfuzz.data.dataset import Dataset, Layout, check_line_count, check_size
+from ncdfuzz.data.dataset import LIMITS, Dataset, Layout, check_size
 from ncdfuzz.data.formats import FORMATS, reading_as
 from ncdfuzz.data.matrix_reader import PHYLIP_SUFFIXES, ReadyMatrix, find_matrix, open_npy
 from ncdfuzz.model.errors import BadInput
-from ncdfuzz.model.recipe import MAX_INPUT_SIZE
 
 _CHUNK = 1 << 16
 _SEQUENCES = {name: each.sequence_start for name, each in FORMATS.items() if each.sequence_start}
@@ -70,16 +68,16 @@ def _naming(path: Path) -> Iterator[None]:
         raise type(error)(f"In {path}: {error}") from None
 
 
-def _stated_format(path: Path, layout: Layout) -> str | None:
-    """Return the format that the user gave, or else the one that the file's suffix names."""
+def _stated_format(path: Path, layout: Layout) -> str:
+    """Return the format that the user gave, or else the one that the suffix names, if any."""
     suffix = (path.with_suffix("") if path.suffix.lower() in _UNPACKERS else path).suffix.lower()
     by_suffix = (name for name, each in FORMATS.items() if suffix in each.suffixes.split())
-    return layout.format or next(by_suffix, "matrix" if suffix in PHYLIP_SUFFIXES else None)
+    return layout.format or next(by_suffix, "matrix" if suffix in PHYLIP_SUFFIXES else "")
 
 
 def _find_matrix(content: Any, path: Path, layout: Layout) -> ReadyMatrix | None:
     kind = _stated_format(path, layout)
-    holds_items = layout.format or layout.text_columns or kind not in (None, "csv", "tsv")
+    holds_items = layout.format or layout.text_columns or kind not in ("", "csv", "tsv")
     if holds_items and kind != "matrix":
         return None
     return find_matrix(content, layout.delimiter, certain=layout.format == "matrix")
@@ -89,7 +87,7 @@ def _parse(content: Any, path: Path, layout: Layout, labelled: bool = False) -> 
     kind = _stated_format(path, layout)
     wants_columns = labelled or layout.text_columns or layout.label_column or layout.delimiter
     if kind == "matrix" or (not kind and re.match(_OTHER_SEQUENCES, content)):
-        raise BadInput("it is in no known format. Convert sequences to FASTA, or give --format.")
+        raise BadInput("no items or distances can be read from it. Convert sequences to FASTA.")
     recognized = (name for name, start in _SEQUENCES.items() if re.match(start, content))
     kind = kind or next(recognized, "csv" if wants_columns else "lines")
     if wants_columns and kind in ("lines", *_SEQUENCES):
@@ -121,23 +119,24 @@ def _read_folder(folder: Path, layout: Layout, labelled: bool) -> Dataset:
         dataset.notes.append(f"Left out {len(loose)} file(s) in no subfolder, such as {loose[0]}.")
         files = [name for name in files if len(name.parts) > 1]
     check_size("the folder", sum((folder / name).stat().st_size for name in files))
-    sequences = {name for name in files if _stated_format(name, layout) in _SEQUENCES}
+    sequences = 0
     for name in files:
         with _naming(name):
-            if name in sequences:
-                item = b"".join(_parse(_read_content(folder / name, layout), name, layout).items)
+            if (kind := _stated_format(name, layout)) in _SEQUENCES:
+                records = FORMATS[kind].read(_read_content(folder / name, layout), layout, False)
+                item, sequences = b"".join(records.items), sequences + 1
             else:  # not unpacked, because a compressed file may be the very thing to compare
-                check_size("the file", (folder / name).stat().st_size, MAX_INPUT_SIZE)
+                check_size("the file", (folder / name).stat().st_size, "item")
                 item = (folder / name).read_bytes()
                 item = _decode(item, layout.encoding).encode() if layout.encoding else item
         dataset.add(str(name), item, name.parts[0] if labelled else None)
     if sequences:
-        dataset.notes.append(f"In {len(sequences):,} file(s), only the sequences are compared.")
+        dataset.notes.append(f"In {sequences:,} file(s), only the sequences are compared.")
     return dataset
 
 
 def _read_content(path: Path, layout: Layout) -> str | bytes:
-    if (known := FORMATS.get(_stated_format(path, layout) or "")) and known.binary:
+    if (known := FORMATS.get(_stated_format(path, layout))) and known.binary:
         return _read_bytes(path)
     text = _decode(_read_bytes(path), layout.encoding or "utf-8")
     if "\0" in text:
@@ -146,24 +145,25 @@ def _read_content(path: Path, layout: Layout) -> str | bytes:
             "To compare binary files, put them in a folder and give the folder."
         )
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    check_line_count(text.count("\n"))
+    check_size("the file", text.count("\n"), "lines")
     # Skipped lines become blank, so that the other lines keep their numbers.
     return re.sub(r".*\n?", "\n", text, count=layout.skip_lines) if layout.skip_lines else text
 
 
 def _read_bytes(path: Path) -> bytes:
     check_size("the file", path.stat().st_size)
-    unpack = _UNPACKERS.get(path.suffix.lower(), _chunks)
+    unpack, data, size = _UNPACKERS.get(path.suffix.lower(), _chunks), BytesIO(), 0
     with path.open("rb") as file, reading_as(f"a {path.suffix} file"):
-        if unpack is not _chunks and file.seekable():  # a first pass that keeps nothing in memory
-            for size in accumulate(map(len, unpack(file))):
-                check_size("its unpacked content", size)
-            file.seek(0)
-        data = bytearray()
         for chunk in unpack(file):
-            data += chunk
-            check_size("the file", len(data))  # the size of a pipe is not known beforehand
-    return bytes(data)
+            check_size("its content", size := size + len(chunk))
+            # Large content is only counted at first, so that refusing it takes little memory.
+            if size < LIMITS["data"] // 16 or not file.seekable():
+                data.write(chunk)
+        if data.tell() < size:
+            file.seek(0)
+            data.seek(0)
+            data.writelines(unpack(file))
+    return data.getvalue()
 
 
 def _chunks(file: BufferedIOBase) -> Iterator[bytes]:
@@ -171,7 +171,7 @@ def _chunks(file: BufferedIOBase) -> Iterator[bytes]:
 
 
 def _unpack_streams(new_stream: Callable[[], Any], file: BufferedIOBase) -> Iterator[bytes]:
-    """Unpack every stream. `bz2.open` and `lzma.open` end silently at a later one with damage."""
+    """Unpack every stream. `bz2.open` and `lzma.open` would silently stop at a damaged one."""
     stream = new_stream()
     for packed in _chunks(file):
         while packed or not (stream.eof or stream.needs_input):

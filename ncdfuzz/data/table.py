@@ -102,7 +102,7 @@ def split_rows(text: str, delimiter: str, quotes: bool, padded: bool = False) ->
     def lines() -> Iterator[str]:  # StringIO would copy the whole text
         for match in re.finditer(r".+\n?|\n", text):
             # This is checked before the line is split, which takes many times its size in memory.
-            if len(match[0]) > MAX_COLUMNS and too_wide.match(match[0]):
+            if match.end() - match.start() > MAX_COLUMNS and too_wide.match(text, *match.span()):
                 raise BadInput(f"line {line} has over {MAX_COLUMNS:,} columns. Remove some.")
             yield match[0]
 
@@ -149,7 +149,7 @@ def _find_delimiter(text: str, layout: Layout, usual: str) -> str:
 
 
 def _tabs_are_quoted(text: str) -> bool:
-    """Spreadsheets quote a TSV as they do a CSV; in most other TSV files a quote is just text."""
+    """Spreadsheets quote a TSV as they do a CSV, but in most other TSV files a quote is text."""
     cell = r'(?:"(?:[^"]++|"")*+"|[^"\t\n]*+)'
     if not re.fullmatch(rf"{cell}(?:[\t\n]{cell})*+", text):
         return False
@@ -190,8 +190,9 @@ def _find_start(rows: list[TableRow], layout: Layout) -> tuple[int, int]:
         return 0, 0
     if layout.header or _is_header(first, rest):
         return start, 1
+    # With no header, the first rows are titles only if no later row looks like them.
     titled = all(row.filled > 1 for row in rest) or all(len(title.cells) == 1 for title in titles)
-    return start * titled, 0
+    return start if titled else 0, 0
 
 
 def _names_a_column(row: TableRow, rows: list[TableRow], layout: Layout) -> bool:
@@ -200,7 +201,7 @@ def _names_a_column(row: TableRow, rows: list[TableRow], layout: Layout) -> bool
     names = {plain_name(name) for name in asked if not name.isdecimal()}
     if names.intersection(map(plain_name, row.cells)):
         return True
-    # A usual name counts only at the top of its column: further down it is somebody's text.
+    # A usual name counts only at the top of its column: further down, it is an item's text.
     above = [other for other in rows[:_TOP_ROWS] if other.line < row.line]
     width = len(row.cells)
     if any(len(other.cells) == width and other.filled >= min(row.filled, 2) for other in above):
@@ -223,10 +224,8 @@ def _names_a_column(row: TableRow, rows: list[TableRow], layout: Layout) -> bool
 
 def _columns(first: TableRow, rest: list[TableRow]) -> list[tuple[str, list[str]]]:
     """Pair each cell of the first row with the cells below it."""
-    return [
-        (name, [row.cells[at] for row in rest if at < len(row.cells)])
-        for at, name in enumerate(first.cells)
-    ]
+    places = enumerate(first.cells)
+    return [(name, [row.cells[at] for row in rest if at < len(row.cells)]) for at, name in places]
 
 
 def _is_header(first: TableRow, rest: list[TableRow]) -> bool:

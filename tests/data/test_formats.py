@@ -1,4 +1,4 @@
-"""The formats that a library reads for us: Parquet, Excel and FASTQ."""
+"""The formats that are read through a library: Parquet, Excel and FASTQ."""
 
 import datetime
 import gzip
@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ncdfuzz import BadInput
-from ncdfuzz.data.dataset import Layout
+from ncdfuzz.data.dataset import LIMITS, Layout
 from ncdfuzz.data.reader import read_dataset
 
 TEXTS = ["see you at five", "see you at six", "win a free prize", "claim a free prize"]
@@ -112,10 +112,11 @@ def test_parquet_may_hold_lists_only_in_other_columns(read):
         read("a.parquet", content, text_columns=("tokens",))
 
 
-def test_parquet_cannot_expand_without_limit(read, monkeypatch):
-    monkeypatch.setattr("ncdfuzz.data.dataset.MAX_DATA_SIZE", 1 << 20)
+@tables
+def test_a_table_cannot_expand_without_limit(read, monkeypatch, name, write):
+    monkeypatch.setitem(LIMITS, "data", 1 << 20)
     with pytest.raises(BadInput, match="limit of 1 MiB"):
-        read("a.parquet", parquet([["text"], *[["a" * 1000]] * 2000]))
+        read(name, write([["text"], *[["a" * 1000]] * 2000]))
 
 
 def test_a_sheet_may_have_a_title_and_a_margin(read):

@@ -103,7 +103,7 @@ def test_phylip_is_read_in_all_its_shapes(read, size, shape, name, width, indent
         (CSV.replace("ant,0.0", "ant,#DIV/0!"), "line 2 has '#DIV/0!'"),
         (CSV + "Total,2.1,1.2,0.5\n", "4 rows and 3 columns"),
         (CSV.replace("\nbee", "\nbea"), "not the same items, such as 'bea'"),
-        ("4\n" + ROWS.replace(",", " "), "promises 4 rows and has 3"),
+        ("4\n" + ROWS.replace(",", " "), "announces 4 rows, and it has 3"),
         ("ant 0.0 1.4 0.7\nbee 1.4 0.0 0.2\n", "--format matrix"),
     ],
 )

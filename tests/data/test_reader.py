@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ncdfuzz import BadInput
-from ncdfuzz.data.dataset import Layout
+from ncdfuzz.data.dataset import LIMITS, Layout
 from ncdfuzz.data.reader import read_dataset, read_items_or_matrix
 
 TEXTS = ["Hello, you", "NA", "007", "1e5", 'say "hi"; go', "café"]
@@ -56,7 +56,7 @@ SAVED = {
     "title": ("a.csv", "Inbox,\n\n" + CLEAN, {}),
     "title, no header": ("a.csv", "Inbox,\n" + table(ROWS), {"text_column": "2"}),
     "skipped lines": ("a.csv", 'a,"b\n' + CLEAN, {"skip_lines": 1}),
-    "joined exports": ("a.csv", CLEAN + "label,text\n", {}),
+    "concatenated exports": ("a.csv", CLEAN + "label,text\n", {}),
     "unusual header": ("a.csv", table([("v1", "v2"), *ROWS]), {"text_column": "v2"}),
     "index column": ("a.csv", table([("", "label", "x"), *((9, *r) for r in ROWS)]), {}),
     "last delimiter": ("a.csv", table((*r, "") for r in ROWS), {"text_column": "2"}),
@@ -197,7 +197,7 @@ def test_a_txt_is_lines_unless_a_column_is_named(read):
         ),
     ],
 )
-def test_several_text_columns_are_joined(read, name, content):
+def test_several_text_columns_are_concatenated(read, name, content):
     dataset = read(name, content, text_column="title+body")
     assert (dataset.items, dataset.labels) == ([b"Cup won More soon.", b"Rates"], ["x", "y"])
 
@@ -245,7 +245,7 @@ def test_what_is_not_items_is_never_read_as_lines(read, name, content, message):
 
 @pytest.mark.parametrize("suffix", PACKERS)
 def test_a_packed_file_cannot_expand_without_limit(read, monkeypatch, suffix):
-    monkeypatch.setattr("ncdfuzz.data.dataset.MAX_DATA_SIZE", 8 << 20)
+    monkeypatch.setitem(LIMITS, "data", 8 << 20)
     bomb = PACKERS[suffix](b"a" * (1 << 20)) * 2000
     tracemalloc.start()
     with pytest.raises(BadInput, match="limit of 8 MiB"):
@@ -253,7 +253,7 @@ def test_a_packed_file_cannot_expand_without_limit(read, monkeypatch, suffix):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1 << 20
-    monkeypatch.setattr("ncdfuzz.data.dataset.MAX_LINES", 1000)
+    monkeypatch.setitem(LIMITS, "lines", 1000)
     with pytest.raises(BadInput, match="limit of 1,000 lines"):
         read(f"a.txt{suffix}", PACKERS[suffix](b"a\n" * 1001))
 
@@ -278,6 +278,7 @@ def test_damage_to_any_stream_is_refused_or_harmless(read, suffix):
 @given(st.lists(st.integers(0, 200), min_size=1, max_size=4), st.sampled_from([".bz2", ".xz"]))
 def test_streams_of_any_size_are_unpacked_whole(read, monkeypatch, counts, suffix):
     monkeypatch.setattr("ncdfuzz.data.reader._CHUNK", 16)
+    monkeypatch.setitem(LIMITS, "data", 4000)  # the larger files are then unpacked twice
     parts = [b"first\n", *(b"%d\n" % count * count for count in counts)]
     dataset = read(f"a.txt{suffix}", b"".join(map(PACKERS[suffix], parts)), labelled=False)
     assert dataset.items == b"".join(parts).split()
@@ -305,6 +306,7 @@ def test_a_folder_gives_genomes_as_sequences_and_other_packed_files_as_they_are(
     (tmp_path / "b.fna.gz").write_bytes(packed)
     (tmp_path / "c.gz").write_bytes(packed)
     assert read_dataset(tmp_path).items == [b"ACGT", b"ACGT", packed]
+    assert read_dataset(tmp_path, Layout(format="lines")).items[1:] == [packed] * 2
     assert read_dataset(tmp_path, Layout(format="fasta")).items == [b"ACGT"] * 3
 
 
@@ -373,6 +375,8 @@ def test_a_folder_is_read_as_bytes_without_its_clutter(tmp_path):
         ("a.csv", "label,text\n", {}, "no items"),
         ("a.jsonl", '{"text": "a", "label": 1}\n{"label": 1}', {}, "line 2 has no text"),
         ("a.jsonl", r'{"text": "\ud83d", "label": 1}', {}, "line 1 .*surrogate"),
+        ("a.json", '[\n{"text": "a", "label": 1},\n{"text": b}\n]', {}, "line 3 is not JSON"),
+        ("a.jsonl", '["a", 1]\n["b", 2]\n["c"', {"text_column": "1"}, "line 3 is not JSON"),
         ("a.jsonl", "[" * 100_000, {}, "line 1 is not JSON"),
     ],
     ids=lambda value: str(value)[:20],
