@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import partial
 from time import monotonic
 
-from ncdfuzz.campaign.evidence import FEW_EVALUATIONS, Gap, evaluations_of, find_gap
+from ncdfuzz.campaign.evidence import Gap, evaluations_of, find_gap
 from ncdfuzz.campaign.findings import Findings
 from ncdfuzz.campaign.minimize import shrink_steps
 from ncdfuzz.campaign.options import for_text
@@ -19,6 +19,7 @@ from ncdfuzz.campaign.slowness import diagnose
 from ncdfuzz.campaign.typical import acts_like_ncd, measure_typical
 from ncdfuzz.campaign.worker import Share, Status, search
 from ncdfuzz.domains.stored import Stored
+from ncdfuzz.measure.probe import ENOUGH_INPUTS
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput, Inconclusive, NcdfuzzError, Timeout
 from ncdfuzz.model.policy import MENDABLE, Policy
@@ -131,7 +132,7 @@ class Campaign:
         reserve = min(max(seconds * _SHRINK_SHARE, _LEAST_SHRINK_S), _MOST_SHRINK_S, seconds / 2)
         left = self._evaluations_left()
         if left == 0:  # a timeout came at the very end, and the new limit still needs a test
-            left = FEW_EVALUATIONS
+            left = ENOUGH_INPUTS
         with self._counting_time():
             try:
                 self._search(

@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from ncdfuzz.campaign.worker import Status
+from ncdfuzz.measure.probe import ENOUGH_INPUTS
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.settings import Settings
 from ncdfuzz.model.target import Target
 
-FEW_EVALUATIONS = 100
-_LEAST_USABLE_SHARE = 0.1
+_MOST_REJECTED_PER_INPUT = 10
 
 
 class Gap(NamedTuple):
@@ -35,16 +35,18 @@ def find_gap(
     """`violated` names the checks that need no further evidence, since they have a violation."""
     evaluations = evaluations_of(statuses).total()
     rejected, refused = sum(s.rejected for s in statuses), sum(s.refused for s in statuses)
-    usable, attempts = evaluations - refused, evaluations + rejected
+    lost, attempts = rejected + refused, evaluations + rejected
     if not attempts:
         return Gap(
             "The time ran out before its first evaluations were done. Raise --time, or lower "
             "--min-size."
         )
-    if usable < min(FEW_EVALUATIONS, attempts * _LEAST_USABLE_SHARE):
+    # Once an engine has found a few valid inputs, it may evaluate those again and again.
+    distinct = len({each for status in statuses for each in status.distinct})
+    if 2 * lost > attempts and distinct < min(ENOUGH_INPUTS, lost / _MOST_REJECTED_PER_INPUT):
         cause = "the target refused them" if refused > rejected else "they were outside the domain"
         return Gap(
-            f"Of {attempts:,} candidates, {attempts - usable:,} were rejected because {cause}. "
+            f"Of {attempts:,} candidates, {lost:,} were rejected because {cause}. "
             "Give a --strategy or a --regex that makes valid inputs directly, or search longer.",
             is_about_type=True,
         )

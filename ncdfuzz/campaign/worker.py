@@ -47,6 +47,7 @@ class Status(NamedTuple):
     tried: int
     """The number of stored items on which every check gave a verdict."""
     values: Collection[float]
+    distinct: Collection[int]
 
 
 def search(context: Context, share: Share) -> None:
@@ -84,6 +85,7 @@ def search(context: Context, share: Share) -> None:
             unjudged=probe.unjudged,
             tried=sum(own[item] for item in set(own).intersection(*probe.judged.values())),
             values=probe.values,
+            distinct=probe.distinct,
         )
 
     with Search(probe, context, settings, hints, budget, rng, starts, items) as engines:

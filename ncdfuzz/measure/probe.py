@@ -22,6 +22,8 @@ from ncdfuzz.model.target import Target
 
 REJECTED = -math.inf
 """The score of inputs outside the domain, or on which the distance is undefined."""
+ENOUGH_INPUTS = 100
+"""A search that has judged fewer inputs than this says little by finding nothing."""
 _LONGEST_ON_FAST_PATH = 2048
 _BYTES_PER_CHOICE = 250
 """A strategy takes as long over one choice as a compressor over this many bytes."""
@@ -54,6 +56,7 @@ class Tally(NamedTuple):
     judged: dict[str, set[int]]
     unjudged: int
     values: set[float]
+    distinct: set[int]
 
 
 class Probe:
@@ -80,6 +83,8 @@ class Probe:
         """Evaluations in which a distance that the check needs had no value."""
         self.values: set[float] = set()
         """The first two different values of a user's function. A constant one was not tested."""
+        self.distinct: set[int] = set()
+        """The hashes of the first different inputs on which a check gave a verdict."""
         self.found: dict[str, str | int] = {}
         """What new cases say about how they were found."""
         self.required_needs = ""
@@ -254,9 +259,10 @@ class Probe:
             shorter, longer = len(x), len(y)
             if shorter > longer:
                 shorter, longer = longer, shorter
-            # Only the general path notes that a check has given a verdict.
-            if shorter < least or longer > most or longer > self.longest or not self.judged[name]:
+            if shorter < least or longer > most or longer > self.longest:
                 return general(inputs, ceiling)
+            if len(self.distinct) < ENOUGH_INPUTS or not self.judged[name]:
+                return general(inputs, ceiling)  # only that path gathers this evidence
             if mapping:
                 x, y = x.translate(mapping), y.translate(mapping)
             elif text and not (x.isascii() and y.isascii()):
@@ -363,6 +369,8 @@ class Probe:
         item = hash(next(filter(stored.copies.__contains__, data), b"")) if stored else 0
         for check in checks:
             self.judged[check].add(item)
+        if len(self.distinct) < ENOUGH_INPUTS:
+            self.distinct.add(hash(tuple(data)))
 
     def _note_values(self, values: Iterable[float]) -> None:
         if len(self.values) < 2:

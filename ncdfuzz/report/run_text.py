@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
-from ncdfuzz.campaign.evidence import FEW_EVALUATIONS
 from ncdfuzz.measure.checks import BOUNDS
 from ncdfuzz.measure.meter import Reading
+from ncdfuzz.measure.probe import ENOUGH_INPUTS
 from ncdfuzz.measure.records import size
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput, Inconclusive, NcdfuzzError, TargetFault
@@ -168,7 +168,7 @@ def failure_message(result: Result) -> str:
 def cautions(result: Result) -> Iterator[str]:
     found_all = all(check.violated for check in result.checks.values())
     ended_early = result.error or result.interrupted
-    if result.evaluations < FEW_EVALUATIONS and not (found_all or ended_early):
+    if result.evaluations < ENOUGH_INPUTS and not (found_all or ended_early):
         yield (
             f"{result.target.label} had too few evaluations ({result.evaluations}) for "
             '"not found" to mean much. Search for longer.'
