@@ -194,8 +194,8 @@ def test_pictures_hold_no_tex_and_ignore_the_users_settings():
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
-def test_the_page_in_a_browser_wide_and_narrow(cli, tmp_path, corpus):
-    cli("report", "--out", "r.html", status=0)
+def test_the_page_in_a_browser_wide_and_narrow(cli, tmp_path, corpus, audited):
+    cli("report", "--out", "r.html", "--audit", "a.json", status=0)
     frames = tmp_path / "frames.html"
     page = html.escape((tmp_path / "r.html").read_text())
     frames.write_text("<meta charset=utf-8>" + MEASURE_IN_BROWSER.replace("PAGE", page))
@@ -205,10 +205,10 @@ def test_the_page_in_a_browser_wide_and_narrow(cli, tmp_path, corpus):
     wide, narrow = json.loads(html.unescape(re.search(r"<pre>(\[\{.*\}\])</pre>", dom)[1]))
     for seen in (wide, narrow):
         assert (seen["overflow"], seen["scripts"]) == (0, 0)
-        assert len(seen["images"]) == 2
+        assert len(seen["images"]) == 8
         assert all(seen["images"])
         assert repr(MARKUP) in seen["text"]
-    assert narrow["images"][0] < wide["images"][0]
+    assert narrow["images"][-2] < wide["images"][-2]
 
 
 @pytest.mark.slow

@@ -94,7 +94,7 @@ def ranges(targets: Sequence[Extremes], width: float = 8) -> Chart:
         axes.set_yticks(range(len(targets)), [_shortened(each.label) for each in targets])
         axes.set_ylim(len(targets) - 0.4, -0.6)
         axes.set_xlabel(
-            "raw NCD, logarithmic past 2; grey: [0, 1]\ndotted: 1.1 (Cilibrasi and Vitányi, 2005)"
+            "raw NCD (logarithmic above 2)\nThe grey band is [0, 1], and the dotted line is 1.1."
         )
     table = [("target", "extreme", "value"), *found]
     return Chart("range", "Lowest and highest value", svg.getvalue(), table)
