@@ -1,6 +1,6 @@
 """Run saved cases as tests: `pytest corpus`.
 
-pytest loads this in every suite of the environment, so it imports nothing until it meets a case.
+pytest loads this plugin for every test suite, so it imports nothing more until it finds a case.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.getgroup("ncdfuzz").addoption(
         "--ncdfuzz-expect-fixed",
         action="store_true",
-        help="fail on the saved ncdfuzz cases of compressors too, while they break their check",
+        help="also fail on a compressor's known violations, and not only on bugs in your code",
     )
 
 
@@ -31,7 +31,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
-    """Drift and skipped cases fail nothing, but are worth knowing of."""
+    """List the cases that drifted or were skipped, since no failure draws attention to them."""
     outcomes = ["passed"] if terminalreporter.hasopt("s") else ["passed", "skipped"]
     notes = dict.fromkeys(
         f"{report.nodeid} {note}" if outcome == "passed" else note
@@ -46,7 +46,7 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
 
 
 def _named_as_case(path: Path) -> bool:
-    """By name, a case is known even when it is too damaged to say so itself."""
+    """Recognize a case by its file name, so that a damaged one is reported and not ignored."""
     named = re.fullmatch(r"([a-z]+)-[0-9a-f]{12}", path.stem)
     if named is None:
         return False

@@ -1,4 +1,4 @@
-"""Case files as pytest items."""
+"""Turn case files into pytest tests."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,14 +18,15 @@ from ncdfuzz.registry.selection import Selection
 from ncdfuzz.workers.pool import is_traced
 from ncdfuzz.workers.rehearsal import rehearsing_loads
 
-# pytest spends four times as long on a test as a small case takes to replay.
+# pytest's overhead for a test is several times that of replaying a small case. So only this many
+# cases get a test of their own, and the rest are tested in batches.
 SINGLE_TESTS = 1000
 _CASES_IN_A_BATCH = 100
 
 
 class CaseFile(pytest.File):
     followers: list[Path]
-    """Later files of the folder that share this one's test."""
+    """The later files in the folder that are tested in one batch with this file."""
 
     def collect(self) -> Iterator[pytest.Item]:
         if self.followers:
@@ -48,14 +49,17 @@ _REPLAYER = pytest.StashKey[Replayer]()
 
 
 def collect_case(path: Path, parent: pytest.Collector) -> CaseFile | None:
-    """None if it joins an earlier file's test. pytest lists a folder before it opens its files."""
+    """Return None if the file was added to the batch of an earlier file, the leader.
+
+    That works because pytest lists all the files of a folder before it collects from any of them.
+    """
     collected = parent.config.stash.setdefault(_COLLECTED, _Collected())
     collected.count += 1
     alone = collected.count <= SINGLE_TESTS or parent.session.isinitpath(path)
     leader = collected.leader
     if not alone and leader and leader.parent is parent:
         members = [leader.path, *leader.followers]
-        # An earlier name means that pytest lists the folder anew, and has dropped the leader.
+        # A name out of order means that pytest is listing the folder again, with new nodes.
         if len(members) < _CASES_IN_A_BATCH and members[-1].name < path.name:
             leader.followers.append(path)
             return None
@@ -68,31 +72,32 @@ def collect_case(path: Path, parent: pytest.Collector) -> CaseFile | None:
 class _Replay(pytest.Item):
     def replay(self, cases: Iterable[Case]) -> list[Replayed]:
         replayer = _replayer(self.config)
-        # A forked worker holds the pipes of wider fixtures, whose teardown may wait for their end.
+        # A forked worker inherits the pipes of the user's fixtures, and their teardown may wait
+        # for those pipes to close. So the worker is stopped at the end of each folder.
         *_, folder, _file, _item = self.listchain()
         folder.addfinalizer(replayer.close)
         return list(replayer.replay(cases))
 
     def conclude(self, results: Sequence[Replayed]) -> None:
-        def told(result: Replayed) -> str:
+        def message_of(result: Replayed) -> str:
             # An error names its file itself, and a skip is about the target.
             placed = len(results) > 1 and result.outcome not in (Outcome.ERROR, Outcome.SKIPPED)
             return printable(f"{result.path}: {result.message}" if placed else result.message)
 
-        if failures := [told(result) for result in results if result.outcome.status]:
+        if failures := [message_of(result) for result in results if result.outcome.status]:
             _fail("\n".join(failures))
         expected = Outcome.FIXED, Outcome.REPRODUCED
-        notes = (f"{r.outcome}: {told(r)}" for r in results if r.outcome not in expected)
+        notes = (f"{r.outcome}: {message_of(r)}" for r in results if r.outcome not in expected)
         self.user_properties += [("ncdfuzz", note) for note in dict.fromkeys(notes)]
         if all(result.outcome is Outcome.SKIPPED for result in results):
-            pytest.skip(told(results[0]))
+            pytest.skip(message_of(results[0]))
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.nodeid
 
 
 class CaseItem(_Replay):
-    """The file is read in `setup`, so that a damaged one is an error and the others still run."""
+    """The file is read in `setup`, so that a damaged one is an error and others still run."""
 
     def setup(self) -> None:
         case = try_case(self.path)

@@ -1,4 +1,4 @@
-"""A corpus folder. Files appear whole or not at all, so runs may share one."""
+"""Read and write a corpus folder. Each file is written atomically, so runs can share a folder."""
 
 import os
 import tempfile
@@ -16,18 +16,18 @@ CHECKPOINT_MARK = ".unfinished-"
 
 
 def is_checkpoint(path: Path) -> bool:
-    """A record of a search that is under way, or was killed."""
+    """Whether the case was saved by a search that is still running, or that was killed."""
     return CHECKPOINT_MARK in path.name
 
 
 def shipped_corpus() -> Path:
-    """The record holders that come with ncdfuzz: inside a wheel, beside a checkout."""
+    """The cases that come with ncdfuzz. A wheel has them inside the package, a clone beside it."""
     package = Path(__file__).parent.parent
     return package / "_corpus" if (package / "_corpus").is_dir() else package.parent / "corpus"
 
 
 def folder_aside() -> Path:
-    """For cases that are reported but not collected. Only the user can read it."""
+    """Make a private temporary folder, for cases that are reported but kept out of the corpus."""
     return Path(tempfile.mkdtemp(prefix="ncdfuzz-"))
 
 
@@ -52,7 +52,7 @@ def load_cases(paths: Iterable[Path]) -> list[Case]:
 
 
 def scan_cases(paths: Iterable[Path]) -> Iterator[Case | Unreadable]:
-    """One at a time, so that neither a large corpus nor one bad file stops the rest."""
+    """Read one case at a time to save memory. A damaged file does not stop the others."""
     return map(try_case, case_files(paths))
 
 
@@ -64,12 +64,12 @@ def try_case(file: Path) -> Case | Unreadable:
 
 
 def _json_files(folder: Path) -> Iterator[Path]:
-    # Not rglob, which passes over a folder that it cannot read as if it were empty.
+    # Path.rglob would treat a folder that it cannot read as empty, and so hide its cases.
     try:
         with os.scandir(folder) as listing:
             entries = sorted(listing, key=lambda entry: entry.name)
     except OSError as error:
-        raise BadInput(f"Cannot list {folder}: {error.strerror}. Check its rights.") from None
+        raise BadInput(f"Cannot list {folder}: {error.strerror}. Check its permissions.") from None
     for entry in entries:
         if entry.name.startswith("."):
             continue

@@ -81,35 +81,24 @@ class Function:
 
 def open_javascript(spec: TargetSpec, root: Path) -> Target:
     """Files and npm packages are looked for from `root`."""
-    root, functions = root.resolve(), []
-    references = {name: parse_reference(name) for name in (spec.name, spec.decompressor) if name}
-    located = {name: _locate(each.place, root) for name, each in references.items()}
-    versions = ", ".join(dict.fromkeys(version for _, version in located.values()))
+    root, names = root.resolve(), list(filter(None, (spec.name, spec.decompressor)))
+    places, versions = zip(*(_locate(name, root) for name in names), strict=True)
     # The key has the versions, so that an edited file gets a new node and never runs stale code.
-    key = repr([root, *located.values()])
-    for name, (place, _) in located.items():
-        steps = steps_as_json(references[name].steps)
-        functions.append(
-            Function(key, f"[{json.dumps(place)}, {json.dumps(str(root))}, {steps}]".encode())
-        )
-        try:
-            build = f"{versions}, {functions[-1].node_build()}"
-        except BadInput as error:
-            raise BadInput(f"Cannot use {name}. {error}") from None
-        except (JavaScriptError, TargetFault) as error:
-            cause = describe(error) if isinstance(error, JavaScriptError) else f"it {error}"
-            raise TargetFault(f"Loading {references[name].place} failed: {cause}") from None
-    function, inverse = functions[0], functions[-1] if spec.decompressor else None
-    if spec.kind == "distance":
-        spec = replace(spec, text=spec.text or spec.guess_text, guess_text=False)
+    key = repr((root, places, versions))
+    function, *inverse = (_load(key, *each, root) for each in zip(names, places, strict=True))
+    build = ", ".join([*dict.fromkeys(versions), function.node_build()])
+    is_distance = spec.kind == "distance"
+    text = spec.text or spec.guess_text
+    if text and not is_distance:
+        text = _takes_strings(function, inverse, is_told=spec.text)
+    spec = replace(spec, text=text, guess_text=False)
+    if is_distance:
         return Target(spec, build, distance=function.distance, files=function.files)
-    text = _takes_strings(spec, function, inverse)
+    decompress = inverse[0].decompress if inverse else None
     compressor = replace(function, takes_strings=text).as_compressor(
-        name=spec.name, build=build, text_only=text, decompress=inverse and inverse.decompress
+        name=spec.name, build=build, text_only=text, decompress=decompress
     )
-    return Target(
-        replace(spec, text=text, guess_text=False), build, compressor, files=function.files
-    )
+    return Target(spec, build, compressor, files=function.files)
 
 
 def steps_as_json(steps: Sequence[Step]) -> str:
@@ -124,18 +113,29 @@ def steps_as_json(steps: Sequence[Step]) -> str:
         raise BadInput(f"A JavaScript function's arguments must fit in JSON: {error}.") from None
 
 
-def _takes_strings(spec: TargetSpec, compress: Function, decompress: Function | None) -> bool:
-    if not (spec.text or spec.guess_text):
-        return False
+def _load(key: str, name: str, place: str, root: Path) -> Function:
+    steps = json.loads(steps_as_json(parse_reference(name).steps))
+    function = Function(key, json.dumps([place, str(root), steps]).encode())
     try:
-        found = compress.ask("type", *([decompress.name] if decompress else []))
-    except TargetFault:  # the checks that follow report a crash, together with its input
-        return spec.text
-    return found != b"bytes" if spec.text else found == b"strings"
+        function.ask("versions")  # the first request loads the module
+    except BadInput as error:
+        raise BadInput(f"Cannot use {name}. {error}") from None
+    except (JavaScriptError, TargetFault) as error:
+        cause = describe(error) if isinstance(error, JavaScriptError) else f"it {error}"
+        raise TargetFault(f"Loading {name} failed: {cause}") from None
+    return function
 
 
-def _locate(place: str, root: Path) -> tuple[str, str]:
+def _takes_strings(compress: Function, inverse: list[Function], *, is_told: bool) -> bool:
+    with suppress(TargetFault):  # the checks that follow report a crash, together with its input
+        found = compress.ask("type", *(each.name for each in inverse))
+        return found != b"bytes" if is_told else found == b"strings"
+    return is_told
+
+
+def _locate(name: str, root: Path) -> tuple[str, str]:
     """The place as bridge.cjs takes it, and the package's version or a hash of the file."""
+    place = parse_reference(name).place
     if not place.startswith("npm:"):
         path = (root / place).resolve()
         try:

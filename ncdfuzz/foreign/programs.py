@@ -1,4 +1,4 @@
-"""Programs as targets: one that compresses standard input, or one that compares two files."""
+"""Programs as targets. A program either compresses its standard input or compares two files."""
 
 import os
 import re
@@ -18,7 +18,7 @@ from ncdfuzz.model.text import as_bytes, show
 _SHELL_OPERATORS = {"|", "||", "&&", ";", "<", ">", ">>", "2>"}
 _SCRATCH = "ncdfuzz-inputs-{}-"
 _LONGEST_COMPLAINT = 200
-# A comma between two digits is a decimal comma, and any other parts two words.
+# A comma between two digits is a decimal comma, and any other comma separates two words.
 _BETWEEN_WORDS = re.compile(r"""[\s=:;|()\[\]{}"'\ufeff]|(?<!\d),|,(?!\d)|\.(?!\S)""")
 _NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 
@@ -32,7 +32,7 @@ class Program:
         file = shutil.which(root.absolute() / first if "/" in first else first)
         if file is None:
             raise BadInput(f"There is no program {first!r}. {_advice(first, root)}")
-        # Arguments that are files count too: in `python squeeze.py` the script is the target.
+        # The build also hashes arguments that are files: in `python a.py`, the script matters most.
         digest = sha256()
         for path in filter(os.path.isfile, [Path(file), *(root / w for w in self._words[1:])]):
             with suppress(PermissionError), path.open("rb") as opened:  # it may be execute-only
@@ -52,11 +52,11 @@ class Program:
                 return read_number(self._run(words, hide=f"{folder}/"))
         except ChildProcessError:
             raise
-        except OSError as error:  # which would pass for the program's own failure, and be a finding
+        except OSError as error:  # our own failure must not be saved as a bug in the program
             raise TargetFault(f"could not be called: {error}") from None
 
     def _run(self, words: Sequence[str], data: bytes = b"", hide: str = "") -> bytes:
-        """What it prints, without `hide`: a folder's name that differs in each call."""
+        """Return the program's output without `hide`, a temporary path that differs each time."""
         done = subprocess.run(words, input=data, capture_output=True, cwd=self._root, check=False)
         if done.returncode < 0:
             raise TargetFault(f"crashed with {signal.strsignal(-done.returncode)}")
@@ -68,14 +68,14 @@ class Program:
 
 
 def clear_scratch(group: int) -> None:
-    """Remove the files of calls that were under way when this process group was killed."""
+    """Remove the files of calls that were still running when this process group was killed."""
     with suppress(OSError):
         for folder in Path(tempfile.gettempdir()).glob(f"{_SCRATCH.format(group)}*"):
             shutil.rmtree(folder, ignore_errors=True)
 
 
 def read_number(output: bytes) -> float:
-    """The one word of the output that is a number. Among several, a guess could hide a bug."""
+    """Find the number in the output. Several are refused, since a wrong guess could hide a bug."""
     text = output.decode(errors="replace").replace("\N{MINUS SIGN}", "-")
     words = (word.replace(",", ".") for word in _BETWEEN_WORDS.split(text))
     numbers = [word for word in words if _NUMBER.fullmatch(word)]
@@ -94,7 +94,7 @@ def _split(command: str) -> list[str]:
         raise BadInput(f"Cannot read the command {command!r}: {error}. Check its quotes.") from None
     if not words or "\0" in command:
         raise BadInput("The command is empty or holds a NUL. Give a program and its arguments.")
-    if _SHELL_OPERATORS.intersection(words, command.split()):  # a quoted one is only an argument
+    if _SHELL_OPERATORS.intersection(words, command.split()):  # a quoted operator is an argument
         raise BadInput(f"{command!r} needs a shell, and none is used. Put it in a script.")
     return words
 

@@ -1,4 +1,4 @@
-"""What `corpus list` shows."""
+"""The output of `corpus list`."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -12,7 +12,7 @@ _SHOWN_BYTES = 16
 
 
 def listing_entry(case: Case) -> dict[str, Any]:
-    """With a preview in place of the inputs, so that a listing stays small."""
+    """Describe a case. It has only a preview of the inputs, so that a listing stays small."""
     return {
         "path": str(case.path),
         "target": case.target.label,
@@ -29,7 +29,7 @@ def listing_entry(case: Case) -> dict[str, Any]:
 
 
 def listing_lines(entries: Sequence[dict[str, Any]]) -> Iterator[str]:
-    """A line a case, never wrapped, so that its path can be copied."""
+    """Yield one line for each case. Lines are never wrapped, so that paths can be copied."""
     groups: dict[str, list[dict[str, Any]]] = {}
     for entry in entries:
         groups.setdefault("{target} ({build}), policy {policy}".format(**entry), []).append(entry)

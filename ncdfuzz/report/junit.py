@@ -1,4 +1,4 @@
-"""JUnit XML, which CI systems show as a list of tests."""
+"""Write JUnit XML, which CI systems show as a list of tests."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path

@@ -118,7 +118,7 @@ def test_a_file_that_cannot_be_used_names_the_cause(compressor, tmp_path):
     with pytest.raises(BadInput, match=r"Cannot read .*a\.js"):
         open_target(TargetSpec("compressor", "a.js:f"), tmp_path)
     (tmp_path / "a.js").write_text("function (")
-    with pytest.raises(TargetFault, match=r"Loading .*a\.js failed: SyntaxError"):
+    with pytest.raises(TargetFault, match=r"Loading .*a\.js:f failed: SyntaxError"):
         open_target(TargetSpec("compressor", "a.js:f"), tmp_path)
 
 

@@ -13,20 +13,21 @@ from ncdfuzz.model.errors import BadInput
 @click.option(
     "--format",
     type=click.Choice(["pytest", "node", "raw"]),
-    help="[default: by the suffix of --out, or the target's language]",
+    help="`node` is for node --test, vitest and jest. `raw` writes the inputs as files.  "
+    "[default: by the suffix of --out, or else the target's language]",
 )
 @click.option(
     "--out",
     type=OutputPath(),
-    help="The file to write; a folder for raw.  [default: standard output]",
+    help="The file to write, or the folder for raw.  [default: standard output]",
 )
-@click.option("--force", is_flag=True, help="Replace files that differ.")
+@click.option("--force", is_flag=True, help="Replace existing files that have other content.")
 def command(
     output: Output, cases: ChosenCases, format: str | None, out: Path | None, force: bool
 ) -> int:
-    """Write cases as tests that need no ncdfuzz, or as raw files.
+    """Write saved cases as Python or JavaScript tests that need no ncdfuzz.
 
-    An exported test fails while the fault is there, and passes once it is fixed.
+    An exported test fails while its violation is there, and passes once that is fixed.
     """
     from ncdfuzz.report.export.files import export_raw, export_source, write_exported
 

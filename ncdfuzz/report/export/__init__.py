@@ -1,1 +1,1 @@
-"""Cases as files that need no ncdfuzz: a pytest file, a node:test file or raw inputs."""
+"""Write cases as files that need no ncdfuzz: tests in Python or JavaScript, or raw inputs."""

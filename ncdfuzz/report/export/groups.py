@@ -1,39 +1,36 @@
-"""What an exported test says, in either language.
+"""The parts of an exported test that are the same in Python and in JavaScript.
 
-Text from a case file reaches an exported file only inside string literals. Code comes from here,
-from a registered plugin or from a registered policy.
+A case file is not trusted, so its text reaches an exported file only inside string literals. All
+code comes from this package, from a registered plugin or policy, or from the user's own flags.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from fractions import Fraction
 from pathlib import Path
-from typing import Literal
 
 from ncdfuzz.corpus.format import case_name
-from ncdfuzz.corpus.resolve import check_for, chosen_name, policy_for, target_for
+from ncdfuzz.corpus.resolve import check_for, chosen_spec, policy_for, target_for
 from ncdfuzz.measure.checks import checks_to_hold
-from ncdfuzz.measure.meter import ROUNDING
+from ncdfuzz.measure.meter import ROUNDING, SINGLE_ROUNDING
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.compressor import Source
 from ncdfuzz.model.errors import BadInput, Unavailable
 from ncdfuzz.model.policy import Policy
-from ncdfuzz.model.recipe import Input, Segment
+from ncdfuzz.model.recipe import Segment, expand, length_of
+from ncdfuzz.model.reference import is_javascript
 from ncdfuzz.model.target import TargetSpec
-from ncdfuzz.model.units import Lookup, Noise, Numbers, Table, Unit, Words, walk
-from ncdfuzz.registry.importing import is_javascript, split_reference
+from ncdfuzz.model.units import Lookup, Noise, Table, Unit, Words
 from ncdfuzz.registry.selection import Selection
 
-Language = Literal["python", "javascript"]
-
-# Valid in both languages. d is the distance, C a size, and J the size of two inputs joined.
+_FUNCTIONS = {"d": "distance", "C": "size", "J": "concatenated", "P": "compress", "U": "decompress"}
 _ASSERTIONS = {
     "lower": "{d}(x, y) >= {low}{minus_rounding}",
     "upper": "{d}(x, y) <= {high}{plus_rounding}",
     "defined": "isFinite({d}(x, y))",
     "identity": "abs({d}(x, x) - {low}) <= {tolerance}",
     "separation": "{d}(x, y) > {low}",
+    "threshold": "{d}(x, y) <= {threshold}",
     "nearest": "{d}(x, x) - {d}(x, y) <= {tolerance}",
     "symmetry": "abs({d}(x, y) - {d}(y, x)) <= {tolerance}",
     "triangle": "{d}(x, y) - {d}(x, z) - {d}(z, y) <= {tolerance}",
@@ -43,122 +40,124 @@ _ASSERTIONS = {
         "({J}(x, y) + {C}(z) - {J}(x, z) - {J}(y, z))"
         " / max({J}(x, z) + {J}(y, z), 1) <= {tolerance}"
     ),
+    "roundtrip": "same({U}({P}(x)), x)",
 }
 ORDERS = {"xy": "{xy}", "min": "min({xy}, {yx})", "mean": "({xy} + {yx}) / 2"}
-# A comment that names it, its imports, and its text up to the next one.
-_HELPER = re.compile(r"helper: (\w+)\n((?:(?:import|from) .*\n)*)((?:(?!.*helper: ).*\n)*)")
+_LONGEST_WRITTEN_TEXT = 1024
+# A helper is a comment that names it, and the lines up to the next such comment.
+_HELPER = re.compile(r"helper: (\w+)\n((?:(?!.*helper: ).*\n)*)")
+_IMPORT = re.compile(r"^(?:import|from) .*\n", re.MULTILINE)
+# Finds the names in code. Comments and strings match too, as a whole, and are so passed over.
+_NAME = re.compile(r"""(?m)^ *//.*|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|\.?\w+""")
 
 
 @dataclass
 class Group:
-    """The cases of one target and policy, which share their helper functions."""
+    """The cases of one target and policy, which share their functions in the exported file."""
 
     spec: TargetSpec
+    """The target as the user names it, which may differ from its spelling in the cases."""
     policy: Policy
     source: Source | None
-    """A plugin's plain call."""
-    name: str
-    """A function or program, as the user spelt it."""
-    selection: Selection
+    """How a plugin calls its library."""
+    root: Path
     cases: dict[str, Case] = field(default_factory=dict)
-    """By a name that is safe in code."""
+    """The keys are safe to use as names in code."""
+    suffix: str = ""
+    """A number that keeps the names of its functions apart from those of other groups."""
 
     @property
-    def language(self) -> Language:
+    def language(self) -> str:
         if self.source:
             return self.source.language
-        return (
-            "javascript" if self.spec.kind != "command" and is_javascript(self.name) else "python"
-        )
+        is_script = not self.spec.is_command and is_javascript(self.spec.name)
+        return "javascript" if is_script else "python"
 
     @property
-    def reference(self) -> tuple[str, str]:
-        """The function's module, or its file as seen from the current folder, and its name."""
-        place, function = split_reference(self.name)
-        is_file = place.endswith(".py") or is_javascript(self.name)
-        return str(self.selection.root / place) if is_file else place, function
+    def takes_strings(self) -> bool:
+        return self.spec.text and not (self.source or self.spec.is_command)
 
-    def assertions(self, case: Case, call: str) -> list[str]:
-        """`call` spells a helper in the file's language, as `await {}2`."""
-        checks = checks_to_hold(case.check, self.spec.kind)
-        return [self._assertion(check, case, call) for check in checks]
+    def as_distance(self, value: str) -> str:
+        """The expression that turns one of the function's own values into a distance."""
+        scale = f" / {self.spec.scale!r}".removesuffix(".0") if self.spec.scale != 1 else ""
+        return f"{'1 - ' * self.spec.similarity}{value}{scale}"
 
-    def _assertion(self, check: str, case: Case, call: str) -> str:
-        rounds = self.spec.kind == "distance"
-        return _ASSERTIONS[check].format(
-            d=call.format("distance"),
-            C=call.format("size"),
-            J=call.format("joined"),
-            low=_number(self.policy.low),
-            high=_number(self.policy.high),
-            minus_rounding=f" - {ROUNDING}" if rounds else "",
-            plus_rounding=f" + {ROUNDING}" if rounds else "",
-            tolerance=f"{case.tolerance!r} + {ROUNDING}" if case.tolerance else ROUNDING,
-        )
+    def inputs(self, case: Case, literal: Callable[[bytes], str]) -> dict[str, bytes | list[str]]:
+        """Each input by name: its bytes if it is written out, or else its recipe as expressions."""
+        longest = _LONGEST_WRITTEN_TEXT if self.takes_strings else 0
+        return {
+            name: expand(source)
+            if isinstance(source, bytes) or length_of(source) <= longest
+            else [_piece(segment, literal) for segment in source]
+            for name, source in zip("xyz", case.inputs, strict=False)
+        }
+
+    def assertions(self, case: Case, prefix: str = "") -> list[str]:
+        """The conditions that the case must meet. `prefix` goes before each call of a function."""
+        spec, is_function = self.spec, self.spec.kind == "distance"
+        tolerance = case.tolerance / spec.scale
+        # A function may compute in single precision, but the slack must not excuse the case itself.
+        excess = case.verdict.depth - tolerance * (case.check != "threshold")
+        slack = SINGLE_ROUNDING if is_function and not 0 < excess <= SINGLE_ROUNDING else ROUNDING
+        values = {key: prefix + name + self.suffix for key, name in _FUNCTIONS.items()} | {
+            "low": str(self.policy.low).replace("/", " / "),
+            "high": str(self.policy.high).replace("/", " / "),
+            "minus_rounding": f" - {slack}" * is_function,
+            "plus_rounding": f" + {slack}" * is_function,
+            "tolerance": f"{tolerance!r} + {slack}" if tolerance else str(slack),
+            "threshold": f"{self.as_distance(repr(case.tolerance))} + {slack}",
+        }
+        checks = map(spec.bound_name, checks_to_hold(case.check, spec.kind))
+        return [_ASSERTIONS[check].format(**values) for check in checks]
 
 
 def group_cases(
     cases: Iterable[Case], selection: Selection, left_out: dict[str, str]
 ) -> list[Group]:
-    """`left_out` gains the reason for each target that cannot be written as source."""
+    """For each target that cannot be written as source code, add the reason to `left_out`."""
     groups: dict[tuple[TargetSpec, str], Group] = {}
     for case in cases:
-        key = case.target, case.policy
+        key, spec = (case.target, case.policy), case.target
         try:
             if key not in groups:
                 groups[key] = _group(case, selection)
-            if case.check not in _ASSERTIONS:
-                raise Unavailable(f"Its check {case.check} is no formula. Use --format raw.")
-            if check_for(case).needs == "sizes" and case.target.kind == "distance":
-                raise BadInput(f"{case.path} checks sizes, which a distance function hides.")
+            is_plugins = case.check == "roundtrip" and not spec.decompressor
+            if is_plugins or case.check not in _ASSERTIONS:
+                raise Unavailable(f"Its check {case.check} needs a plugin. Use --format raw.")
+            if check_for(case).needs == "sizes" and spec.kind == "distance":
+                raise BadInput(
+                    f"{case.path} checks sizes, which a distance function does not give."
+                )
             groups[key].cases[case_name(case).removesuffix(".json").replace("-", "_")] = case
         except Unavailable as error:
-            left_out[case.target.label] = str(error)
+            left_out[spec.label] = str(error)
     return list(groups.values())
 
 
-def numbered(groups: list[Group]) -> Iterator[tuple[str, Group]]:
-    """Each group with the suffix of its helpers' names."""
-    for number, group in enumerate(groups, 1):
-        yield str(number) if len(groups) > 1 else "", group
-
-
 def describe_case(case: Case) -> str:
-    statement = check_for(case).statement
-    source = f"{case.target.label} ({case.build})"
-    return f"Expected: {statement}. Saved from {source}: {case.verdict.working}"
+    check, spec = check_for(case), case.target
+    own = spec.similarity and check.similarity_statement.replace("{scale}", f"{spec.scale:g}")
+    statement = own or check.statement
+    return f"Expected: {statement}. When this was saved, {spec.label} gave: {case.verdict.working}"
 
 
-def pieces(source: Input, literal: Callable[[bytes], str]) -> list[str]:
-    """Expressions for the parts of an input, with a recipe kept as calls."""
-    if isinstance(source, bytes):
-        return [literal(source)]
-    return [_piece(segment, literal) for segment in source] or [literal(b"")]
+def helpers_in(*files: Path) -> dict[str, str]:
+    return dict(_HELPER.findall("".join(file.read_text(encoding="utf-8") for file in files)))
 
 
-def helpers(file: str, groups: Iterable[Group], *, loads: bool) -> tuple[list[str], list[str]]:
-    """The import lines and the definitions that the groups need from a file of helpers."""
-    segments = [
-        segment
-        for group in groups
-        for case in group.cases.values()
-        for source in case.inputs
-        if not isinstance(source, bytes)
-        for segment in source
-    ]
-    kinds = {type(part) for segment in segments for _, part in walk(segment.unit)}
-    needed = {
-        "repeat": not all(segment.generated for segment in segments),
-        "noise": Noise in kinds,
-        "take": any(segment.generated for segment in segments),
-        "numbers": Numbers in kinds,
-        "table": Table in kinds,
-        "lookup": Lookup in kinds,
-        "load": loads,
-    }
-    sections = _HELPER.findall(Path(__file__).with_name(file).read_text(encoding="utf-8"))
-    chosen = [(imports, text.strip()) for name, imports, text in sections if needed[name]]
-    return "".join(imports for imports, _ in chosen).splitlines(), [text for _, text in chosen]
+def assemble(definitions: dict[str, str], tests: list[str]) -> tuple[list[str], list[str]]:
+    """The import lines and the blocks of a file that has only the definitions its tests use.
+
+    A definition may use those that come before it.
+    """
+    chosen = tests.copy()
+    used = set(_NAME.findall("\n".join(tests)))
+    for name, code in reversed(definitions.items()):
+        if name in used:
+            used.update(_NAME.findall(code))
+            chosen.insert(0, code)
+    imports = dict.fromkeys(line.strip() for code in chosen for line in _IMPORT.findall(code))
+    return list(imports), list(filter(None, (_IMPORT.sub("", code).strip() for code in chosen)))
 
 
 def _piece(segment: Segment, literal: Callable[[bytes], str]) -> str:
@@ -176,7 +175,7 @@ def _noise(unit: Noise, length: int) -> str:
 
 
 def _items(unit: Unit, literal: Callable[[bytes], str]) -> str:
-    """An endless iterator over the unit's items."""
+    """The expression for an endless iterator over the unit's items."""
     if isinstance(unit, bytes):
         return f"letters({literal(unit)})"
     if isinstance(unit, Noise):
@@ -199,21 +198,17 @@ def _group(case: Case, selection: Selection) -> Group:
     spec, policy = case.target, policy_for(case)
     if spec.program:
         raise Unavailable(
-            "No source is written for a --distance-command. Test it with `pytest` on the corpus, "
-            "or use --format raw."
+            "A --distance-command cannot be written as a test. Run `pytest` on the corpus, or use "
+            "--format raw."
         )
     if spec.kind != "plugin":
-        return Group(spec, policy, None, chosen_name(spec, selection), selection)
-    # A plugin writes its parameters into its source text, and these come from the file.
+        return Group(chosen_spec(spec, selection), policy, None, selection.root)
+    # A plugin writes its parameters into its source text, and these come from the case file.
     if not re.fullmatch(r"[\w.:,=+/-]+", spec.name):
         raise Unavailable("Its parameters are not safe to write as code. Use --format raw.")
-    compressor = target_for(spec, selection).compressor
-    if compressor is None or compressor.source is None:
+    target = target_for(spec, selection)
+    if target.compressor is None or target.compressor.source is None:
         raise Unavailable(
             "Its plugin gives no `source` for its call. Add one, or use --format raw."
         )
-    return Group(spec, policy, compressor.source, spec.name, selection)
-
-
-def _number(bound: Fraction | int) -> str:
-    return f"{bound.numerator} / {bound.denominator}".removesuffix(" / 1")
+    return Group(target.spec, policy, target.compressor.source, selection.root)
