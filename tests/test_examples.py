@@ -57,7 +57,7 @@ def clean(tmp_path_factory):
 
 
 def test_the_tutorial_goes_from_nothing_to_a_counterexample(tmp_path):
-    page = (ROOT / "docs" / "plugins.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "guides" / "write-a-plugin.md").read_text(encoding="utf-8")
     tutorial = page.split("\n## ")[1]
     (tmp_path / "runs.py").write_text(fences(tutorial, "python")[0])
     follow(tutorial, tmp_path, [0, 1, 0])
