@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.text import is_utf8
+from ncdfuzz.registry.importing import running
 
 _ASCII = "".join(map(chr, range(128)))
 _END = 0
@@ -69,7 +70,7 @@ class Pattern:
     """With an `alphabet`, the repaired text also keeps to that alphabet."""
 
     def __init__(self, source: str, alphabet: bytes = b"") -> None:
-        self.source, self._alphabet = source, alphabet
+        self.source, self._alphabet, self._subject = source, alphabet, f"The pattern {source!r}"
         try:
             self._regex, self._tree = re.compile(source), _parser.parse(source)
         except (re.error, OverflowError, RecursionError) as error:
@@ -123,7 +124,8 @@ class Pattern:
         for _ in range(_MOST_REPAIRS):
             if (written := self._write(text, max_size)) is None:
                 break
-            if not self.assertions or not (failure := self._failed_assertion(written)):
+            failure = self.assertions and running(self._subject, self._failed_assertion, written)
+            if not failure:
                 accepted = not self._needs_re or self._matches_with_re(written)
                 return written.encode() if accepted else None
             text = self._satisfy(written, *failure)
@@ -145,7 +147,7 @@ class Pattern:
         return self._states[entry, failed]
 
     def _matches_with_re(self, text: str) -> bool:
-        return self._regex.fullmatch(text) is not None
+        return running(self._subject, self._regex.fullmatch, text) is not None
 
     def _write(self, text: str, max_size: int) -> str | None:
         """Make the text match, as if every assertion held."""

@@ -9,7 +9,7 @@ import io
 import math
 import sys
 import threading
-from functools import lru_cache
+from functools import lru_cache, partial
 from pkgutil import resolve_name
 from types import BuiltinFunctionType
 from typing import Any, cast
@@ -23,7 +23,7 @@ from hypothesis.internal.conjecture.data import ConjectureData
 from hypothesis.strategies import SearchStrategy
 
 from ncdfuzz.model.errors import BadInput
-from ncdfuzz.registry.importing import locate
+from ncdfuzz.registry.importing import locate, running
 
 _ONE_BYTE = 224
 """A byte below this is a number by itself. Any other says how many bytes the number has."""
@@ -47,7 +47,7 @@ class Strategy:
                 "such as st.text(). A function under @composite must be called first."
             )
         self._strategy = strategy
-        self.draw = lru_cache(maxsize=1024)(self._draw)
+        self.draw = lru_cache(maxsize=1024)(partial(running, self._subject, self._draw))
 
     def __reduce__(self) -> tuple[Any, ...]:
         _Pickler(buffer := io.BytesIO()).dump(self._strategy)

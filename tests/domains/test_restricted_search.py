@@ -193,3 +193,11 @@ def test_a_pair_is_shrunk_within_an_alphabet(cli):
 def test_an_empty_or_wrong_domain_is_refused(cli, tmp_path, flags, message):
     assert message in cli("run", "--distance", "mine.py:distance", *flags, status=2).stderr
     assert not (tmp_path / "calls").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", [r"(?=(\w+)+!)\w{60}", r"(?>(\w+)+!|\w{60})"])
+def test_a_pattern_that_backtracks_inside_re_is_named(cli, source):
+    flags = ("--regex", source, "--min-size", 60, "--call-timeout", 0.1, "--time", 1)
+    done = cli("run", "--plugin", "deflate", *flags, "--jobs", 1)
+    assert done.returncode in (2, 3) and f"The pattern {source!r}" in done.stdout + done.stderr
