@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from ncdfuzz.explain import axioms
 from ncdfuzz.explain.experiments import Experiment, costs_in_triple, run_experiments, summary
 from ncdfuzz.explain.mechanisms import Diagnosis, why_larger, why_smaller
 from ncdfuzz.explain.streams import Stream, Streams, read_streams
 from ncdfuzz.measure.checks import BOUNDS, find_check, judge
-from ncdfuzz.measure.meter import Meter
+from ncdfuzz.measure.meter import Meter, Refusal
 from ncdfuzz.model.case import Case, Verdict
+from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.policy import RAW, Policy
 from ncdfuzz.model.target import Target
 
@@ -69,11 +70,17 @@ def explain(
     """Without `check`, explain whichever of `lower`, `upper` and `defined` the pair violates."""
     meter = _caching_meter(target, policy)
     x, y = inputs[0], inputs[min(1, len(inputs) - 1)]
+    undefined: dict[tuple[bytes, ...], str] = {}
+    judged = partial(judge, on_undefined=undefined.__setitem__)
     verdicts = {
-        name: judge(find_check(name), meter, tolerance, *(inputs if check else (x, y)))
+        name: judged(find_check(name), meter, tolerance, *(inputs if check else (x, y)))
         for name in ([check] if check else BOUNDS)
     }
     check = max(verdicts, key=lambda name: verdicts[name].violated)
+    if isinstance(why := next(iter(undefined.values()), verdicts[check].working), Refusal):
+        raise BadInput(f"The target refuses these inputs, so give it others: {why}")
+    if undefined and target.distance:  # an exception is a finding, whichever check was asked for
+        return explain(target, *next(iter(undefined)), policy=policy)
     broken = check if verdicts[check].violated else None
     about = target, policy, inputs, broken, verdicts[check]
     if target.compressor is None:
@@ -136,8 +143,10 @@ def _unnamed(streams: Streams, broken: str | None) -> str:
 
 
 def _describe_function(meter: Meter, x: bytes, y: bytes) -> Diagnosis:
-    pairs = {"d(x, y)": (x, y), "d(y, x)": (y, x), "d(x, x)": (x, x), "d(y, y)": (y, y)}
-    results = {name: meter.call_distance(*pair) for name, pair in pairs.items()}
-    shown = (f"{n} {r}" if isinstance(r, str) else f"{n} = {r:.4f}" for n, r in results.items())
-    sentence = f"A function has no compressed streams to look into. It gives {', '.join(shown)}."
+    spec, values = meter.target.spec, []
+    for names, pair in {"x, y": (x, y), "y, x": (y, x), "x, x": (x, x), "y, y": (y, y)}.items():
+        result = meter.call_distance(*pair)
+        shown = result if isinstance(result, str) else f"= {spec.shown(result):.4f}"
+        values.append(f"{spec.symbol}({names}) {shown}")
+    sentence = f"A function has no compressed streams to look into. Here, {', '.join(values)}."
     return Diagnosis(UNCLASSIFIED, sentence, None)

@@ -5,7 +5,7 @@ import math
 import sys
 import time
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import sha256
@@ -22,7 +22,7 @@ from ncdfuzz.measure.mechanisms import MechanismCounts, MechanismOf
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.measure.speed import measure_speed
 from ncdfuzz.model.case import Case
-from ncdfuzz.model.errors import BadInput, TargetFault
+from ncdfuzz.model.errors import BadInput, Refused, TargetFault
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.settings import Limits
 from ncdfuzz.model.target import Target, TargetSpec
@@ -94,9 +94,12 @@ def verify(
 ) -> Verification:
     """Progress is kept in a folder under `state_in` until the end, and resumed if it is there."""
     started, listed = time.monotonic(), bool(out or mechanism_of)
+    # If a function may take either type, text is what it is most likely meant for.
+    is_text = domain.alphabet.isascii()
+    target = target.taking(text=True) if is_text else replace(target, other_type=None)
     if math.isnan(max_hours) or max_hours <= 0:
         raise BadInput(f"The time limit is {max_hours} hours. Give a positive number.")
-    if target.spec.text and not domain.alphabet.isascii():
+    if target.spec.text and not is_text:
         raise BadInput("A single byte above 7f is not text. Leave such bytes out, or --text.")
     if mechanism_of and target.compressor is None:
         raise BadInput("A function has no compressed streams to explain. Leave out --mechanisms.")
@@ -172,10 +175,11 @@ def _try_target(context: Context, _: None) -> tuple[TargetSpec, dict[str, str], 
     for _pair in range(min(_SAMPLE_PAIRS, sampled)):
         rank = random.randrange(domain.strings)
         pair = domain.pair(rank, random.randint(0, domain.length_at(rank)))
-        reading = plain.read(*pair)[:2]
-        if fast.read(*pair)[:2] != reading:
-            raise _inconsistent(target, pair)
-        results.update(repr(reading).encode())
+        with suppress(Refused):
+            reading = plain.read(*pair)[:2]
+            if fast.read(*pair)[:2] != reading:
+                raise _inconsistent(target, pair)
+            results.update(repr(reading).encode())
     versions = {
         "ncdfuzz's release": __version__,
         "the version of Python": sys.version,
@@ -184,7 +188,14 @@ def _try_target(context: Context, _: None) -> tuple[TargetSpec, dict[str, str], 
     }
     strings = (domain.string(random.randrange(domain.strings)) for _ in range(sampled))
     items = strings if target.compressor else (string[: len(string) // 2] for string in strings)
-    return target.spec, versions, measure_speed(fast, items).per_call
+    accepted = (item for item in items if not target.spec.allow or _accepts(fast, item))
+    return target.spec, versions, measure_speed(fast, accepted).per_call
+
+
+def _accepts(meter: Meter, item: bytes) -> bool:
+    with suppress(Refused):
+        return meter.target.compressor is None or meter.size(item) >= 0
+    return False
 
 
 def _checksums(context: Context, files: Iterable[str]) -> dict[str, str]:

@@ -1,11 +1,9 @@
 """Prove or refute that a policy passes its checks for all non-negative integer sizes."""
 
-import math
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product, starmap
-from time import monotonic
 from typing import Literal
 
 from ncdfuzz.measure.checks import BOUNDS, arithmetic
@@ -15,12 +13,10 @@ from ncdfuzz.model.errors import BadInput, TargetFault, describe, unknown_name
 from ncdfuzz.model.extras import needs_extra
 from ncdfuzz.model.policy import GUARANTEES, Policy, Sizes
 from ncdfuzz.model.settings import Limits
+from ncdfuzz.registry.importing import running
 from ncdfuzz.verify.purity import impurity
-from ncdfuzz.workers.job import Context, Done, Job
+from ncdfuzz.workers.job import Context, Job
 from ncdfuzz.workers.pool import LocalPool, Pool
-
-_SOLVER_SLACK = 3
-"""The solver counts CPU time, and only between branches. It is ended after this many times that."""
 
 
 @dataclass(frozen=True)
@@ -34,36 +30,24 @@ class Decision:
 def prove(
     policy: Policy, seconds: float = 10.0, limits: Limits = Limits(), checks: Sequence[str] = ()
 ) -> dict[str, Decision]:
-    """`seconds` is the solver's time for each check, and at most that of one call.
-
-    By default the checks are the bounds, and whatever else the policy guarantees.
-    """
+    """Give the solver `seconds` for each check: by default, the bounds and the guarantees."""
     checks = checks or [*dict.fromkeys((*BOUNDS, *policy.guarantees))]
     for check in checks:
         if check not in GUARANTEES:
             raise unknown_name("guarantee", check, GUARANTEES)
     if not 0 < seconds <= 86_400:
         raise BadInput(f"The timeout is {seconds} seconds. Give more than 0, and at most a day.")
-    timeout = limits.call_timeout or min(max(seconds, 1), limits.timeout_for(0))
-    job = Job(None, policy, replace(limits, call_timeout=timeout), shared=(policy, seconds))
-    with LocalPool(replace(job, name=f"Policy {policy.name}")) as pool:
-        return {check: _await(pool, check, _SOLVER_SLACK * (seconds + timeout)) for check in checks}
+    limits = replace(limits, call_timeout=limits.call_timeout or max(seconds, 1))
+    job = Job(None, policy, limits, shared=(policy, seconds), name=f"Policy {policy.name}")
+    with LocalPool(job) as pool:
+        return {check: _decide_in(pool, check) for check in checks}
 
 
-def _await(pool: Pool, check: str, patience: float) -> Decision:
-    deadline, decision = math.inf, Decision("unknown", "a path through the formula does not end")
+def _decide_in(pool: Pool, check: str) -> Decision:
     try:
-        with closing(pool.stream(_decide, [check])) as messages:
-            for message in messages:
-                if isinstance(message, Done):
-                    decision, deadline = message.value, math.inf
-                elif message:
-                    deadline = monotonic() + patience
-                elif monotonic() > deadline:
-                    break
-    except TargetFault as fault:
-        return Decision("unknown", str(fault))
-    return decision
+        return pool.call(_decide, check)
+    except TargetFault as error:
+        return Decision("unknown", str(error))
 
 
 def real_example(
@@ -108,10 +92,11 @@ def _decide(context: Context, check: str) -> Decision:
     for sizes in starmap(Sizes, small):
         if refutation := _refute(policy, check, sizes):
             return refutation
-    context.send("solving")
     paths, count, doubt = Paths(unwatched, check, seconds), 0, None
-    for end, sizes in paths:
-        count += 1
+    # The solver looks at the clock only between branches, so the watchdog times each path too.
+    following = iter(paths)
+    while path := running("A path through the formula", next, following, None):
+        count, (end, sizes) = count + 1, path
         if refutation := _refute(policy, check, sizes):
             return refutation
         if end is End.NOT_INTEGERS:

@@ -14,10 +14,10 @@ from functools import lru_cache
 import numpy as np
 
 from ncdfuzz.measure.arrays import Array
-from ncdfuzz.measure.meter import Meter
+from ncdfuzz.measure.meter import Meter, Refusal
 from ncdfuzz.model.check import BOUNDS
-from ncdfuzz.model.errors import BadInput
-from ncdfuzz.verify.census import REFUSED_SIZE, Judge, JudgedBlock
+from ncdfuzz.model.errors import BadInput, Refused
+from ncdfuzz.verify.census import REFUSED_SIZE, REFUSED_VALUE, Judge, JudgedBlock
 from ncdfuzz.verify.pairs import AllPairs, StringBlock
 from ncdfuzz.verify.state import SIZE_TYPE, State, loaded_code
 from ncdfuzz.workers.job import Context
@@ -29,6 +29,7 @@ _JUDGING_S = 7e-9  # roughly what the calling process spends on each pair
 _TASK_S = 0.05
 _TASK_S_PER_WORKER = 0.01  # with shorter tasks, the caller could not keep many workers busy
 _MAX_TASK_CALLS = 1 << 18
+_FAILURES = {str: math.nan, Refusal: REFUSED_VALUE}
 
 
 @dataclass
@@ -156,7 +157,7 @@ def _measure_block(
     result: JudgedBlock | list[Array]
     if meter.target.compressor is None:
         results = [meter.call_distance(s[:cut], s[cut:]) for cut in cuts for s in strings]
-        values = np.array([math.nan if isinstance(r, str) else r for r in results])
+        values = np.array([_FAILURES[type(r)] if isinstance(r, str) else r for r in results])
         result = judge.values(block, values.reshape(len(cuts), -1))
     else:
         result, separator = [_sizes(meter, strings)], meter.join.separator
@@ -176,7 +177,12 @@ def _worker_state(context: Context) -> tuple[Meter, Judge, set[str]]:
 
 
 def _sizes(meter: Meter, strings: list[bytes]) -> Array:
-    sizes = np.array(meter.size_many(strings))
+    try:
+        sizes = np.array(meter.size_many(strings))
+    except Refused:
+        if len(strings) == 1:
+            return np.array([REFUSED_SIZE], SIZE_TYPE)
+        return np.concatenate([_sizes(meter, [string]) for string in strings])
     if sizes.max() >= REFUSED_SIZE:
         raise BadInput(
             f"{meter.target.spec.label} gave {sizes.max():,} bytes, and verify takes sizes up to "

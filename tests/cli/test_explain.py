@@ -11,6 +11,7 @@ from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.target import TargetSpec
 from ncdfuzz.registry.targets import make_policy, make_target, open_target
 
+slow = pytest.mark.slow
 PLUGIN = """
 import ncdfuzz
 from ncdfuzz import Block, Dissection, Literals
@@ -224,3 +225,36 @@ def test_a_function_that_never_returns_is_stopped(cli, tmp_path):
     (tmp_path / "slow.py").write_text("import time\ndef f(data):\n    time.sleep(60)\n")
     done = cli("explain", "--compressor", "slow.py:f", "--call-timeout", "0.2", "a", "b", status=3)
     assert "slow.py:f" in done.stderr
+
+
+PERCENT = """
+def percent(x, y):
+    if len(x) != len(y):
+        raise ValueError("the lengths differ")
+    return 104.0 if x == "ab" else 50.0 + (x == y)
+"""
+
+
+def test_a_similarity_is_explained_in_its_own_terms(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(PERCENT)
+    flags = ["explain", "--similarity", "mine.py:percent", "--scale", 100]
+    text = cli(*flags, "ab", "cd", status=1).stdout
+    assert "s(x, y) = 104.0, which is above 100" in text and "s(y, x) = 50.0000" in text
+    raised = cli(*flags, "--check", "symmetry", "a", "bc", "--json", status=1).json
+    assert raised["breaks"] == "defined"
+    for check in ("upper", "symmetry"):
+        refused = cli(*flags, "--allow", "ValueError", "--check", check, "a", "bc", status=2)
+        assert "refuses these inputs" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    "command", ["explain ab c", "verify --alphabet a --max-total 2 --strip 1 --mechanisms --jobs 1"]
+)
+@pytest.mark.parametrize(
+    "misbehaviour", ["sys.exit(0)", "os._exit(0)", pytest.param("time.sleep(99)", marks=slow)]
+)
+def test_a_dissector_that_does_not_return_is_named(cli, tmp_path, command, misbehaviour):
+    source = f"{PLUGIN}\nimport os, sys, time\ndef dissect(stream):\n    {misbehaviour}\n"
+    (tmp_path / "boxed.py").write_text(source)
+    flags = ["--load", "boxed.py", "--plugin", "boxed", "--call-timeout", 0.5]
+    assert "The dissector of boxed.py" in cli(*command.split(), *flags, status=3).stderr

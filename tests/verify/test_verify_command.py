@@ -60,6 +60,72 @@ def test_a_text_distance_function(cli, tmp_path):
     }
 
 
+AWKWARD = """
+import zlib
+
+def percent(x: str, y: str):
+    if len(x) != len(y):
+        raise ValueError("the lengths differ")
+    return 104 if x == y == "ab" else 100 * sum(map(str.__eq__, x, y)) / len(x)
+
+def constant(x, y):
+    return 1.0
+
+def wrong_for_text(x, y):
+    return len(x) if isinstance(x, str) else float(x != y)
+
+def compress(data):
+    if b"ba" in data:
+        raise ValueError("not sorted")
+    return zlib.compress(data)
+"""
+
+
+@pytest.fixture
+def awkward(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(AWKWARD)
+
+    def run(flags, status):
+        common = "--alphabet ab --max-total 4 --jobs 1 --json"
+        return cli("verify", *f"{flags} {common}".split(), status=status).json
+
+    return run
+
+
+def test_a_similarity_is_reported_in_its_own_terms_without_the_pairs_that_it_refuses(awkward):
+    flags = "--similarity mine.py:percent --scale 100"
+    result = awkward(f"{flags} --allow ValueError", status=1)
+    assert [each["violations"] for each in result["checks"].values()] == [0, 1, 1]
+    assert result["refused"] == result["pairs"] - (1 + 4 + 16)
+    assert (result["lowest"]["value"], result["highest"]["value"]) == (0, 104)
+    assert result["checks"]["upper"]["worst"] == result["highest"]
+    assert awkward(flags, status=1)["checks"]["defined"]["violations"] == result["refused"] + 1
+
+
+@pytest.mark.parametrize("order", ["xy", "min", "mean"])
+def test_pairs_that_a_compressor_refuses_are_not_judged(awkward, order):
+    result = awkward(f"--compressor mine.py:compress --allow ValueError --order {order}", status=0)
+    strings = ["a" * a + "b" * (n - a) for n in range(5) for a in range(n + 1)]
+    pairs = [(s[:cut], s[cut:]) for s in strings for cut in range(len(s) + 1)]
+    accepted = [(x, y) for x, y in pairs if order == "xy" or "ba" not in y + x]
+    assert result["refused"] == result["pairs"] - len(accepted)
+    assert 0 <= result["lowest"]["value"] < result["highest"]["value"] <= 1
+
+
+def test_a_run_that_tested_nothing_is_inconclusive(awkward):
+    constant = awkward("--distance mine.py:constant --policy constrained", status=3)
+    assert "gave 1 for every pair" in constant["inconclusive"]
+    refusing = awkward("--similarity mine.py:percent --allow Exception --scale 200", status=0)
+    assert refusing["inconclusive"] is None
+    flags = "--compressor mine.py:compress --allow ValueError --separator ba"
+    assert "refused every pair" in awkward(flags, status=3)["inconclusive"]
+
+
+def test_a_function_without_annotations_gets_text_unless_told_otherwise(awkward):
+    assert awkward("--distance mine.py:wrong_for_text", status=1)["text"]
+    assert not awkward("--distance mine.py:wrong_for_text --no-text", status=0)["text"]
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -112,7 +178,7 @@ def test_resumes_after_being_killed(cli, program, tmp_path, how):
 
 
 @slow
-def test_a_policy_that_hangs_is_a_fault(cli, tmp_path):
+def test_a_policy_that_times_out_is_named(cli, tmp_path):
     (tmp_path / "mine.py").write_text(
         "import ncdfuzz, time\n"
         "formula = lambda *sizes: time.sleep(600 * (sizes == (11, 12, 11))) or (0, 1)\n"
@@ -121,4 +187,4 @@ def test_a_policy_that_hangs_is_a_fault(cli, tmp_path):
         "    return [ncdfuzz.Policy(name='mine', formula=formula)]\n"
     )
     flags = "--alphabet a --max-total 9 --load mine.py --policy mine --call-timeout 0.5"
-    assert "on sizes (11, 12, 11), hung" in cli("verify", *flags.split(), status=3).stderr
+    assert "on sizes (11, 12, 11), timed out" in cli("verify", *flags.split(), status=3).stderr

@@ -11,6 +11,7 @@ from ncdfuzz.cli.options import Command, policy_option, target_options, typed
 from ncdfuzz.cli.output import Output
 from ncdfuzz.cli.pairs import files_option, read_pair
 from ncdfuzz.model.errors import BadInput
+from ncdfuzz.model.text import is_utf8
 
 if TYPE_CHECKING:
     from ncdfuzz.model.case import Case
@@ -60,7 +61,8 @@ def command(
             results.append(explain_in_worker(job, check, allowed, saved))
     else:
         inputs = read_pair(output, *arguments, files=files)
-        job = Job(selection.open_one(default="deflate"), policy, limits, shared=inputs)
+        target = selection.open_one(default="deflate").taking(text=all(map(is_utf8, inputs)))
+        job = Job(target, policy, limits, shared=inputs)
         results.append(explain_in_worker(job, check, tolerance))
     documents: list[dict[str, Any]] = [document for _, document in results]
     if output.as_json:
