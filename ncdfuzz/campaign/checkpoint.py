@@ -1,4 +1,4 @@
-"""The records of a search under way, on disk in case the process is killed."""
+"""Write the best cases of a running search to disk, in case the process is killed."""
 
 import os
 from collections import defaultdict
@@ -18,7 +18,7 @@ EVERY_S = 10.0
 
 
 def is_filed(case: Case) -> bool:
-    """Whether it has a file to rely on. A checkpoint is not shrunk, and its run may delete it."""
+    """Whether the case is saved for good. A checkpoint is not, since its run may delete it."""
     return case.path is not None and not is_checkpoint(case.path)
 
 

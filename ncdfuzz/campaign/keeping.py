@@ -1,4 +1,4 @@
-"""What a corpus already holds for a search, and which of its finds to add."""
+"""What a corpus already holds for a search, and which of its findings to add."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -54,7 +54,7 @@ class Keeper:
         ]
 
     def starting_points(self) -> list[Case]:
-        """The likely record holders first, in case there is no time to measure all."""
+        """The saved cases to start from. The best come first, in case the time runs out."""
         if self.settings.cold:
             return []
         cases = [case for case in self._saved if self._admits(case)]
@@ -95,7 +95,7 @@ class Keeper:
         return replace(result, checks=checks, saved=tuple(self._added), error=error, notes=notes)
 
     def _keep_case(self, case: Case) -> Case:
-        """The case with a file: in the corpus if it is there or sets a record, else aside."""
+        """Give the case a file: in the corpus if it belongs there, or in a temporary folder."""
         if self._folder is None or self.settings.corpus is None or is_filed(case):
             return case
         path = self._folder / case_name(case)
@@ -122,7 +122,7 @@ class Keeper:
 
     @cached_property
     def _aside(self) -> Path:
-        """For a case that the corpus beats, or that is private."""
+        """A temporary folder, for cases that are private or no better than the saved ones."""
         return folder_aside()
 
     def _beats_corpus(self, new: Case) -> bool:

@@ -31,7 +31,7 @@ class ShrinkTask(NamedTuple):
 
 
 class Rules(Protocol):
-    """What a pool for shrinking shares."""
+    """What the `shared` value of a pool must offer for minimizing."""
 
     @property
     def checks(self) -> Sequence[Check]: ...

@@ -26,8 +26,8 @@ def run_targets(
     *,
     scheduler: str | None = None,
 ) -> list[Result]:
-    """A fault ends its own target only. An interrupt ends all, once what was found is saved."""
-    # All that can be refused is refused before the first search starts.
+    """If one target fails, the others still run. An interrupt saves the findings and ends all."""
+    # Mistakes in the settings of any target are reported before the first search starts.
     keepers = [Keeper(target, policy, suited_to(target, settings)) for target in targets]
     results: list[Result] = []
     with suppress(KeyboardInterrupt), ExitStack() as stack:

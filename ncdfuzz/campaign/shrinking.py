@@ -32,7 +32,7 @@ class Subject(NamedTuple):
     target: Target
     policy: Policy
     checks: Sequence[Check]
-    """The first of these that the inputs violate is kept violated."""
+    """The inputs are minimized for the first of these checks that they violate."""
     inputs: Inputs
     tolerance: float
     domain: Domain
@@ -43,14 +43,14 @@ class Subject(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Shrinker:
     corpus: Path | None
-    """None sets the results aside, in a temporary folder."""
+    """If this is None, the results go to a temporary folder."""
     keep: Keep
     seconds: float
-    """For each subject."""
+    """The time for each subject."""
     limits: Limits
 
     def run(self, subjects: Sequence[Subject]) -> Iterator[Shrunk]:
-        """A fault ends its own subject, an interrupt ends all. Either way the best is saved."""
+        """A failure ends one subject and an interrupt ends all. The best so far is always saved."""
         if self.corpus:
             check_writable(self.corpus)
         with counting_stops() as stops:

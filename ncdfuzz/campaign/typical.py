@@ -56,7 +56,7 @@ def acts_like_ncd(typical: Sequence[Case], policy: Policy) -> bool:
 def _pairs(domain: Domain, longest: int) -> Iterator[tuple[bytes, ...]]:
     """Unrelated texts, texts that start alike, and copies, as like prose as the domain allows."""
     rng, space = Random(0), domain.candidates
-    gap = "" if domain.strategy else " "  # as a choice, a space would end a list after one word
+    gap = "" if domain.strategy else " "  # a strategy would read a space as "stop here"
 
     def prose(length: int) -> bytes:
         length = min(max(min(length, longest), space.min_size), space.max_size)
@@ -67,7 +67,7 @@ def _pairs(domain: Domain, longest: int) -> Iterator[tuple[bytes, ...]]:
         x = rng.choice(domain.stored.items) if domain.stored else x
         shared = min(len(x), len(y)) // 2
         y = {"unrelated": y, "copy": x, "alike": x[:shared] + y[shared:]}[kind]
-        # What a strategy draws may be longer than its choices.
+        # A strategy may make too long an input from these bytes, so shorter ones are tried too.
         parts = ((x[: len(x) // n], y[: len(y) // n]) for n in (1, 2, 4))
         if real := next(filter(None, map(domain.realize, parts)), None):
             yield tuple(real)

@@ -1,4 +1,4 @@
-"""The flags that say when a target counts as hung or out of memory."""
+"""The flags that say when a target has timed out or run out of memory."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -18,14 +18,14 @@ def limit_options(function: Callable[..., Any]) -> Callable[..., Any]:
             "--call-timeout",
             type=float,
             metavar="SECONDS",
-            help="One call that takes longer is a hang.  [default: 5, plus 60 per MiB of input]",
+            help="How long one call may take.  [default: 5, plus 60 for each MiB of input]",
         ),
         click.option(
             "--memory-limit",
             type=ByteSize(),
             default="2GiB",
             show_default=True,
-            help="How much a worker may grow.",
+            help="How much memory the target may use.",
         ),
     )
     @wraps(function)

@@ -38,12 +38,13 @@ class _Commands(click.Group):
 )
 @click.version_option(__version__, prog_name="ncdfuzz")
 def cli() -> None:
-    """Find the inputs on which Normalized Compression Distance leaves its bounds.
+    """Find the inputs on which a distance, a similarity or a compressor goes wrong.
 
-    Start with: ncdfuzz run --plugin deflate
+    To test your own function, run `ncdfuzz run --distance MODULE:FUNCTION`. To see where Normalized
+    Compression Distance (NCD) leaves the range from 0 to 1, run `ncdfuzz run --plugin deflate`.
 
-    Exit status: 0 all checks held, 1 a violation was found, 2 wrong call or bad input, 3 a plugin
-    or engine failed, 130 interrupted.
+    The exit status is 0 if nothing was found, 1 if a check failed, 2 for a wrong command or bad
+    input, 3 if the tested code crashed, timed out or could not be tested, and 130 after Ctrl-C.
     """
 
 

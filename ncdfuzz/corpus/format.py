@@ -81,7 +81,7 @@ def dump_case(case: Case) -> str:
 
 
 def case_name(case: Case) -> str:
-    """From the content alone, so that two runs which find one case write one file."""
+    """The file's name depends only on its content, so two runs that find one case share a file."""
     fields = [encode_target(case.target), case.policy, case.check, case.tolerance]
     digest = sha256(json.dumps(fields + sorted(case.restriction.items())).encode())
     for source in case.inputs:  # not `case.data`, which would stay in memory with the case
@@ -199,7 +199,7 @@ def decode_input(document: dict[str, Any], version: int = FORMAT_VERSION) -> Inp
 
 
 def decode_unchecked(document: dict[str, Any], version: int = FORMAT_VERSION) -> Input:
-    """Within the limits, but neither expanded nor compared with its checksum."""
+    """Decode an input and enforce the limits, without expanding it to verify its checksum."""
     if "recipe" not in document:
         return _literal(document)
     segments = _field(document, "recipe", list)
@@ -222,7 +222,7 @@ def _parse(content: bytes) -> object:
 
 
 def _found(document: dict[str, Any]) -> dict[str, str | int]:
-    """Only a note, so an odd value in it is kept as text and does not cost the case."""
+    """`found` is only a note, so an unexpected value is kept as text instead of being refused."""
     return {
         key: value if isinstance(value, str | int) else json.dumps(value)
         for key, value in document.items()

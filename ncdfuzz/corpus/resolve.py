@@ -1,4 +1,4 @@
-"""From a case to its target. A file may name any code, so naming it there is never enough."""
+"""Find the target of a case. A file could name any code, so the user must have named it too."""
 
 import os
 import shlex
@@ -77,7 +77,7 @@ def chosen_name(spec: TargetSpec, selection: Selection) -> str:
 
 
 def target_filter(selection: Selection) -> Callable[[TargetSpec], bool]:
-    """Accepts the chosen targets, or all if none is. Only a join that was chosen narrows them."""
+    """A test for whether the user has chosen a case's target. With no choice, all are chosen."""
     chosen = [
         replace(spec, name=catalog().compressors.get(spec.name).name)
         if spec.kind == "plugin"
@@ -107,7 +107,7 @@ def check_for(case: Case) -> Check:
 
 
 def same_code(one: TargetSpec, other: TargetSpec) -> bool:
-    """Whether two targets name one function or program, whatever their joins."""
+    """Whether two targets name one function or program, however they concatenate their inputs."""
     return one.flag == other.flag and _spelling(one) == _spelling(other)
 
 

@@ -99,7 +99,7 @@ class CheckedTarget:
         return _decimal(SINGLE_ROUNDING if all(map(is_single_precision, values)) else ROUNDING)
 
     def worded(self, excess: Fraction | float, inputs: tuple[bytes, ...]) -> Verdict:
-        """A bare number, explained by the first things that the check asked."""
+        """The verdict for a check that returned a plain number. It lists what was measured."""
         names = dict(reversed([*zip(inputs, "xyz", strict=False)]))
 
         def name(data: bytes) -> str:
@@ -116,7 +116,7 @@ class CheckedTarget:
 
 @lru_cache
 def _decimal(tolerance: float) -> Fraction:
-    """Through its spelling, so that a tolerance of 0.3 allows exactly 3/10."""
+    """Convert by way of the decimal digits, so that a tolerance of 0.3 allows exactly 3/10."""
     return Fraction(repr(tolerance))
 
 
@@ -174,10 +174,10 @@ def arithmetic(policy: Policy, sizes: Sizes) -> str:
 
 
 def checks_to_hold(check: str, kind: Kind) -> tuple[str, ...]:
-    """What a case's inputs must pass before it counts as fixed.
+    """The checks that a case's inputs must pass before it counts as fixed.
 
-    Moving a value past the other bound, or raising, is no cure. A compressor's axioms are
-    about its sizes, and hold or not whatever the bounds.
+    A function is not fixed if it now raises, or violates the other bound. A compressor's other
+    checks are about its sizes, so the bounds do not matter for those.
     """
     bounds = ("defined", "lower", "upper") if check in BOUNDS or kind == "distance" else ()
     return tuple(dict.fromkeys((check, *bounds)))

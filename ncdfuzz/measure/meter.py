@@ -58,14 +58,14 @@ class Reading(NamedTuple):
         return self.spec.bound_name(broken) if broken and self.spec else broken
 
     def under(self, policy: Policy, equal: bool = False) -> Fraction | None:
-        """What a reading taken under `raw` comes to under another policy, in the order measured."""
+        """Convert a reading that was taken under `raw` to another policy, without measuring."""
         if self.sizes:
             return policy.value(self.sizes, equal)
         return policy.adjust(self.value, equal)
 
 
 def readings_under(policies: Sequence[Policy], target: Target, x: bytes, y: bytes) -> list[Reading]:
-    """One pair under each policy. The target gets no input twice, unless it raised."""
+    """Measure one pair under each policy. Results are cached, so the target repeats no work."""
     if compressor := target.compressor:
         target = replace(
             target, compressor=replace(compressor, compress=cache(compressor.compress))
@@ -76,7 +76,7 @@ def readings_under(policies: Sequence[Policy], target: Target, x: bytes, y: byte
 
 
 class Meter:
-    """With `fast`, sizes come from the plugin's shortcuts; without, from `compress` alone."""
+    """Measures with a target. With `fast`, it uses a plugin's shortcuts in place of `compress`."""
 
     def __init__(self, target: Target, policy: Policy, *, fast: bool = False) -> None:
         self.target = target
@@ -109,7 +109,7 @@ class Meter:
         return max(0, len(output) - self.join.strip)
 
     def size_many(self, items: Sequence[bytes]) -> list[int]:
-        """`size` of each item, with no Python call between them where the plugin allows."""
+        """The size of each item. It is faster than a loop if the plugin has a shortcut."""
         try:
             if self._batch:
                 return self._stripped(list(self._batch(items)))
@@ -120,7 +120,7 @@ class Meter:
         return [self.size(item) for item in items]
 
     def sizes_after(self, x: bytes, others: Sequence[bytes]) -> list[int]:
-        """The size of x joined to each of `others`, in that order only."""
+        """C(xy) for each y in `others`, always with x first."""
         prefix = x + self.join.separator
         if self._primed:
             try:
@@ -145,7 +145,7 @@ class Meter:
         return Sizes(self.size(x), self.size(y), self.joined_size(x, y))
 
     def ordered_sizes(self, x: bytes, y: bytes) -> Sizes:
-        """C(x), C(y), and the size of the two joined in the policy's order."""
+        """C(x), C(y), and the size of their concatenation in the policy's order."""
         if not self.policy.swaps(x, y):
             return self.sizes(x, y)
         cy, cx, joined = self.sizes(y, x)

@@ -34,7 +34,7 @@ _EVALUATIONS_PER_EXAMINATION = 40
 
 class Scorer(Protocol):
     def __call__(self, inputs: Inputs, ceiling: float = math.inf, /) -> float:
-        """Where C(x) or C(y) is above `ceiling`, the inputs are rejected without C(xy)."""
+        """If C(x) or C(y) is above `ceiling`, the inputs are rejected before C(xy) is measured."""
 
 
 class Goal(NamedTuple):
@@ -96,12 +96,12 @@ class Probe:
         self.refused = 0
         """Evaluations in which the target raised an exception that the user has allowed."""
         self.long_bytes = 0
-        """Bytes evaluated in inputs too long for their cost to count as fixed."""
+        """The bytes in the long inputs so far. A budget of evaluations estimates time from this."""
         self.longest = 0
         self.grain = _BLACK_BOX_GRAIN
-        """About what one byte of compressed size was worth in the last score."""
+        """Roughly how much the last score would change with one byte of compressed size."""
         self.sizes: tuple[int, int, float] = (0, 0, 0)
-        """Those behind the last score, where the target has any."""
+        """The compressed sizes behind the last score, if the target is a compressor."""
         self._policy = policy
         self._bounds = [name for name in BOUNDS if name in self.checks]
         self._plain = Meter(target, policy)
@@ -110,8 +110,9 @@ class Probe:
         self._depths = _depths_under(policy)
         self._classes_seen: Counter[tuple[str, str]] = Counter()
         self._examinations = 0
-        # For each check, what a violation must beat: length, depth, and depth among small inputs.
-        # Nothing beats the bars of a bound that was not asked for.
+        # What a new violation of each check must beat to be kept: the size of the smallest case,
+        # and the depths of the worst and the worst small one. A bound that was not asked for has
+        # values that nothing beats.
         self._bars = dict.fromkeys(BOUNDS, (-math.inf, math.inf, math.inf))
         self._bars |= dict.fromkeys(self.records, (math.inf, -math.inf, -math.inf))
         # The search for other violations also meets the pairs on which the distance is undefined.
@@ -150,12 +151,12 @@ class Probe:
         return True
 
     def real(self, name: str, inputs: Inputs) -> Inputs | None:
-        """What candidates stand for, as a case would hold it. None outside the domain."""
+        """The inputs that these candidates become, as a case stores them. None if rejected."""
         data = self.allowed.realize(inputs, self.checks[name].about_x)
         return None if data is None else self.allowed.spell(inputs, data)
 
     def confirm(self, name: str, inputs: Inputs) -> Case | None:
-        """Judge with the plain call, and insist that the search saw the same."""
+        """Judge without shortcuts or caches, and raise if the search got another result."""
         check, real = self.checks[name], self.real(name, inputs)
         if real is None:
             return None
@@ -186,7 +187,7 @@ class Probe:
         return case
 
     def record(self, check: str, inputs: Inputs, depth: float | None = None) -> None:
-        """Confirm a violation, which was seen at `depth`, and announce it if it sets a record."""
+        """Confirm a violation that was seen at `depth`, and announce it if it is worth keeping."""
         case = self.confirm(check, tuple(map(_compact, inputs)))
         if case is None:
             return
@@ -198,7 +199,7 @@ class Probe:
             self.on_record(case)
 
     def judge(self, name: str, inputs: Inputs) -> Verdict | None:
-        """One evaluation that sets no record. None for inputs outside the domain."""
+        """Evaluate the inputs without keeping a case. None if they are outside the domain."""
         check = self.checks.get(name) or find_check(name)
         data = self._admit(inputs, check.about_x)
         if data is None:
@@ -222,7 +223,7 @@ class Probe:
         return classes_needed(data, violates, text=self.domain.text)
 
     def reroute(self, size: Callable[[bytes], int]) -> None:
-        """Search with another copy of the compressor. The first still confirms records."""
+        """Search with another copy of the compressor. The original still confirms each finding."""
         assert self.target.compressor is not None
         compressor = replace(self.target.compressor, size=size, sizes=None)
         self._fast = CachingMeter(replace(self.target, compressor=compressor), self._policy)
@@ -251,7 +252,8 @@ class Probe:
         name = check.name
         text, mapping = self.domain.text, self.domain.alphabet and self.allowed.mapping
 
-        # `_score_pair` for short byte strings, with every avoidable call taken out.
+        # This is `_score_pair` for short byte strings. It runs millions of times, so it avoids
+        # every function call that it can, and leaves anything unusual to the general path.
         def score(inputs: Any, ceiling: float = math.inf) -> float:
             x, y = inputs
             if x.__class__ is not bytes or y.__class__ is not bytes:
@@ -276,7 +278,7 @@ class Probe:
                 top, bottom = formula(cx, cy, cxy)
                 below, above = depths(top, bottom)
                 self.grain = 1 / (cx if cx > cy else cy)
-            except Exception:  # a zero size, or a fault that the general path will name
+            except Exception:  # a size of zero, or an error that the general path will report
                 return general(inputs, ceiling)
             if steers and not (below and above):
                 return general(inputs, ceiling)
@@ -338,7 +340,8 @@ class Probe:
         if max(below, above) > self._plain.slack:
             bound = self.target.spec.bound_name("lower" if below > 0 else "upper")
             self._consider(bound, max(below, above), inputs, data)
-        # On a bound, a policy such as `clamp` is flat. The raw value still shows the way.
+        # A policy such as `clamp` gives the same value for everything past a bound, which would
+        # leave the search without a direction. So the raw value is used there.
         if below == 0 and raw < 0:
             below, above = -raw, above + raw
         elif above == 0 and raw > 1:

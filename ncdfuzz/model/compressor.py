@@ -1,4 +1,4 @@
-"""What a plugin says about a compressor."""
+"""How a plugin describes a compressor."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -35,28 +35,34 @@ class Compressor:
     primed: Callable[[bytes], Callable[[bytes], int]] | None = None
     """`primed(prefix)(rest)` is the size of `prefix + rest`, with the prefix worked on once."""
     exact: bool | None = None
-    """Whether those three always agree with `compress`. Only with True do counts and matrices use
-    them. With False a search expects a stray size, and otherwise that is a fault."""
+    """Whether `size`, `sizes` and `primed` always agree with `compress`.
+
+    `verify` and matrices use these shortcuts only if this is True. A search uses them in any case,
+    and treats a disagreement as an error unless this is False.
+    """
     format: str | None = None
     """The stream format, which selects hints and dissectors: `zlib`, `gzip`, `deflate`, …"""
     varies_by_process: bool | str = False
-    """One build may give other sizes in another process. Replay reports those as drift, and counts
-    and matrices refuse the compressor. A string says what to use instead."""
+    """The same build may give other sizes in another process.
+
+    `replay` then reports drift instead of a failure, and `verify` and matrices refuse the
+    compressor. A string is advice on what to use instead.
+    """
     package: str | None = None
     """The distribution that holds its C code, which `ncdfuzz instrument` rebuilds."""
     window: int | None = None
-    """The window in bytes, where a setting chooses it. The format's hints pass it on."""
+    """How many bytes back the compressor looks for repeats, if a parameter chooses that."""
     source: Source | None = None
     summary: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Hints:
-    """Facts about a format that may help the search. Never a known counterexample."""
+    """Properties of a format that may help the search. They must not hold a known violation."""
 
     window: int | None = None
     """How far back the format can refer: longer inputs cannot be compared with each other."""
     edges: Sequence[int] = ()
     """Lengths at which the format changes behaviour: block and match limits."""
     words: Sequence[bytes] = ()
-    """Strings that the format treats specially. Read by index, so it may be lazy."""
+    """Strings that the format treats specially. They are read by index, so this may be lazy."""

@@ -11,8 +11,8 @@ from ncdfuzz.model.errors import MissingExtra
 
 
 def install_command(extra: str) -> str:
-    python = shlex.quote(sys.executable)  # its environment need not be active
-    by_uv = _metadata("INSTALLER").strip() == "uv"  # whose venvs have no pip
+    python = shlex.quote(sys.executable)  # the user may not have activated the environment
+    by_uv = _metadata("INSTALLER").strip() == "uv"  # uv's environments have no pip
     pip = f"uv pip install --python {python}" if by_uv else f"{python} -m pip install"
     url, editable = installed_from()
     if url is None:
@@ -23,7 +23,7 @@ def install_command(extra: str) -> str:
 
 
 def installed_from() -> tuple[str | None, bool]:
-    """ncdfuzz is on no index, so it is named by this copy's URL. Also whether that is editable."""
+    """The URL that this copy came from, since PyPI does not have it, and whether it is editable."""
     origin = json.loads(_metadata("direct_url.json") or "{}")
     url = origin.get("url")
     if vcs := origin.get("vcs_info"):  # older pips refuse such a URL unless it has a host

@@ -1,4 +1,4 @@
-"""A formula from sizes to a distance, and the bounds it is held to."""
+"""A formula from sizes to a distance, and the bounds that its values should stay within."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ GUARANTEES = ("lower", "upper", "defined", "identity", "separation", "symmetry")
 MENDABLE = (*GUARANTEES, "nearest")
 """The checks that a policy can make hold. `nearest` follows from `lower` and `identity`."""
 LEAST_GAP = 1e-6
-"""A ready distance has no bytes. This stands in for the one that parts unequal inputs."""
+"""`constrained` keeps unequal inputs one byte above 0. For a function's value it uses this."""
 _BREACHES = {"lower": lt, "upper": gt, "identity": ne, "separation": le}
 """How a value that breaks each guarantee compares with its bound."""
 
@@ -38,9 +38,9 @@ class Policy:
     longer_first: bool = False
     """Measure each pair in one order: the longer input first, or of equal lengths the greater."""
     equal_at_low: bool = False
-    """Equal inputs are at `low`, whatever their sizes."""
+    """Equal inputs get the distance `low`, whatever their sizes."""
     guarantees: Collection[str] = ()
-    """Which of `GUARANTEES` hold for all sizes. Replay asserts them."""
+    """The checks in `GUARANTEES` that pass for all sizes. `replay` tests that on each case."""
     summary: str = ""
 
     @property
@@ -50,23 +50,23 @@ class Policy:
 
     @property
     def needs_sizes(self) -> bool:
-        """Its value does not follow from the raw one, which is all that a function gives."""
+        """Whether it needs more than the raw NCD, so that it cannot apply to a function's value."""
         return len({self.value(sizes) for sizes in _ALL_AT_A_HALF}) > 1
 
     def swaps(self, x: bytes, y: bytes) -> bool:
-        """Whether y is to come first."""
+        """Whether y comes first in the concatenation."""
         return self.longer_first and (len(x), x) < (len(y), y)
 
     def ratio(self, sizes: Sizes, equal: bool = False) -> tuple[float, float]:
-        """`equal` says that the sizes are those of an input and its copy."""
+        """The distance as a numerator and a denominator. `equal` says that x and y are equal."""
         if equal and self.equal_at_low:
             return self.low.as_integer_ratio()
         try:
             numerator, denominator = self.formula(*sizes)  # type: ignore[arg-type]
-            numerator - denominator  # anything but numbers fails here, under the policy's name
+            numerator - denominator  # this raises unless both are numbers
         except ZeroDivisionError:
             return 0, 0
-        except TargetFault:  # from a worker that holds the formula
+        except TargetFault:  # the formula runs in a worker, which has failed
             raise
         except Exception as error:
             raise TargetFault(
@@ -81,9 +81,10 @@ class Policy:
         return Fraction(numerator) / Fraction(denominator) if denominator else None
 
     def outside(self, value: Any, slack: float = 0) -> tuple[Any, Any]:
-        """Whether it is below, and whether above, by more than `slack`. An array gets two arrays.
+        """Whether the value is below, and whether it is above, the bounds by more than `slack`.
 
-        Division rounds correctly, so a ratio of sizes is past a bound just when its float is.
+        It also takes an array. Floats are safe to use here: division rounds correctly, so the float
+        of a ratio of sizes is past a bound only if the exact ratio is.
         """
         exact = isinstance(value, Fraction)
         low, high = (self.low, self.high) if exact else (float(self.low), float(self.high))
@@ -104,15 +105,15 @@ class Policy:
     ) -> bool:
         """Whether some compressor that gives these sizes would break the guarantee.
 
-        All is multiplied out, so that a solver can follow it with its own `ratio`.
+        It uses no division, so that the solver of `prove` can follow it with a symbolic `ratio`.
         """
         if guarantee == "identity" and (self.equal_at_low or sizes.x != sizes.y):
             return False
         ratio = ratio or self.ratio
         own = ratio(sizes)
         if guarantee == "symmetry":
-            # Unless both orders are measured alike, C(yx) may be anything. A value that is the
-            # same a byte further, for all sizes, is the same any number of bytes further.
+            # Unless the policy fixes the order, C(yx) may differ from C(xy) by any amount. Trying
+            # one byte is enough: if that never changes the value, then no larger step does.
             steps = (0,) if self.longer_first else (0, 1)
             return any(_differ(own, ratio(Sizes(sizes.y, sizes.x, sizes.xy + n))) for n in steps)
         if own[1] == 0 or guarantee == "defined":
@@ -122,16 +123,16 @@ class Policy:
         return bool(_BREACHES[guarantee](above if own[1] > 0 else -above, 0))
 
     def adjust(self, raw: Fraction | float | None, equal: bool = False) -> Fraction | None:
-        """Apply the formula to a ready distance, or to the lack of one.
+        """Apply the policy to the value of a distance function, which is None if it gave none.
 
-        A function's own 0 stands: it may count inputs as equal on purpose, as in ignoring case.
+        A value of 0 is kept, since a function may treat different inputs as equal on purpose.
         """
         if (equal or raw == 0) and self.equal_at_low:
             return Fraction(self.low)
         return None if raw is None else self.value(self.sizes_for(raw))
 
     def sizes_for(self, raw: Fraction | float) -> Sizes:
-        """Sizes with C(x) = C(y) that have this raw value."""
+        """Made-up sizes whose raw NCD is this value, so that a formula can be applied to it."""
         least = LEAST_GAP if "separation" in self.guarantees else raw
         numerator, size = max(raw, least).as_integer_ratio()
         return Sizes(size, size, size + numerator)
@@ -144,7 +145,7 @@ def _differ(first: tuple[float, float], second: tuple[float, float]) -> bool:
 
 
 def raw_ratio(cx: int, cy: int, cxy: int) -> tuple[int, int]:
-    """The textbook formula, which also steers the search where a policy is flat."""
+    """The textbook NCD. The search also follows it where a policy clamps its own value."""
     return (cxy - cx, cy) if cx < cy else (cxy - cy, cx)
 
 

@@ -11,7 +11,7 @@ from ncdfuzz.model.units import Unit, item_lengths, repeated, work_of
 MAX_INPUT_SIZE = 16 * 1024 * 1024
 MAX_START = 2 * MAX_INPUT_SIZE
 MAX_WORK = 1 << 27
-"""Bytes that the generators of one recipe may write on the way to its own."""
+"""The most bytes that expanding one recipe may write, counting intermediate results."""
 _ENDLESS = 1 << 62
 
 
@@ -67,7 +67,7 @@ def split(recipe: Recipe, position: int) -> tuple[Recipe, Recipe]:
 
 
 def affordable(source: Input) -> bool:
-    """Whether a case file may hold it. Nothing is expanded to tell."""
+    """Whether expanding it is cheap enough for a case file. This does not expand it."""
     work = 0
     for segment in () if isinstance(source, bytes) else source:
         if segment.generated:

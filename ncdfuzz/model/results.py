@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(kw_only=True)
 class CheckResult(BestCases):
-    """No violation means "not found", never "none exists"."""
+    """If `violated` is False, no violation was found, but one may still exist."""
 
     statement: str = ""
     similarity_statement: str = ""
@@ -54,7 +54,7 @@ class Result:
     checks: Mapping[str, CheckResult]
     seconds: float
     engines: Mapping[str, int] = field(default_factory=dict)
-    """Evaluations by engine."""
+    """The number of evaluations that each engine made."""
     rejected: int = 0
     """Candidates that never reached the target, because they were outside the domain."""
     refused: int = 0
@@ -93,7 +93,7 @@ class Shrunk:
     target: TargetSpec
     source: Path | None
     before: Case | None
-    """As it measures now. None if it could not be measured."""
+    """The original inputs as they measure now. None if they could not be measured."""
     after: Case | None
     """None if there is no violation to keep."""
     error: NcdfuzzError | None

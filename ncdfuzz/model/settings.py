@@ -83,7 +83,7 @@ class Settings:
 
     @property
     def private(self) -> bool:
-        """Its cases may hold the user's data, and are not to be published."""
+        """Whether its cases may hold the user's data, and so must stay out of the corpus."""
         return bool(self.seeds or self.domain.stored) and not self.save
 
     @property

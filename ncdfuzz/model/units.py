@@ -1,7 +1,8 @@
-"""What a recipe's segments are cut from. Each unit is an endless run of items, which are bytes.
+"""Units: the endless sequences that the segments of a recipe are cut from.
 
-A literal and noise repeat, and have one byte an item. The four generators are built from other
-units. Saved cases hold all of these, so their meaning must never change.
+A unit is a sequence of items, and each item is one or more bytes. The simplest units are a byte
+string and `Noise`, which repeat and have one byte in each item. The other four are called
+generators. Saved cases hold all of these, so their meaning must never change.
 """
 
 from collections.abc import Iterator, Sequence
@@ -47,9 +48,9 @@ class Numbers(NamedTuple):
     gain: int = 0
     jumps: "Unit" = b"\0"
     modulus: int = 0
-    """Of the total; 0 for none."""
+    """The running total is taken modulo this, unless it is 0."""
     restart: int = 0
-    """After this many, the items repeat; 0 for never."""
+    """After this many items the sequence starts again, unless this is 0."""
 
 
 class Column(NamedTuple):
@@ -107,7 +108,7 @@ def replaced(unit: Unit, path: Sequence[int], new: Unit) -> Unit:
 
 
 def item_lengths(unit: Unit) -> tuple[int, int]:
-    """No item is shorter than the first, or takes more room to make than the second."""
+    """The length of the shortest possible item, and the most room that making an item takes."""
     if isinstance(unit, Words):
         return min(map(len, unit.words)), max(map(len, unit.words))
     if isinstance(unit, Numbers):
@@ -119,7 +120,7 @@ def item_lengths(unit: Unit) -> tuple[int, int]:
 
 
 def work_of(unit: Unit, count: int) -> int:
-    """A bound on the bytes that are written on the way to `count` items."""
+    """An upper limit on the bytes that are written while `count` items are made."""
     work = _WORK_PER_UNIT + count * item_lengths(unit)[1]
     if isinstance(unit, Table):
         return work + sum(work_of(part, count * take) for part, take in unit.columns)

@@ -115,8 +115,8 @@ class Catalog:
         self.policies = Shelf("policy", Policy, self.broken)
         self.checks = Shelf("check", Check, self.broken)
         self._shelves: list[Shelf[Any]] = [self.compressors, self.policies, self.checks]
-        # Built-ins go first, so that a duplicate name is held against the newcomer.
-        # The rest go by name: importlib.metadata gives them in the order of the file system.
+        # Built-in plugins go first, so that a duplicate name is blamed on the other plugin. The
+        # rest are sorted by name, since importlib.metadata gives them in no fixed order.
         self._points = sorted(
             entry_points(group="ncdfuzz"),
             key=lambda point: (not point.value.startswith("ncdfuzz_plugins."), point.name),
@@ -130,9 +130,9 @@ class Catalog:
                 self.broken[point.name] = _reason(error)
 
     def load_file(self, path: Path) -> None:
-        """Register a plugin file. It was asked for by name, so its faults are errors.
+        """Register a plugin file. The user asked for it, so it is an error if it is broken.
 
-        It takes the place of an installed plugin module of the same name: its own older copy.
+        It replaces an installed plugin module of the same name, which is usually an older copy.
         """
         path = path.resolve()
         if path in self.files:
@@ -166,7 +166,7 @@ class Catalog:
         return [name for name, provider in providers.items() if provider in files]
 
     def lookup(self, spec: str) -> list[Compressor | Policy]:
-        """The compressor or the policy of that name; both, where a plugin gave them one name."""
+        """The compressor or the policy with that name, or both if they share it."""
         name, shelves = base_name(spec), (self.compressors, self.policies)
         if found := [shelf.get(spec) for shelf in shelves if name in shelf.factories]:
             return found
@@ -204,7 +204,7 @@ def catalog() -> Catalog:
 
 
 def plugin_files() -> tuple[Path, ...]:
-    """Those that were loaded by name. Asking loads nothing."""
+    """The files that were given with `--load`. This does not start plugin discovery."""
     return tuple(catalog().files) if catalog.cache_info().currsize else ()
 
 
@@ -221,7 +221,10 @@ def _breaking() -> Iterator[None]:
 
 
 def _open_plugin(load: Callable[[], object]) -> tuple[pluggy.HookRelay, list[list[object]]]:
-    """Its hooks, and its offer for each shelf. A manager of its own keeps its faults its own."""
+    """Load a plugin, and return its hooks with the compressors, policies and checks that it offers.
+
+    Each plugin has a plugin manager of its own, so that a broken one cannot affect the others.
+    """
     plugin, manager = load(), pluggy.PluginManager("ncdfuzz")
     manager.add_hookspecs(hooks)
     with _breaking():

@@ -33,7 +33,10 @@ STEP_GUARD: ContextVar[Callable[..., Any] | None] = ContextVar("step_guard", def
 
 
 def guarded(name: str, load: Callable[..., T], *arguments: object) -> T:
-    """All loading of the user's code goes through here. One guard covers what `load` loads."""
+    """Call `load`, which imports or constructs the user's code, under the watchdog.
+
+    Anything that it loads in turn is covered by the same guard, and gets no second one.
+    """
     guard = LOAD_GUARD.get()
     token = LOAD_GUARD.set(None)
     try:
@@ -79,7 +82,7 @@ def module_files() -> Iterator[tuple[str, str]]:
 
 
 def mapped_libraries() -> set[str]:
-    """The files of this process's machine code, where the system lists them."""
+    """The shared libraries that this process has loaded, if the system can list them."""
     with suppress(OSError):
         mapped = Path("/proc/self/maps").read_text(errors="ignore")
         return set(re.findall(r" r-xp [^/\n]*(/.*)", mapped))
@@ -208,7 +211,7 @@ def _construct(maker: Callable[..., object], step: Step) -> object:
 
 
 def function_build(function: Callable[..., Any]) -> str:
-    """Changes when the function's file or Python does, so an edit shows as drift."""
+    """A name for this version of the function. It changes with its file and with Python."""
     function = getattr(function, "func", function)  # see through functools.partial
     module = sys.modules.get(getattr(function, "__module__", None) or "")
     file = Path(getattr(module, "__file__", None) or "")

@@ -31,7 +31,7 @@ def parse_settings(spec: str, parameters: Mapping[str, Parameter]) -> dict[str, 
 def canonical_name(
     name: str, settings: Mapping[str, Setting], parameters: Mapping[str, Parameter]
 ) -> str:
-    """One spelling for one behaviour, so that its cases share a folder."""
+    """The one standard spelling of these settings, so that all their cases share a folder."""
     changed = [
         f"{key}={spell(value)}"
         for key, value in sorted(settings.items())

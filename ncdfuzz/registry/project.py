@@ -26,7 +26,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
 class Project:
     root: Path = Path()
     settings: Mapping[str, Any] = field(default_factory=dict)
-    """By flag name. A flag that can be repeated has a list, and paths start from `root`."""
+    """The keys are named like flags. A repeatable flag has a list, and paths start from `root`."""
 
     def limits(self) -> Limits:
         memory = parse_size(self.settings.get("memory-limit", Limits.memory))

@@ -57,7 +57,7 @@ class Selection:
         return self.specs[0].label if self.specs else "The target"
 
     def open_all(self) -> tuple[list[Target], dict[str, NcdfuzzError]]:
-        """The targets, and by name those that `--all` could not open."""
+        """The targets, and the error of each compressor that `--all` could not open."""
         if not self:
             raise BadInput(
                 "No target was chosen. Give --plugin NAME (see `ncdfuzz plugins`), --all, "

@@ -48,7 +48,7 @@ class RunProgress(ExitStack):
 
     def _show(self, progress: Progress) -> None:
         settings = self.settings
-        state = ["shrinking" if progress.shrinking else f"{progress.evaluations:,} evaluations"]
+        state = ["minimizing" if progress.shrinking else f"{progress.evaluations:,} evaluations"]
         if stored := progress.stored:
             state.append(f"{stored.tried:,} of {stored.items:,} items tried")
             state += [f"{name} broken for {stored.broken[name]:,}" for name in self._worst]

@@ -19,7 +19,7 @@ def shrunk_lines(result: Shrunk) -> Iterator[str]:
         if after.path and after.path != result.source:
             yield f"    saved as {after.path}"
     elif before:
-        yield f"{name}: no violation, so nothing to shrink: {before.verdict.working}"
+        yield f"{name}: there is no violation to minimize: {before.verdict.working}"
     yield from ending_lines(result.error, result.interrupted)
 
 

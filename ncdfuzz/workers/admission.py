@@ -1,4 +1,4 @@
-"""What a target must pass before any task sees it, and the name of its build."""
+"""The tests that a target must pass before a worker uses it, and the name of its build."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -162,7 +162,7 @@ def _refuse_wrong_call(job: Job, meter: Meter, samples: Sequence[bytes], problem
 
 
 def sampled_build(target: Target, policy: Policy) -> str:
-    """The declared build, with a hash of what the target gives, which also sees its libraries."""
+    """The declared build plus a hash of results, which also changes when a library changes."""
     meter = Meter(replace(target, spec=replace(target.spec, join=Join())), policy)
     results = sha256(repr(list(_results(meter))).encode())
     return f"{target.build}{_SAMPLES_MARK}{results.hexdigest()[:8]}"
@@ -173,8 +173,8 @@ def declared_part(build: str) -> str:
 
 
 def _results(meter: Meter) -> Iterable[float | None]:
-    """None where the target gives nothing: it need not take inputs that its user never meant."""
-    # A search starts at this length, since some functions are very slow on more.
+    """The target's results on the build samples. It may refuse any of them, which gives None."""
+    # Only 32 bytes of each are used, since some functions are very slow on longer inputs.
     ends = [sample[-32:] for sample in _BUILD_SAMPLES[1:]]
     calls: list[Callable[[], float | str]]
     if meter.target.compressor:
@@ -189,7 +189,7 @@ def _results(meter: Meter) -> Iterable[float | None]:
 
 
 def exactly(target: Target) -> Target:
-    """Without any shortcut that is not known to be exact."""
+    """The target without those of its shortcuts that are not declared to be exact."""
     compressor = target.compressor
     if compressor and (varies := compressor.varies_by_process):
         step = varies if isinstance(varies, str) else "Choose another compressor or setting."

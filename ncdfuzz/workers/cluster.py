@@ -1,7 +1,8 @@
-"""A Dask cluster as a relay to local pools. It schedules, and repeats the tasks of a lost worker.
+"""Run tasks on a Dask cluster. Dask schedules them, and repeats those of a machine that is lost.
 
-Each thread of a Dask worker has a pool of one. A Dask worker lives long, so in its own process an
-edited module would stay stale, and a crash of the target would take other people's tasks with it.
+Each Dask thread hands its tasks to an ncdfuzz worker instead of running them itself. A Dask process
+lives long, so it would keep old versions of edited modules, and a crash of the target would end
+other people's tasks too.
 """
 
 import pickle
@@ -38,7 +39,7 @@ class ClusterPool(Pool):
         try:
             with _reporting_failure():
                 _install(self._client, self._name, parcel)
-                # A differing worker is refused before any work, or else by its first task.
+                # An empty task for each machine finds those with other code before any real work.
                 places = (
                     {"workers": [each], "allow_other_workers": True}
                     for each in self._client.nthreads()

@@ -36,7 +36,7 @@ class _Broken(Exception):
 def samples_in(domain: "Domain", *, plain: bool = False) -> list[bytes]:
     """Samples of the sizes and the kind that a search of the domain will give.
 
-    A distance function gets `plain` ones, since only the type of its arguments is in question.
+    A distance function gets `plain` ones, which only serve to find out what type it takes.
     """
     if domain.restriction:
         return list(domain.samples)
@@ -54,7 +54,7 @@ def samples_of(inputs: Sequence[bytes], *, whole: bool = False) -> list[bytes]:
 
 
 def _prefix(data: bytes, length: int) -> bytes:
-    """Text stays text."""
+    """A beginning of the data. If the data is UTF-8, it is not cut inside a character."""
     return data[:length].decode(errors="ignore").encode() if is_utf8(data) else data[:length]
 
 

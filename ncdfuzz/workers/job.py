@@ -1,4 +1,4 @@
-"""What a pool is asked to hold, and what its tasks are given."""
+"""A job tells a pool what to load in each worker. A context hands that to the worker's tasks."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ Plugin = TypeVar("Plugin", Policy, Check, Target)
 @dataclass(frozen=True)
 class Job:
     target: Target | Callable[[], Target] | None
-    """A function opens the target in the worker, so that even its import cannot harm the caller."""
+    """If this is a function, the worker calls it to open the target, so the caller imports none."""
     policy: Policy
     limits: Limits = Limits()
     samples: Sequence[bytes] | Callable[[], Sequence[bytes]] | None = None
@@ -25,17 +25,17 @@ class Job:
     first. A function makes them in the worker. None leaves the checking to the tasks."""
     shared: Any = None
     bulk: bool = False
-    """Results are counted and not confirmed one by one, so sizes must be exact and steady."""
+    """The results are used without being confirmed, so every size must be exact and repeatable."""
     companion: bool = False
-    """Each worker keeps a second process ready, forked before the target can start a thread."""
+    """Each worker forks a second process for atheris, before the target can start a thread."""
     checks: Sequence[Check] = ()
-    """Those that the tasks judge by, which conformance leaves to them."""
+    """The checks that the tasks will judge. Conformance tests leave those properties alone."""
     confined: bool = False
-    """The target gets nothing from outside the samples' domain, so its build is not sampled."""
+    """The target may get only inputs of the user's domain, so the build samples are skipped."""
     samples_build: bool = True
-    """False leaves that to the tasks, which may never need the build's whole name."""
+    """If False, the build samples are not run at the start. A task can run them if it needs to."""
     name: str = "A worker"
-    """What a fault blames while there is no open target."""
+    """What an error message names while the target is not open yet."""
 
     @property
     def label(self) -> str:
@@ -56,14 +56,17 @@ class Context:
     unwatched: Target
     """For reading the target's code, never for calling it."""
     send: Callable[[object], None]
-    """Tell the caller something before the task ends."""
+    """Send a message to the caller while the task is still running."""
     hints: Callable[[], Iterable[Any]] = list
-    """What the caller has passed on since the last time."""
+    """Gives the messages that the caller has sent since the last call, such as others' findings."""
     watched: Watcher = lambda plugin: plugin
     """Puts a further policy, check or target under the watchdog."""
     companion: Any = None
-    """The id of the second process, and a connection to it. Sent a function, it calls that with a
-    context and its own end. Only one of the two processes may call the target at a time."""
+    """The process id of the worker's second process, and a connection to it.
+
+    That process waits for a function, and calls it with a context and its end of the connection.
+    The two processes share one watch, so only one of them may call the target at a time.
+"""
 
 
 class Done(NamedTuple):

@@ -1,4 +1,4 @@
-"""Run tasks on a job: the one loop that watches workers, and the one rule for a failed batch."""
+"""Pools run tasks in workers, and turn a worker's crash or timeout into an error."""
 
 import math
 import sys
@@ -26,7 +26,7 @@ from ncdfuzz.workers.serving import Ready, open_context
 
 POLL_S = 0.05
 TASKS_PER_WORKER = 4
-"""How far work may run ahead of the oldest task, whose result is given first."""
+"""Results are given in order. This limits how many may pile up behind a slow task."""
 _MOST_FAULTS = 3
 _MANY_ITEMS, _GATHER_S = 50, 0.003
 
@@ -39,7 +39,7 @@ class Pool(ABC):
     def __init__(self, job: Job | Parcel) -> None:
         self.job = job
         self.build = ""
-        """Of the target, known once a worker is ready."""
+        """The target's build, which is known once a worker is ready."""
         self._faults: list[NcdfuzzError] = []
 
     @property
@@ -84,7 +84,7 @@ class Pool(ABC):
     ) -> Iterator[Answer | NcdfuzzError]:
         """For each item its result or its error, so that one bad item spares the rest.
 
-        Each hang costs a timeout, so after a few lost workers in a row the rest get the last error.
+        Each timeout takes seconds, so after a few failures in a row the rest get the last error.
         """
         done = 0
         while done < len(items) and len(self._faults) < _MOST_FAULTS:
@@ -94,7 +94,7 @@ class Pool(ABC):
                         done, self._faults = done + 1, []
                         yield message[0]
                     elif len(items) - done > _MANY_ITEMS:
-                        sleep(_GATHER_S)  # waking for each result would cost a third of a quick one
+                        sleep(_GATHER_S)  # waking up for every single result is slower
             except NcdfuzzError as error:
                 # If no worker ever got ready, no item is to blame, and another try is futile.
                 self._faults += [error] * (1 if self.build else _MOST_FAULTS)
@@ -130,7 +130,7 @@ class LocalPool(Pool):
         return self._jobs
 
     def start(self, stopped: Callable[[], object]) -> None:
-        """Have all workers ready, so that as many tasks get one each."""
+        """Wait until all the workers are ready, so that tasks can then start at the same time."""
         self._grow(self._jobs)
         try:
             while not (stopped() or all(worker.idle for worker in self._workers)):
@@ -204,7 +204,8 @@ class LocalPool(Pool):
     ) -> Iterator[Any]:
         """Run a failed batch again with each call announced, to name the input at fault.
 
-        If it now passes the fault stands, unless the batch is just slower than one call may be.
+        If it passes this time, that is still an error, unless the batch as a whole simply takes
+        longer than the timeout for one call.
         """
         self.close()
         self._singly, began = True, monotonic()
@@ -269,7 +270,7 @@ def open_pool(job: Job, jobs: int | None = 1, scheduler: str | None = None) -> P
 
 @contextmanager
 def policy_in_worker(policy: Policy, limits: Limits) -> Iterator[Policy]:
-    """For a caller that judges sizes itself: the same policy, with a plugin's formula watched."""
+    """The same policy for use in the caller's process. A plugin's formula runs in a worker."""
     with LocalPool(Job(None, policy, limits)) as pool:
         remote = replace(policy, formula=lambda *sizes: pool.call(_ratio, Sizes(*sizes)))
         yield policy if is_built_in(policy.formula) else remote

@@ -1,4 +1,4 @@
-"""A job for a process that cannot inherit it."""
+"""Send a job to a worker that is no fork: a fresh interpreter, or one on another machine."""
 
 import io
 import marshal
@@ -31,7 +31,7 @@ _PYTHON = "{}.{}".format(*sys.version_info)
 
 class Unsendable(BadInput):
     def allow_inline(self, allowed: bool) -> None:
-        """Warn that the caller will call the target itself, or else raise."""
+        """If `allowed`, warn that the target will run without a worker. Otherwise raise this."""
         if not allowed:
             raise self
         warnings.warn(f"{self} It runs here, on one core and without limits.", stacklevel=4)
@@ -51,7 +51,7 @@ class Parcel:
     """The job, which can be read only once the plugin files are loaded."""
     plugin_files: tuple[Path, ...]
     modules: dict[str, str]
-    """The files of the caller's own modules, which pytest and others import from off the path."""
+    """The files of the caller's own modules. pytest imports some that are not on `sys.path`."""
     builds: dict[str, str]
     python: str = _PYTHON
 
@@ -87,7 +87,7 @@ class Parcel:
 
 
 def _pickle(job: Job, own: Collection[str]) -> bytes:
-    """A target with a name is opened again by it. Anything else travels as it is now."""
+    """A target that was opened by name is sent as that name. Anything else is sent by value."""
     import cloudpickle
 
     class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -95,7 +95,7 @@ def _pickle(job: Job, own: Collection[str]) -> bytes:
             if isinstance(value, Target) and value.opened_from:
                 return _reopen, (*value.opened_from, value.spec, value.build)
             if isinstance(value, CodeType):
-                if "globals" in value.co_names:  # only those that the code names would arrive
+                if "globals" in value.co_names:  # cloudpickle sends only the globals it names
                     raise pickle.PicklingError(f"{value.co_name} calls globals()")
                 return marshal.loads, (marshal.dumps(value),)  # cloudpickle drops the file's name
             is_copied = getattr(value, "__module__", None) in (*homes_by_value, "__main__")
@@ -107,7 +107,8 @@ def _pickle(job: Job, own: Collection[str]) -> bytes:
         Pickler(buffer := io.BytesIO()).dump(job)
         return buffer.getvalue()
 
-    # By name, a function would be imported anew, without what the caller has set in its module.
+    # The user's functions are sent by value first. Sent by name, they would be imported again,
+    # and lose whatever the caller has changed in their modules.
     names = _homes(job).intersection(own) - cloudpickle.list_registry_pickle_by_value()
     homes, homes_by_value = [sys.modules[name] for name in names], names
     try:
@@ -149,7 +150,7 @@ def _reopen(name: TargetSpec, root: Path, spec: TargetSpec, build: str) -> Targe
 
 
 def _builds(plugins: tuple[Path, ...], job: Job) -> dict[str, str]:
-    """What must be the same besides the target, whose `build` may not change with an edit."""
+    """Hashes of the plugin files and the policy, which must match between caller and worker."""
     files = {f"plugin {file.name}": file for file in plugins}
     home = getattr(sys.modules.get(getattr(job.policy.formula, "__module__", "")), "__file__", None)
     if home and is_installed(home):  # any other formula travels whole

@@ -39,12 +39,13 @@ class BatchFault(TargetFault):
 
 
 def can_fork() -> bool:
-    """Only with one thread: in a fork the others are gone, and OpenMP waits for them for ever."""
+    """A fork is safe only with one thread. It loses the others, and OpenMP would wait for them."""
     if len(sys._current_frames()) > 1:
         return False
     if _threads() == 1:
         return True
-    # NumPy's OpenBLAS idles in most programs. Some builds can end their threads until needed.
+    # Often the only other threads are the idle ones of NumPy's OpenBLAS. Some builds can stop
+    # those, and start them again when they are needed.
     deadline = 0.0
     for path in mapped_libraries():
         if "openblas" in path.rpartition("/")[2]:
@@ -108,7 +109,7 @@ class ProcessGroup:
 
 
 def _drop_lifelines() -> None:
-    """No fork may keep a group alive."""
+    """A forked child must close these pipes, or its copy would keep the workers alive."""
     while _lifelines:
         os.close(_lifelines.pop())
 
@@ -117,7 +118,7 @@ os.register_at_fork(after_in_child=_drop_lifelines)
 
 
 class Worker:
-    """A fork if it is given a job, and a fresh interpreter if it is given a parcel."""
+    """One worker process. A `Job` is inherited by a fork, and a `Parcel` starts a new Python."""
 
     def __init__(self, job: Job | Parcel, group: ProcessGroup, resources: ExitStack) -> None:
         self._job, self._group = job, group
@@ -127,7 +128,7 @@ class Worker:
         self._progress = 0, perf_counter()
         """The count of the worker's calls, and when it last showed a sign of life."""
         self.connection, theirs = map(resources.enter_context, Pipe())
-        self._unread = select.poll()  # the connection's own would be set up anew for each message
+        self._unread = select.poll()  # this is faster than the connection's own `poll`
         self._unread.register(self.connection, select.POLLIN)
         self._outbox, inbox = map(
             resources.enter_context, socket.socketpair(type=socket.SOCK_DGRAM)
@@ -161,7 +162,7 @@ class Worker:
 
     def messages(self) -> Iterator[Any]:
         """What the worker has sent. Raises its error, or a fault if it died or broke a limit."""
-        ending = self._ending()  # asked first, so that its last words are read below
+        ending = self._ending()  # asked first, so that no message sent before the end is missed
         with suppress(EOFError, OSError):  # OSError: it died in the middle of a message
             while self._unread.poll(0):
                 message = self.connection.recv()

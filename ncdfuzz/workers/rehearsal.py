@@ -55,7 +55,7 @@ def _rehearse(limits: Limits, name: str, load: Callable[[], T]) -> T:
 
 
 def _load_quietly(context: "Context", name: str) -> None:
-    """What it prints or raises, it will print or raise again in the caller."""
+    """Output and exceptions are dropped here, since the caller's own import repeats them."""
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     with suppress(Exception, SystemExit):

@@ -24,7 +24,7 @@ from ncdfuzz.workers.watch import Activity, Watch
 LONGEST_HINT = 1 << 16
 _OBJECTS_BETWEEN_COLLECTIONS = 700  # Python's default: a target's cycles may hold large buffers
 _BATCH_SHARE = 0.1
-"""Tasks that take under this share of the call timeout are timed whole, as a batch."""
+"""A bulk task that takes less than this share of the call timeout is timed as a whole."""
 
 
 class Ready(NamedTuple):
@@ -38,7 +38,7 @@ class Opened(NamedTuple):
 
 
 def open_context(job: Job, **links: Any) -> Context:
-    """Unchecked and unwatched. A job without a target has None in its place."""
+    """Open the job's target, if it has one, without testing it or putting it under the watch."""
     target: Any = job.target() if callable(job.target) else job.target
     target = exactly(target) if job.bulk else target
     return Context(target, job.policy, job.shared, target, **links)
@@ -64,7 +64,7 @@ def serve(
         faulthandler.disable()  # pytest's would print a dump of a crash that is reported anyway
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         tune_allocator()
-        LOAD_GUARD.set(None)  # the companion loads while we use the watch
+        LOAD_GUARD.set(None)  # the second process must not write to the watch while it loads
         STEP_GUARD.set(None)
         second = _fork_companion(load, watch) if companion else None
         LOAD_GUARD.set(watch.loading)
@@ -90,7 +90,7 @@ def _run_tasks(job: Job, bare: Context, connection: Connection, watch: Watch) ->
     while True:
         task, number, item, singly = connection.recv()
         began = monotonic()
-        # Announcing a call costs as much as a short compression, which bulk work cannot afford.
+        # Telling the watchdog of each call would double the time of short compressions.
         if job.bulk and brief and not singly:
             value = watch.during(Activity.BATCH, [b""], task, bare, item)
         else:

@@ -16,7 +16,7 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 @contextmanager
 def counting_stops() -> Iterator[Callable[[], int]]:
-    """Turn Ctrl-C and its kin into a count, so that they cannot strike halfway through a save."""
+    """Count these signals instead of raising, so that none can interrupt the saving of a case."""
     received: list[int] = []
     is_main = threading.current_thread() is threading.main_thread()
     # A signal that is ignored, as under nohup, stays so.

@@ -35,7 +35,7 @@ class Activity(IntEnum):
 
 
 class Watch:
-    """It outlives a crash of the worker, and can be read while the worker hangs."""
+    """The worker writes each input here before the call, so a crash or a hang cannot lose it."""
 
     def __init__(self, descriptor: int = -1, offset: int = 0) -> None:
         self._memory = mmap.mmap(descriptor, _ROOM, offset=offset if descriptor >= 0 else 0)
@@ -45,7 +45,7 @@ class Watch:
         self._header = memoryview(self._memory)[:_DATA].cast("q")
 
     def lasted(self, now: float) -> float:
-        """How long the caller has seen the present call under way."""
+        """The seconds since the caller first saw the current call. It is 0 between calls."""
         if (calls := self._header[_CALLS]) != self._seen[0] or not self._header[_COUNT]:
             self._seen = calls, now
         return now - self._seen[1]
@@ -69,7 +69,7 @@ class Watch:
         return Activity(self._header[_KIND])
 
     def lengths(self) -> list[int]:
-        """Of the inputs of the call under way; empty between calls."""
+        """The lengths of the current call's inputs. The list is empty between calls."""
         return list(self._header[_LENGTHS : _LENGTHS + self._header[_COUNT]])
 
     def inputs(self) -> tuple[bytes, ...]:
@@ -77,7 +77,7 @@ class Watch:
         return tuple(self._memory.read(length) for length in self.lengths())
 
     def over(self, target: Target, *, singly: bool = False) -> Target:
-        """The same target, announcing each call. With `singly` it takes its batches apart."""
+        """The target with each call written to the watch. `singly` splits batches into calls."""
         if target.other_type:
             target = replace(target, other_type=self.over(target.other_type, singly=singly))
         if (distance := target.distance) is not None:

@@ -60,7 +60,7 @@ def test_closures_work_either_way_and_no_thread_is_forked(script, threads):
 
         same = ncdfuzz.Policy(name="same", formula=lambda cx, cy, cxy: (cxy - cx, cy))
         matrix = ncdfuzz.pairwise(texts, texts, closure(6), same, jobs=2)
-        assert matrix[0, 1] == ncdfuzz.ncd(texts[0], texts[1], policy=same)
+        assert matrix[0, 1] == ncdfuzz.ncd(texts[0], texts[1], "deflate", same)
         wide = ncdfuzz.Policy(name="wide", formula=lambda cx, cy, cxy: (cxy, cx))
         result = ncdfuzz.fuzz(closure(6), policy=wide, evals=200, max_size=64, seed=1, jobs=2)
         assert result.checks["upper"].violated

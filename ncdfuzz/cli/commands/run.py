@@ -2,7 +2,7 @@ import shlex
 import sys
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
@@ -26,6 +26,7 @@ from ncdfuzz.cli.options import (
 )
 from ncdfuzz.cli.output import Output
 from ncdfuzz.model.check import BOUNDS
+from ncdfuzz.model.settings import EngineName
 
 if TYPE_CHECKING:
     from ncdfuzz.model.policy import Policy
@@ -102,9 +103,9 @@ _PATH = click.Path(path_type=Path)
     jobs_option,
     click.option(
         "--engine",
-        type=click.Choice(["auto", "anneal", "atheris", "hypothesis"]),
+        type=click.Choice(get_args(EngineName)),
         default="auto",
-        help="The search method. The default, auto, combines the other three.",
+        help="The search method. The default, auto, shares the time among all the others.",
     ),
     click.option(
         "--native",

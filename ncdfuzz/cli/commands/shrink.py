@@ -29,15 +29,31 @@ if TYPE_CHECKING:
     type=click.Choice(["violation", "depth"]),
     default="violation",
     show_default=True,
-    help="Shrink while it still violates, or while it is at least as bad.",
+    help="What the smaller inputs must keep: any violation, or one that is at least as far past "
+    "the bound.",
 )
-@click.option("--check", metavar="NAME", help="For a pair.  [default: the bound that it breaks]")
-@click.option("--tolerance", type=float, default=0.0, help="For a pair and an axiom.")
 @click.option(
-    "--time", type=float, default=10, show_default=True, metavar="S", help="At most, for each case."
+    "--check",
+    metavar="NAME",
+    help="The check that the pair X Y violates.  [default: the bound that it violates]",
+)
+@click.option(
+    "--tolerance", type=float, default=0.0, help="By how much the pair may miss that check."
+)
+@click.option(
+    "--time",
+    type=float,
+    default=10,
+    show_default=True,
+    metavar="S",
+    help="The most seconds to spend on each case.",
 )
 @corpus_option
-@click.option("--save", is_flag=True, help="Let what is left of --files into the corpus.")
+@click.option(
+    "--save",
+    is_flag=True,
+    help="Save the result in the corpus, although it holds parts of your --files.",
+)
 @restriction_options
 @limit_options
 def command(
@@ -55,10 +71,10 @@ def command(
     restriction: dict[str, Any],
     limits: "Limits",
 ) -> int:
-    """Minimize saved cases, or a pair, and save the results. Deletes nothing.
+    """Minimize saved cases or a pair of inputs, and save the results as new cases.
 
-    CASE is a case file or a folder of them. For a pair the target is deflate unless you choose one.
-    Exits with 1 if a case or the pair violates its check.
+    CASE is a case file or a folder of them. X and Y are two strings, which are tested with deflate
+    unless you choose another target. The exit status is 1 if the inputs violate their check.
     """
     from ncdfuzz.campaign.shrinking import Shrinker
     from ncdfuzz.model.settings import check_seconds, check_tolerance
