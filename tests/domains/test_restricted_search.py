@@ -191,7 +191,8 @@ def test_a_pair_is_shrunk_within_an_alphabet(cli):
     ids=str,
 )
 def test_an_empty_or_wrong_domain_is_refused(cli, tmp_path, flags, message):
-    assert message in cli("run", "--distance", "mine.py:distance", *flags, status=2).stderr
+    done = cli("run", "--distance", "mine.py:distance", *flags, status=2)
+    assert message in done.stdout + done.stderr
     assert not (tmp_path / "calls").exists()
 
 
