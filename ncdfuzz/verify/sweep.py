@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import product, starmap
 
 import numpy as np
 
@@ -29,7 +30,7 @@ _JUDGING_S = 7e-9  # roughly what the calling process spends on each pair
 _TASK_S = 0.05
 _TASK_S_PER_WORKER = 0.01  # with shorter tasks, the caller could not keep many workers busy
 _MAX_TASK_CALLS = 1 << 18
-_FAILURES = {str: math.nan, Refusal: REFUSED_VALUE}
+_FAILURES: dict[type, float] = {str: math.nan, Refusal: REFUSED_VALUE}
 
 
 @dataclass
@@ -156,8 +157,15 @@ def _measure_block(
     strings, cuts = context.shared.strings_in(block), range(block.length + 1)
     result: JudgedBlock | list[Array]
     if meter.target.compressor is None:
-        results = [meter.call_distance(s[:cut], s[cut:]) for cut in cuts for s in strings]
-        values = np.array([_FAILURES[type(r)] if isinstance(r, str) else r for r in results])
+        results: list[float | str] = []
+        for cut in cuts:  # a block's pairs are every x with every y, so each is sliced only once
+            step = min(block.size, context.shared.strings_of(block.length - cut))
+            xs, ys = [s[:cut] for s in strings[::step]], [s[cut:] for s in strings[:step]]
+            results += starmap(meter.call_distance, product(xs, ys))
+        try:
+            values = np.array(results, np.float64)
+        except ValueError:  # some calls gave the reason for a failure instead of a number
+            values = np.array([_FAILURES.get(type(each), each) for each in results])
         result = judge.values(block, values.reshape(len(cuts), -1))
     else:
         result, separator = [_sizes(meter, strings)], meter.join.separator
