@@ -59,7 +59,8 @@ def _pairs(domain: Domain, longest: int) -> Iterator[tuple[bytes, ...]]:
     gap = "" if domain.strategy else " "  # a strategy would read a space as "stop here"
 
     def prose(length: int) -> bytes:
-        length = min(max(min(length, longest), space.min_size), space.max_size)
+        length = length if domain.strategy else min(length, longest)
+        length = min(max(length, space.min_size), space.max_size)
         return gap.join(rng.choices(_WORDS.split(), k=length // 2 + 1)).encode()[:length]
 
     for lengths, kind in product(_LENGTHS, ("unrelated", "copy", "alike")):
@@ -69,5 +70,6 @@ def _pairs(domain: Domain, longest: int) -> Iterator[tuple[bytes, ...]]:
         y = {"unrelated": y, "copy": x, "alike": x[:shared] + y[shared:]}[kind]
         # A strategy may make too long an input from these bytes, so shorter ones are tried too.
         parts = ((x[: len(x) // n], y[: len(y) // n]) for n in (1, 2, 4))
-        if real := next(filter(None, map(domain.realize, parts)), None):
+        reals = filter(None, map(domain.realize, parts))
+        if real := next((each for each in reals if max(map(len, each)) <= longest), None):
             yield tuple(real)

@@ -262,7 +262,7 @@ OTHER_ENTRIES = {
     f"ncdfuzz run {DEFLATE} --evals 300": "hints",
     f"ncdfuzz explain aaaa aaaa {DEFLATE}": "hook",
     f"ncdfuzz explain aaaaa aaaaa {DEFLATE}": "dissector",
-    f"ncdfuzz verify {DEFLATE} --alphabet a --max-total 9 --mechanisms": "dissector",
+    f"ncdfuzz audit items.csv {DEFLATE} --mechanisms": "dissector",
 }
 NAMED = {
     "strategy": "The strategy bad.py:drawn",
@@ -279,8 +279,11 @@ def test_a_bad_strategy_hook_or_dissector_is_named(tmp_path, enter, entry, how):
     lay_out(tmp_path, how, "compressor", -1)
     with (tmp_path / "bad.py").open("a") as file:
         file.write(f"WHERE = {OTHER_ENTRIES[entry]!r}\n{OTHER_CODE}")
-    problem = PROBLEMS.get(how, "tried to exit")
-    assert f"{NAMED[OTHER_ENTRIES[entry]]} {problem}" in enter(entry)
+    (tmp_path / "items.csv").write_text("label,text\nham,aaaa\nspam,aaaaa\n")
+    # A strategy that raises anything, SystemExit included, counts as a mistake in the call.
+    is_mistake = (OTHER_ENTRIES[entry], how) == ("strategy", "quits")
+    problem = PROBLEMS.get(how, "raised SystemExit" if is_mistake else "tried to exit")
+    assert f"{NAMED[OTHER_ENTRIES[entry]]} {problem}" in enter(entry, 2 if is_mistake else 3)
 
 
 def test_ncd_refuses_a_compressor_without_output():

@@ -207,7 +207,8 @@ def command(
             )
         for line in advice_lines(results, policy, verbose=verbose):
             output.line(line)
-        _closing_lines(output, results, settings)
+        if any(result.evaluations or result.violated for result in results):
+            _closing_lines(output, results, settings)
 
     def failing(result: "Result") -> list[str]:
         """A saved case excuses a compressor's known violation, but never a bug."""

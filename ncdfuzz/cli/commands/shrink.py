@@ -178,7 +178,7 @@ def _of_cases(
         found = {
             **case.found,
             "by": "shrink",
-            **{k: v for k, v in domain.restriction.items() if k != "stored"},
+            **{key: domain.as_found()[key] for key in domain.restriction if key != "stored"},
         }
         about = case.inputs, case.tolerance, domain, found, case.path
         subjects.append(Subject(target, policy_for(case), [check], *about))
