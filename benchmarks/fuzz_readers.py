@@ -21,9 +21,9 @@ with atheris.instrument_imports(include=["ncdfuzz"]):
     from ncdfuzz.data.reader import read_dataset, read_items_or_matrix
     from ncdfuzz.model.errors import BadInput
     from ncdfuzz.model.recipe import Noise, Segment, expand
+    from ncdfuzz.model.reference import parse_reference
     from ncdfuzz.model.target import escape_separator, unescape_separator
     from ncdfuzz.registry.catalog import catalog
-    from ncdfuzz.registry.importing import split_reference
 
 GOLDEN = Path(__file__).parent.parent / "tests" / "corpus" / "golden"
 SCRATCH = tempfile.TemporaryDirectory()
@@ -83,7 +83,7 @@ def fuzz_name(data):
             name = listing.get(text).name
             assert listing.get(name).name == name
     with suppress(BadInput):
-        split_reference(text)
+        parse_reference(text)
     assert unescape_separator(escape_separator(data).encode()) == data
 
 

@@ -202,7 +202,7 @@ class Campaign:
         longest = max((status.longest for status in self._rounds[-1].values()), default=0)
         if self._stops() or not (is_needed and longest):
             return ()
-        typical: tuple[Case, ...] = pool.call(measure_typical, longest)
+        typical: tuple[Case, ...] = pool.call(measure_typical, 2 * longest)
         for case in typical:  # these are calls too, so what goes wrong in them must be reported
             is_news = case.check in self._findings.records.keys() - self._findings.violated
             if case.verdict.violated and is_news:

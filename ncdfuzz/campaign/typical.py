@@ -27,7 +27,7 @@ _LEAST_COPY_COST = 0.001
 def measure_typical(context: Context, longest: int) -> tuple[Case, ...]:
     """Each pair is judged by the bound that it violates, or else by `lower`.
 
-    No input is longer than `longest`, which the search has found to be affordable.
+    No input is longer than `longest`, since a slow target may not be able to afford more.
     """
     settings: Settings = context.shared
     meter, cases, started = Meter(context.target, context.policy), [], monotonic()

@@ -72,10 +72,6 @@ def chosen_spec(spec: TargetSpec, selection: Selection) -> TargetSpec:
     )
 
 
-def chosen_name(spec: TargetSpec, selection: Selection) -> str:
-    return chosen_spec(spec, selection).name
-
-
 def target_filter(selection: Selection) -> Callable[[TargetSpec], bool]:
     """A test for whether the user has chosen a case's target. With no choice, all are chosen."""
     chosen = [

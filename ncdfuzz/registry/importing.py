@@ -18,7 +18,6 @@ from ncdfuzz.model.check import signature_of
 from ncdfuzz.model.errors import BadInput, TargetFault, describe, unknown_name
 from ncdfuzz.model.reference import Step, parse_reference
 
-_JAVASCRIPT = (".js", ".mjs", ".cjs")
 _STANDARD_LIBRARY = f"{Path(os.__file__).parent}/"
 _BUILT_IN = ("ncdfuzz", "ncdfuzz_plugins")
 _CALLERS = (*_BUILT_IN, "hypothesis", "importlib", "pluggy")
@@ -59,10 +58,6 @@ def running(label: str, function: Callable[..., T], *arguments: object) -> T:
     return result
 
 
-def is_javascript(reference: str) -> bool:
-    return split_reference(reference)[0].endswith(_JAVASCRIPT)
-
-
 def is_built_in(function: object) -> bool:
     function = getattr(function, "func", function)  # see through functools.partial
     return str(getattr(function, "__module__", "")).partition(".")[0] in _BUILT_IN
@@ -95,18 +90,6 @@ def nested_code(code: CodeType) -> Iterator[CodeType]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from nested_code(constant)
-
-
-def split_reference(reference: str) -> tuple[str, str]:
-    """The module or file, and the function. A JavaScript file alone means its default export."""
-    if reference.endswith(_JAVASCRIPT) and ":" not in Path(reference).name:
-        return reference, "default"
-    place, _, attribute = reference.rpartition(":")
-    if not place or not attribute:
-        raise BadInput(
-            f"{reference!r} does not name a function. Write MODULE:FUNCTION or FILE.py:FUNCTION."
-        )
-    return place, attribute
 
 
 def locate(error: BaseException, longest: int | None = None) -> str:
