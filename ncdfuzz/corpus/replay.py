@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import lru_cache, partial
+from itertools import product
 from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
@@ -214,6 +215,8 @@ def _judge(context: Context, meter: Meter, saved: Case, now: Case) -> tuple[Outc
         return Outcome.FAILED, f"On {', '.join(map(show, now.data))} it {broken}. {step}"
     if not (broken or is_function) and rules.is_bug(saved):  # the fix may be in the check itself
         return Outcome.FIXED, f"It {_state(now)}; it was {saved.verdict.working}."
+    if is_function and now.value is None and not _is_ever_undefined(meter, now):
+        return Outcome.FIXED, "It now refuses these inputs with an exception that you allow."
     compressor = context.target.compressor
     varies = compressor is not None and bool(compressor.varies_by_process)
     if not rules.against and _is_as_saved(saved, now):
@@ -236,6 +239,11 @@ def _other_violation(meter: Meter, case: Case) -> str | None:
             if (verdict := judge_bound(check, meter.policy, reading)).violated:
                 return f"now breaks `{check}`: {verdict.working}"
     return None
+
+
+def _is_ever_undefined(meter: Meter, case: Case) -> bool:
+    readings = (meter.read(*pair) for pair in product(case.data, repeat=2))
+    return any(reading.breaks(meter.policy) == "defined" for reading in readings)
 
 
 @lru_cache(maxsize=_BATCH_CASES)

@@ -1,4 +1,4 @@
-// x and y are both strings or both Uint8Arrays. `compress` gets the same type, and may be async.
+// x and y are both strings or both Uint8Arrays. `compress` gets that type. It may be async.
 async function ncd(x, y, compress) {
   const isText = typeof x === "string";
   const [a, b] = isText ? [x, y].map((text) => new TextEncoder().encode(text)) : [x, y];

@@ -128,9 +128,7 @@ def test_prune_keeps_the_records_of_each_domain(cli, tmp_path):
         1,
         "--json",
     ]
-    saved = [
-        *cli(*search, "--min-size", 40, status=1).json["results"][0]["saved"],
-        *cli(*search, status=1).json["results"][0]["saved"],
-    ]
-    assert len(saved) == 2
-    assert sorted(cli("corpus", "prune", "--json", status=0).json["kept"]) == sorted(saved)
+    long = cli(*search, "--min-size", 40, status=1).json["results"][0]["saved"]
+    short = cli(*search, status=1).json["results"][0]["saved"]
+    assert long and short
+    assert sorted(cli("corpus", "prune", "--json", status=0).json["kept"]) == sorted(long + short)

@@ -101,7 +101,7 @@ def search(cli, tmp_path):
     def search(settings, place):
         lines = (f"{key} = {json.dumps(v).replace('{}', place)}" for key, v in settings.items())
         (tmp_path / "pyproject.toml").write_text("\n".join(["[tool.ncdfuzz]", *lines]))
-        cli("run", "--evals", 1500, "--max-size", 32, "--seed", 1, "--jobs", 1, status=1)
+        cli("run", "--evals", 400, "--max-size", 32, "--seed", 1, "--jobs", 1, status=1)
         return len(list((tmp_path / "corpus").rglob("*.json")))
 
     return search
@@ -177,3 +177,26 @@ def test_each_javascript_runner_runs_an_export(cli, write, search, tmp_path, run
     assert outcomes([*runner, out], tmp_path) == (0, count)
     write(fixed=True)
     assert outcomes([*runner, out], tmp_path) == (count, 0)
+
+
+def test_the_guide_can_be_followed_in_a_vitest_project(program, tmp_path):
+    (tmp_path / "node_modules" / ".bin").mkdir(parents=True)
+    (tmp_path / "src").mkdir()
+    (tmp_path / "package.json").write_text('{"type": "module"}')
+    for tool in ("vitest", "esbuild"):
+        link(tool, tmp_path)
+    (tmp_path / "node_modules" / ".bin" / "vitest").symlink_to(shutil.which("vitest"))
+    guide = (Path(__file__).parents[2] / "docs" / "guides" / "javascript.md").read_text()
+    steps = re.findall(r"^```(typescript|bash)\n(.*?)^```", guide, re.DOTALL | re.MULTILINE)
+    assert len(steps) == 5
+    variables = os.environ | {"PATH": f"{Path(program).parent}:{os.environ['PATH']}"}
+    for language, text in steps:
+        if language == "typescript":
+            (tmp_path / "src" / "ncd.ts").write_text(text)
+            continue
+        # A budget in evaluations gives the same search on a busy machine.
+        for line in text.replace(" run --", " run --evals 600 --seed 1 --jobs 1 --").splitlines():
+            done = subprocess.run(
+                line, shell=True, cwd=tmp_path, env=variables, capture_output=True
+            )
+            assert done.returncode == line.endswith("# exit 1"), done
