@@ -40,8 +40,8 @@ _folder_option = partial(click.option, type=click.Path(path_type=Path), metavar=
 @_folder_option("--save", "save_in", help="Save the shortest and worst violations in this corpus.")
 @jobs_option
 @scheduler_option
-@click.option("--max-hours", default=24.0, show_default=True, help="Refuse any longer job.")
-@_folder_option("--state", "state_in", default=".", help="Keep progress in this folder, not here.")
+@click.option("--max-hours", default=24.0, show_default=True, help="Refuse a job of more hours.")
+@_folder_option("--state", "state_in", default=".", help="The folder in which to keep progress.")
 @click.option("--restart", is_flag=True, help="Discard the progress of an earlier, unfinished run.")
 @limit_options
 def command(
