@@ -126,7 +126,7 @@ async function inputType(call, [decompressor]) {
   // A function of strings may turn a Buffer into text, which loses bytes that are not UTF-8.
   const binary = ownBuffer([0xff, 0xfe, 0x61, 0x80]);
   const decodes = (await attempt(binary))?.hex === (await attempt(String(binary)))?.hex;
-  const isPlain = typeof fromString.output === "string" || Array.isArray(fromString.output);
+  const isPlain = typeof fromBytes.output === "string" || Array.isArray(fromBytes.output);
   return decodes || (isPlain && fromString.hex !== fromBytes.hex) ? "strings" : "either";
 }
 

@@ -155,6 +155,7 @@ AS_BYTES = "(d) => Uint8Array.from(d)"  # every letter of a string becomes 0
         ("(d) => d.toUpperCase()", "", {}, True),
         ("(d) => [...JSON.stringify(d)].map((c) => c.charCodeAt())", "", {}, True),
         ("(d) => d.subarray(1)", "", {}, False),
+        ("(d) => d.slice(1)", "", {}, False),
         (DECODE, "", {}, True),
         (DECODE, "", {"text": False}, False),
         (AS_BYTES, "", {}, False),
