@@ -187,7 +187,8 @@ def _try_target(context: Context, _: None) -> tuple[TargetSpec, dict[str, str], 
         "what the target gives": results.hexdigest(),
     }
     strings = (domain.string(random.randrange(domain.strings)) for _ in range(sampled))
-    items = strings if target.compressor else (string[: len(string) // 2] for string in strings)
+    halves = (half for s in strings for half in (s[: len(s) // 2], s[len(s) // 2 :]))
+    items = strings if target.compressor else halves
     accepted = (item for item in items if not target.spec.allow or _accepts(fast, item))
     return target.spec, versions, measure_speed(fast, accepted).per_call
 

@@ -14,18 +14,18 @@ def distance(x, y):
         return helper.value(x, y)
     if os.path.exists("slow") and len(x + y) > 6:
         time.sleep(0.01)
-    return 0
+    return len(x) / 10
 """
 JAVASCRIPT = """
 import { existsSync } from "node:fs";
 export async function distance(x, y) {
   if (x.length + y.length === 3) return (await import("./helper.mjs")).value(x, y);
   if (x.length + y.length > 6 && existsSync("slow")) await new Promise((go) => setTimeout(go, 10));
-  return 0;
+  return x.length / 10;
 }
 """
 HELPERS = {
-    "py": "def value(x, y):\n    return {} * (x + y == b'aba')\n",
+    "py": "def value(x, y):\n    return {} * (x + y == 'aba')\n",
     "mjs": "export const value = (x, y) => {} * (String(x) + y === 'aba');",
 }
 
