@@ -143,14 +143,10 @@ def with_ncdfuzz(name, plugin, low, high, seconds, seed):
 
 def by_cpu_time(plugin, low, high, seconds, seed):
     """Annealing in this process, on a clock that other work on the machine does not advance."""
-    from ablation import search
+    from depth import search
 
-    from ncdfuzz.domains.domain import Domain
-
-    probe = search(plugin, Domain(low, high), seconds, seed)
-    cases = [records.worst for records in probe.records.values() if records.worst]
-    keep(cases)
-    finish([(seconds, case.value) for case in cases], probe.evaluations)
+    result = search(plugin, high, seconds, seed, min_size=low)
+    finish([(seconds, -result["lower"]), (seconds, 1 + result["upper"])], result["evaluations"])
 
 
 def keep(cases):

@@ -28,7 +28,7 @@ LEAST_DEPTH = 0.02
 """A bound that held counts as this, so that every ratio exists."""
 
 
-def search(plugin, max_size, seconds, seed):
+def search(plugin, max_size, seconds, seed, min_size=0):
     """Runs in either version, so it uses only what both have."""
     import numpy  # noqa: F401 (loaded before the clock starts)
 
@@ -43,7 +43,7 @@ def search(plugin, max_size, seconds, seed):
     from ncdfuzz.search.engines.search import Search
 
     tune_allocator()
-    target, domain, checks = make_target(plugin), Domain(0, max_size), find_checks(BOUNDS)
+    target, domain, checks = make_target(plugin), Domain(min_size, max_size), find_checks(BOUNDS)
     probe = Probe(target, make_policy("raw"), checks, domain)
     settings = Settings(seed=seed, checks=checks, domain=domain, engine="anneal")
     hints, context = catalog().hints(target.compressor), SimpleNamespace(unwatched=target)

@@ -1,6 +1,6 @@
 """How far and how soon ncdfuzz gets past the bounds, beside other ways of searching.
 
-Every search is cold, has one core and the same time, and runs with the allocator tuned.
+Every search starts from scratch, has one core and the same time, and runs with the allocator tuned.
 The output is Markdown. Set KEEP_CASES to a folder to keep what ncdfuzz finds.
 """
 

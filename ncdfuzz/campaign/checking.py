@@ -13,14 +13,13 @@ from ncdfuzz.model.case import Case
 from ncdfuzz.model.compressor import Compressor
 from ncdfuzz.model.factory import Factory
 from ncdfuzz.model.policy import Policy
-from ncdfuzz.model.settings import Limits
+from ncdfuzz.model.settings import Limits, Settings
 from ncdfuzz.model.target import Target
 from ncdfuzz.registry.catalog import catalog
 from ncdfuzz.registry.names import parse_settings
 from ncdfuzz.registry.targets import CompressorLike, make_policy, make_target
 from ncdfuzz.search.budget import Budget
-from ncdfuzz.search.engines.anneal.engine import Anneal
-from ncdfuzz.search.generate.spaces import Spaces
+from ncdfuzz.search.engines.search import Search
 from ncdfuzz.search.shrink import shrink
 from ncdfuzz.workers.conformance import ROUND_TRIPS, Ruling, check, require, samples_in
 from ncdfuzz.workers.job import Context, Job
@@ -90,11 +89,12 @@ def _lost(context: Context, domain: Domain) -> Case | None:
     """The simplest input that a brief search finds not to come back whole."""
     probe = Probe(context.target, context.policy, [find_check("roundtrip")], domain)
     compressor, records = context.unwatched.compressor, probe.records["roundtrip"]
-    spaces = Spaces(Random(0), domain, catalog().hints(compressor) if compressor else [], Limits())
+    hints = catalog().hints(compressor) if compressor else []
     budget = Budget.working(probe, _SEARCHED, monotonic() + _SEARCH_S)
-    engine = Anneal(probe, spaces, budget)
-    while not (budget.spent() or records.smallest):
-        engine.run(budget.after(budget.length / 100))
+    settings = Settings(seed=0, checks=tuple(probe.checks.values()), domain=domain, engine="anneal")
+    with Search(probe, context, settings, hints, budget, Random(0)) as search:
+        while not (budget.spent() or records.smallest):
+            search.run(budget.after(budget.length / 100))
     found = [records.smallest] if records.smallest else []
     if found:
         budget = Budget.working(probe, 2 * _SEARCHED, monotonic() + _SEARCH_S)

@@ -12,7 +12,7 @@ from ncdfuzz.model.errors import BadInput, unknown_name
 if TYPE_CHECKING:
     from ncdfuzz.domains.domain import Domain
 
-EngineName = Literal["auto", "anneal", "atheris", "hypothesis"]
+EngineName = Literal["auto", "random", "anneal", "feedback", "atheris", "hypothesis"]
 DEFAULT_SECONDS = 10.0
 LONGEST_SECONDS = 366 * 86400
 MOST_JOBS = 1024

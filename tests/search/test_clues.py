@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from functools import partial
 from json import loads as parse
 
 import pytest
@@ -29,7 +30,36 @@ def test_python_code_gives_its_literals_patterns_and_parsers():
     assert set(clues.words) == {rb"\d+-\d", b"kg", b"stone", b"ounce"}
     assert {pattern.pattern for pattern in clues.patterns} == {"[A-Z]{3}", r"\d+-\d"}
     assert clues.numbers == [3072]
-    assert "json" in clues.names
+    assert clues.formats == ["json"]
+
+
+class Measure:
+    def __init__(self, unit):
+        self.unit = unit
+
+    def between(self, x, y, scale="metres"):
+        return self.unit in x or "inside" in y
+
+    __call__ = between
+
+
+@pytest.mark.parametrize(
+    "distance",
+    [Measure("held").between, Measure("held"), partial(Measure.between, Measure("held"))],
+    ids=["bound method", "instance", "partial"],
+)
+def test_clues_come_from_any_kind_of_callable(distance):
+    assert {b"held", b"inside", b"metres"} <= set(Clues.of(make_target(distance=distance)).words)
+
+
+def test_a_round_trip_gets_clues_from_both_functions(cli, tmp_path):
+    (tmp_path / "codec.py").write_text(
+        "def pack(data): return data\n"
+        "def unpack(data): return data.replace(b'<only in unpack>', b'')"
+    )
+    flags = ["--compressor", "codec.py:pack", "--decompressor", "codec.py:unpack", "--jobs", 1]
+    done = cli("run", *flags, "--check", "roundtrip", "--evals", 1000, status=1)
+    assert "<only in unpack>" in done.stdout
 
 
 def test_a_branch_in_a_built_in_plugin_is_not_the_targets_code():

@@ -131,7 +131,9 @@ def test_hypothesis_searches_from_inside_a_given_test(level):
 
 def test_auto_gives_every_engine_a_turn():
     engines = search("deflate", evals=6000).engines
-    assert set(engines) == {"anneal", "hypothesis", *(["atheris"] if find_spec("atheris") else [])}
+    assert set(engines) == {"random", "anneal", "hypothesis"} | (
+        {"atheris"} if find_spec("atheris") else set()
+    )
     assert sum(engines.values()) == 6000
 
 
@@ -149,7 +151,8 @@ def test_large_inputs_are_searched_and_stored_as_recipes(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "engine", ["anneal", "hypothesis", pytest.param("atheris", marks=needs_atheris)]
+    "engine",
+    ["random", "anneal", "feedback", "hypothesis", pytest.param("atheris", marks=needs_atheris)],
 )
 @pytest.mark.parametrize(
     ("low", "high"), [(0, 0), (1, 1), (7, 9), (300, 400), (1000, 1100), (3000, 3000)]

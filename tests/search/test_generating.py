@@ -2,7 +2,6 @@
 
 import json
 import math
-from random import Random
 
 import pytest
 from hypothesis import given
@@ -11,11 +10,10 @@ from hypothesis import strategies as st
 from ncdfuzz.corpus.format import decode_input, encode_input
 from ncdfuzz.domains.domain import Domain
 from ncdfuzz.model.recipe import MAX_INPUT_SIZE, Segment, affordable, expand
-from ncdfuzz.model.settings import Limits
 from ncdfuzz.model.units import Column, Lookup, Noise, Numbers, Table, Words
 from ncdfuzz.search.budget import Budget
+from ncdfuzz.search.generate.dice import Dice
 from ncdfuzz.search.generate.mutations import ByteMutations
-from ncdfuzz.search.generate.spaces import Spaces
 from ncdfuzz.search.generate.unit_mutations import UnitMutations
 from ncdfuzz.search.shrink.problem import Problem
 from ncdfuzz.search.shrink.recipe_passes import RECIPE_PASSES, simplify_units
@@ -25,15 +23,9 @@ COUNTER = Numbers("big", 4, 77, 5, 2, Noise(3, 50, 4, 0), 1000, 90)
 TABLE = Table((Column(COUNTER), Column(b"xyz", 4), Column(Words((b"one", b"two")))))
 
 
-def recipe_space(seed, domain):
-    spaces = Spaces(Random(seed), domain, [], Limits())
-    spaces.pace.reach = spaces.pace.easy = domain.max_size
-    return spaces.of_generators(2)
-
-
 @given(seeds, st.sampled_from([Domain(text=True).symbols, b"0123456789", b"xy", b"\xff"]))
 def test_generators_write_only_the_symbols_of_a_range(seed, symbols):
-    units = UnitMutations(ByteMutations(Random(seed), [], symbols))
+    units = UnitMutations(ByteMutations(Dice(seed), [], symbols))
     for kind in units.kinds:
         unit = kind(500)
         for _ in range(6):
@@ -45,7 +37,7 @@ def test_generators_write_only_the_symbols_of_a_range(seed, symbols):
 
 @given(seeds, st.sets(st.integers(0, 255), min_size=1).map(sorted).map(bytes))
 def test_byte_moves_keep_to_any_symbols(seed, symbols):
-    short = ByteMutations(Random(seed), [], symbols)
+    short = ByteMutations(Dice(seed), [], symbols)
     pair = short.start()
     for move in short.moves:
         pair = [data[:256] for data in move(*pair)]
@@ -53,8 +45,8 @@ def test_byte_moves_keep_to_any_symbols(seed, symbols):
 
 
 @given(seeds)
-def test_what_a_long_climb_makes_is_small_and_is_read_back(seed):
-    space = recipe_space(seed, Domain(0, 5000))
+def test_what_a_long_local_search_makes_is_small_and_is_read_back(spaces_of, seed):
+    space = spaces_of(seed, Domain(0, 5000)).of_generators(2)
     inputs = space.start()
     for _ in range(60):
         inputs = space.mutate(inputs)
@@ -64,18 +56,18 @@ def test_what_a_long_climb_makes_is_small_and_is_read_back(seed):
         assert len(written) < 16_000
 
 
-def test_the_longest_inputs_stay_affordable():
-    space = recipe_space(0, Domain(MAX_INPUT_SIZE, MAX_INPUT_SIZE))
+def test_the_longest_inputs_stay_affordable(spaces_of):
+    space = spaces_of(0, Domain(MAX_INPUT_SIZE, MAX_INPUT_SIZE)).of_generators(2)
     recipes = [recipe for _ in range(200) for recipe in space.start()]
     assert all(map(affordable, recipes))
     assert any(segment.generated for recipe in recipes for segment in recipe)
 
 
 @pytest.mark.parametrize("length", [600, 50_000])
-def test_single_bytes_are_edited_past_256(length):
-    edit = recipe_space(0, Domain()).mutations.edit_bytes
+def test_single_bytes_are_edited_past_256(spaces_of, length):
+    edit = spaces_of(0, Domain()).of_recipes(2).mutations.edit_bytes
     recipe = (Segment(TABLE, length),)
-    before, edited = expand(recipe), [expand(edit(recipe, recipe)) for _ in range(300)]
+    before, edited = expand(recipe), [expand(edit(recipe, recipe)) for _ in range(1000)]
     changes = [
         [at for at in range(len(e)) if e[at] != before[at]] for e in edited if len(e) == length
     ]

@@ -1,14 +1,17 @@
-"""The benchmark's planted bugs are real, and its halves are those of the seeded shuffle."""
+"""A regression test: the search still finds each bug that was written for it to find."""
 
 import json
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
-from random import Random
+from runpy import run_path
 
 import pytest
 
+import ncdfuzz
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.errors import TargetFault
+from ncdfuzz.model.results import Found
 from ncdfuzz.model.target import TargetSpec
 from ncdfuzz.registry.targets import make_policy, open_target
 
@@ -22,13 +25,19 @@ def witness(bug, side):
     return (text * count).encode("utf-8" if bug["takes"] == "text" else "latin-1")
 
 
-@pytest.mark.parametrize("file", BUGS)
-def test_the_witness_triggers_the_bug_and_plain_inputs_do_not(file, request):
-    if file.endswith(".mjs") and not shutil.which("node"):
+@pytest.fixture(params=BUGS)
+def file(request):
+    if request.param.endswith(".mjs") and not shutil.which("node"):
         pytest.skip("node is not installed")
-    bug = BUGS[file]
-    if file == "headroom.py":
+    if request.param == "sound_files.py" and not find_spec("atheris"):
+        pytest.skip("its two magic numbers need atheris")
+    if request.param == "headroom.py":
         request.getfixturevalue("stock_zlib")
+    return request.param
+
+
+def test_the_witness_triggers_the_bug_and_plain_inputs_do_not(file):
+    bug = BUGS[file]
     compresses = bug["takes"] == "compressor"
     kind, function = ("compressor", "compress") if compresses else ("distance", "distance")
     spec = TargetSpec(kind, f"{file}:{function}", text=bug["takes"] == "text")
@@ -44,8 +53,23 @@ def test_the_witness_triggers_the_bug_and_plain_inputs_do_not(file, request):
         assert policy.broken_by(meter.read(*inputs).value, meter.slack)
 
 
-def test_every_bug_is_in_the_half_that_the_shuffle_gives():
-    files = sorted(path.name for path in (PLANTED / "bugs").glob("*.*") if path.stem != "sound")
-    files = [file for file in files if BUGS[file]["half"] != "added later"]
-    Random(13).shuffle(files)
-    assert [BUGS[file]["half"] for file in files] == ["tuning"] * 25 + ["held out"] * 25
+class FoundIt(Exception):
+    """Ends a search at its first violation."""
+
+
+def stop_at_a_violation(event):
+    if isinstance(event, Found):
+        raise FoundIt
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [1, 2])
+def test_the_search_finds_it(file, seed):
+    path, takes = PLANTED / "bugs" / file, BUGS[file]["takes"]
+    options = {"evals": 300_000, "seed": seed, "jobs": 1, "on_event": stop_at_a_violation}
+    if takes == "compressor":  # under `clamp` the only way to fail is to raise
+        with pytest.raises(TargetFault, match=" raised "):
+            ncdfuzz.fuzz(run_path(str(path))["compress"], policy="clamp", cold=True, **options)
+    else:
+        with pytest.raises(FoundIt):
+            ncdfuzz.fuzz(distance=f"{path}:distance", text=takes == "text", cold=True, **options)

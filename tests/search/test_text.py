@@ -3,25 +3,16 @@
 import sys
 import threading
 import unicodedata
-from random import Random
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ncdfuzz.domains.domain import Domain
-from ncdfuzz.measure.probe import Goal
 from ncdfuzz.model.recipe import expand, length_of
-from ncdfuzz.model.settings import Limits
 from ncdfuzz.model.text import as_bytes
-from ncdfuzz.search.budget import Budget
-from ncdfuzz.search.engines.rations import Rations
 from ncdfuzz.search.generate.characters import character_classes
-from ncdfuzz.search.generate.clues import Clues
 from ncdfuzz.search.generate.lengths import NamedLengths
-from ncdfuzz.search.generate.pace import Pace
-from ncdfuzz.search.generate.text import TextMutations, as_text, into_domain
-
-CLUES = Clues([b"word", b"\xff\x00"], [7, 0xD800, 2**40], [], set(), True, True)
+from ncdfuzz.search.generate.text import as_text, into_domain
 
 
 def test_every_character_that_changes_length_is_in_a_class_of_its_like():
@@ -36,23 +27,36 @@ def test_every_character_that_changes_length_is_in_a_class_of_its_like():
     assert "Cs" not in character_classes()
 
 
-@given(st.randoms(use_true_random=True), st.binary(), st.integers(0, 40), st.booleans())
-def test_any_walk_from_any_bytes_fits_the_domain(rng, data, least, text):
-    domain, mutations = Domain(least, least + 30, text), TextMutations(rng, CLUES)
+@given(st.integers(0, 2**32), st.binary(), st.integers(0, 40), st.booleans())
+def test_any_walk_from_any_bytes_fits_the_domain(spaces_of, seed, data, least, text):
+    domain = Domain(least, least + 30, text)
+    mutations = spaces_of(seed, domain).text
     pair = as_text(data), mutations.start()[0]
     for _ in range(30):
         pair = tuple(each[:100] for each in mutations.vary(*pair))
         assert domain.admits([into_domain(as_bytes(each), domain, least + 30) for each in pair])
 
 
-def test_named_lengths_come_alone_and_as_sums_and_stay_text():
-    lengths = NamedLengths(Random(1), [1000, 24], Domain(text=True))
-    pairs = [lengths.stretch("é€".encode(), b"", 1500) for _ in range(1500)]
+def test_named_lengths_come_alone_and_as_sums_and_stay_text(spaces_of):
+    spaces = spaces_of(1, Domain(0, 1500, text=True))
+    lengths = NamedLengths(spaces.dice, [1000, 24], spaces.domain, spaces.pace)
+    pairs = [lengths.stretch("é€".encode(), b"") for _ in range(10_000)]
     sizes = [tuple(map(length_of, pair)) for pair in pairs]
     assert {999, 1000, 1001, 1024} <= {x for x, _ in sizes}
     assert {999, 1000, 1001} <= {x + y for x, y in sizes if min(x, y) > 100}
     assert max(map(max, sizes)) == 1500
     assert all(expand(source).decode() is not None for pair in pairs for source in pair)
+
+
+def test_random_draws_are_short_and_long_and_have_few_and_many_symbols(spaces_of):
+    space = spaces_of(1, Domain(text=True)).of_text(2)
+    pairs = [[each.decode() for each in space.start()] for _ in range(5000)]
+    assert sum(max(len(x), len(y)) <= 4 for x, y in pairs) > 200
+    long = [(x, y) for x, y in pairs if min(len(x), len(y)) > 200]
+    assert any(len(set(x + y)) <= 2 for x, y in long)
+    assert any(len(set(x + y)) > 200 for x, y in long)
+    assert any(len(set(x.split())) > 50 for x, y in long)
+    assert any(x != y and sorted(x) == sorted(y) for x, y in long)
 
 
 def test_one_run_is_steered_by_scores_across_pauses():
@@ -70,23 +74,3 @@ def test_one_run_is_steered_by_scores_across_pauses():
         return min(gaps)
 
     assert nearest(steered=True) == 0 < nearest(steered=False)
-
-
-def test_a_quadratic_target_gets_mostly_short_inputs_and_a_flat_one_is_not_cut():
-    def lengths_given(cost):
-        clock, given = [0.0], []
-
-        def score(inputs, ceiling):
-            given.append(len(inputs[0]))
-            clock[0] += cost(given[-1])
-            return 0.0
-
-        pace, rng = Pace(Domain(), Limits()), Random(1)
-        pace.reach = 256
-        rations = Rations(Domain(), pace, Budget.until(1e-9, lambda: clock[0]))
-        for _ in range(2000):
-            rations.score(Goal("upper", 1, score), rations.fit((bytes(rng.choice((8, 200))),)))
-        return given
-
-    assert 1 <= lengths_given(lambda length: length**2).count(200) < 10
-    assert lengths_given(lambda length: 1).count(200) > 900

@@ -1,55 +1,42 @@
-"""One worker's search: the engines that were asked for, taking turns and sharing their finds."""
+"""One worker's search: the engines that were asked for, and the inputs that they are given."""
 
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from importlib import import_module
 from importlib.util import find_spec
 from random import Random
+from typing import get_args
 
 from ncdfuzz.measure.probe import Probe
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.compressor import Hints
 from ncdfuzz.model.errors import Unavailable
-from ncdfuzz.model.recipe import Inputs
-from ncdfuzz.model.settings import Settings
+from ncdfuzz.model.recipe import Inputs, length_of
+from ncdfuzz.model.settings import EngineName, Settings
 from ncdfuzz.model.target import Target
 from ncdfuzz.search.budget import Budget
-from ncdfuzz.search.engines.anneal.engine import Anneal
-from ncdfuzz.search.engines.atheris.engine import AtherisEngine
 from ncdfuzz.search.engines.atheris.native import instrumented_folder
-from ncdfuzz.search.engines.hypothesis.engine import HypothesisEngine
-from ncdfuzz.search.engines.protocol import Engine, Ground, Lead
-from ncdfuzz.search.engines.shares import Arm, take_turn
-from ncdfuzz.search.engines.stored import StoredEngine
+from ncdfuzz.search.engines.scheduler import Scheduler, Task
+from ncdfuzz.search.engines.shared import MINOR_SHARE, Shared, Tip
 from ncdfuzz.search.generate.clues import Clues
+from ncdfuzz.search.generate.dice import Dice
 from ncdfuzz.search.generate.spaces import Spaces
 from ncdfuzz.workers.job import Context
 
 _NO_ATHERIS = "atheris is not installed (it has wheels for Linux on x86_64 only)"
-_TURN_S = 0.05
-_LONGEST_WAIT_S = 20
-_MOST_LEADS = 256
-_SEED_SHARE = 0.1
-_BEST_SEEDS = 8
-_SPOT_CHECK_SHARE = 0.01
+_SETUP_SHARE = 0.3
+"""For each task that prepares the search and then ends."""
+_MOST_SEED_PAIRS = 2000
 
 
 def check_engines(target: Target, settings: Settings) -> list[str]:
     """Refuse engines that cannot run, and return notes on those that are left out."""
     if settings.native:
         instrumented_folder(target)
-    if find_spec("atheris") or settings.engine in ("anneal", "hypothesis"):
+    if find_spec("atheris") or settings.engine not in ("auto", "atheris"):
         return []
     if settings.engine == "atheris" or settings.native:
         raise Unavailable(f"{_NO_ATHERIS}. Use --engine auto without --native.")
     return [f"{_NO_ATHERIS}, so the other engines ran without it."]
-
-
-ENGINES: dict[str, Callable[[Ground], Engine]] = {
-    "anneal": lambda ground: Anneal(ground.probe, ground.spaces, ground.budget, ground.starts),
-    "hypothesis": HypothesisEngine,
-    **({"atheris": AtherisEngine} if find_spec("atheris") else {}),
-}
 
 
 class Search:
@@ -64,110 +51,109 @@ class Search:
         starts: Iterable[tuple[Inputs, str]] = (),
         items: Sequence[bytes] = (),
     ) -> None:
-        """`items` are the stored ones that this worker is to go through."""
-        self.probe, self.budget, self.rng = probe, budget, rng
-        self.evaluations: Counter[str] = Counter()
+        """`starts` are known violations of other targets. `items` are this worker's stored ones."""
+        self.probe, self.budget = probe, budget
         clues = Clues.of(context.unwatched, settings.checks)
-        hints = [*hints, clues.hints]
-        spaces = Spaces(rng, probe.domain, hints, settings.limits)
-        # With a pace of its own that never learns, so its inputs stay short.
-        self._sample_space = Spaces(rng, probe.domain, hints, settings.limits).of_bytes(3)
-        ground = Ground(context, settings, probe, spaces, budget, clues, [*map(Lead._make, starts)])
-        self._engines = [
-            make(ground) for name, make in ENGINES.items() if settings.engine in (name, "auto")
-        ]
-        if items:
-            self._engines.insert(0, StoredEngine(ground, items))
-        self._leads = {each.name: deque[Lead](maxlen=_MOST_LEADS) for each in self._engines}
-        self._arms = [self._arm(engine) for engine in self._engines]
-        self._seeds = self._seed_inputs(settings.seeds)
-        self._spot_check_due = 0.0
+        self._spaces = spaces = Spaces(
+            Dice(rng.getrandbits(64)), probe.domain, budget, hints, clues
+        )
+        self._scheduler = scheduler = Scheduler(probe, budget)
+        self._shared = Shared(context, settings, probe, budget, spaces, scheduler, items)
+        self.evaluations = scheduler.evaluations
+        self._next_spot_check = 0.0
+
+        engines = [name for name in get_args(EngineName) if name != "auto"]
+        if settings.engine != "auto":
+            engines = [settings.engine]
+        elif items and probe.allowed.edits:
+            engines = ["anneal"]  # the others make inputs that are too far from any stored item
+        for name in engines:
+            import_module(f"ncdfuzz.search.engines.{name}").start(self._shared)
+        first = "anneal" if "anneal" in engines else engines[0]
+        if not items:
+            scheduler.add(Task(first, self._try_each_check(), 1 / MINOR_SHARE))
+        # A strategy may reject nearly every candidate, so it helps to begin with valid ones.
+        valid = probe.allowed.sample_candidates.values() if probe.allowed.strategy else ()
+        self._pacing = scheduler.add(Task(first, self._pace(), _SETUP_SHARE))
+        scheduler.add(Task("seeds", self._try_seeds([*settings.seeds, *valid]), _SETUP_SHARE))
+        scheduler.add(Task(first, self._try_known(starts), _SETUP_SHARE, "shipped"))
+        if (clues.reads_inputs or probe.domain.text) and not probe.allowed.edits:
+            scheduler.add(Task(first, spaces.characters.load(), _SETUP_SHARE))
 
     def __enter__(self) -> "Search":
         return self
 
     def __exit__(self, *_: object) -> None:
-        for engine in self._engines:
-            engine.close()
+        self._shared.cleanup.close()
 
     @property
     def edges(self) -> int | None:
-        return max((each.edges for each in self._engines if each.edges is not None), default=None)
+        return self._shared.edges
 
     def adopt(self, case: Case) -> None:
-        """Start from a saved case or from another worker's record."""
-        self._share([self._lead(case)])
+        """Search on from a saved case, or from one that any worker or engine has found."""
+        self._shared.tell(Tip(self.probe.allowed.candidates_of(case), case.check))
 
     def run(self, until: float) -> None:
-        self._try_seeds(until)
-        while self.budget.now() < until:
-            for arm, engine in zip(self._arms, self._engines, strict=True):
-                arm.weight = engine.weight
-            take_turn(self._arms, self.budget, until)
+        announce = self.probe.on_record
+
+        def on_record(case: Case) -> None:
+            announce(case)
+            self.adopt(case)
+
+        self.probe.on_record = on_record
+        try:
+            self._scheduler.run(until)
+        finally:
+            self.probe.on_record = announce
         self._spot_check()
 
-    def _arm(self, engine: Engine) -> Arm:
-        turn_s = min(_TURN_S, self.budget.length / 20)
-        debt = engine.wait * min(self.budget.length, _LONGEST_WAIT_S)
-        return Arm(partial(self._turn, engine), engine.weight, turn_s, debt=debt)
+    def _try_each_check(self) -> Iterator[object]:
+        """This comes first, so that even a very short search judges every check."""
+        for goal in self.probe.goals * 2:
+            yield self._spaces.pace.score(goal, self._spaces.short_inputs(goal.arity))
 
-    def _turn(self, engine: Engine, until: float) -> bool:
-        """Says whether the engine set a record or reached new code."""
-        probe, budget, leads = self.probe, self.budget, self._leads[engine.name]
-        probe.found["by"] = engine.name
-        evaluations, edges, before = probe.evaluations, engine.edges, self._holders()
-        while leads and budget.now() < until:
-            engine.adopt(leads.pop())
-        offered = engine.run(until)
-        self.evaluations[engine.name] += probe.evaluations - evaluations
-        records = [lead for lead in self._holders() if lead not in before]
-        self._share([*offered, *records], source=engine)
-        return bool(records) or engine.edges != edges
+    def _pace(self) -> Iterator[object]:
+        """A length that was too slow is timed again now and then, as the machine may be busy."""
+        pace = self._spaces.pace
+        goal = max(self.probe.goals, key=lambda each: each.arity)
+        for step in pace.grow(goal, self._shared.settings.limits):
+            self._pacing.share = _SETUP_SHARE if pace.growing else MINOR_SHARE
+            yield step
 
-    def _share(self, leads: Sequence[Lead], source: Engine | None = None) -> None:
-        for engine in self._engines:
-            if engine is not source:
-                self._leads[engine.name] += leads
+    def _try_seeds(self, seeds: Sequence[bytes]) -> Iterator[object]:
+        """Try each of the user's own inputs against itself, and then against the others."""
+        dice, spaces, best = self._spaces.dice, self._spaces, dict[str, float]()
+        shuffled = dice.sample(seeds, len(seeds))
+        for count in range(len(seeds) + min(len(seeds) ** 2, _MOST_SEED_PAIRS)):
+            for goal in self.probe.goals:
+                chosen = shuffled[count : count + 1] * goal.arity
+                chosen = chosen or dice.choices(seeds, k=goal.arity)
+                yield from spaces.pace.wait_for(max(map(len, chosen)))
+                inputs = spaces.cut(tuple(chosen), spaces.pace.reach)
+                yield (score := spaces.pace.score(goal, inputs))
+                if score > best.setdefault(goal.name, score) or not count:
+                    best[goal.name] = score
+                    self._shared.tell(Tip(inputs))
 
-    def _holders(self) -> list[Lead]:
-        holders = (each.holders().values() for each in self.probe.records.values())
-        return [self._lead(case) for cases in holders for case in cases]
-
-    def _lead(self, case: Case) -> Lead:
-        return Lead(self.probe.allowed.candidates_of(case), case.check)
-
-    def _try_seeds(self, until: float) -> None:
-        """Measure the user's own data; the engines go on from the best of it."""
-        probe = self.probe
-        probe.found["by"] = "seeds"
-        before, scored = probe.evaluations, []
-        while self.budget.now() < until and (inputs := next(self._seeds, None)):
-            for goal in probe.goals:
-                if goal.arity == len(inputs) and not self.budget.spent():
-                    scored.append((goal.score(inputs), goal.name, inputs))
-        for goal in probe.goals:
-            best = sorted(each for each in scored if each[1] == goal.name)[-_BEST_SEEDS:]
-            self._share([Lead(inputs) for *_, inputs in best])
-        if probe.evaluations > before:
-            self.evaluations["seeds"] += probe.evaluations - before
-
-    def _seed_inputs(self, seeds: Sequence[bytes]) -> Iterator[Inputs]:
-        """Each item against itself, then items against each other, for a share of the budget."""
-        if not seeds:
-            return
-        end = self.budget.now() + self.budget.length * _SEED_SHARE
-        items = self.rng.sample(seeds, len(seeds))
-        arities = sorted({goal.arity for goal in self.probe.goals})
-        for count in range(len(items) * (1 + len(items))):
-            if self.budget.now() >= end:
-                return
-            for arity in arities:
-                twins = (items[count],) * arity if count < len(items) else None
-                yield twins or tuple(self.rng.choices(items, k=arity))
+    def _try_known(self, starts: Iterable[tuple[Inputs, str]]) -> Iterator[object]:
+        """Try those that the target can afford. One that is too long for now goes to the back."""
+        pace, waiting = self._spaces.pace, list(starts)
+        for inputs, check in waiting:
+            length = max(map(length_of, inputs))
+            goals = [goal for goal in self.probe.goals if goal.arity == len(inputs)]
+            goals = [goal for goal in goals if goal.name == check] or goals
+            if length <= pace.reach:
+                for goal in goals:
+                    yield pace.score(goal, inputs)
+                self._shared.tell(Tip(inputs, check if check in self.probe.records else None))
+            elif pace.growing and length <= self.probe.domain.max_size:
+                waiting.append((inputs, check))
+                yield from pace.wait_for(min(length, pace.reach + 1))
 
     def _spot_check(self) -> None:
-        """Catch a target that changes its answer, even if it never sets a record that way."""
-        if self._sample_space and (began := self.budget.now()) >= self._spot_check_due:
-            goal = self.rng.choice(self.probe.goals)
-            self.probe.confirm(goal.name, self._sample_space.start()[: goal.arity])
-            self._spot_check_due = began + (self.budget.now() - began) / _SPOT_CHECK_SHARE
+        """Catch a target that changes its answer, even if no violation ever comes of it."""
+        if (began := self.budget.now()) >= self._next_spot_check:
+            goal = self._spaces.dice.pick(self.probe.goals)
+            self.probe.confirm(goal.name, self._spaces.short_inputs(goal.arity))
+            self._next_spot_check = began + (self.budget.now() - began) / MINOR_SHARE

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 from ncdfuzz.foreign.javascript import Function
 from ncdfuzz.model.check import Check
-from ncdfuzz.model.compressor import Hints
 from ncdfuzz.model.target import Target
 from ncdfuzz.registry.importing import is_built_in
 from ncdfuzz.search.generate.javascript_code import read_javascript
@@ -18,6 +17,16 @@ T = TypeVar("T")
 
 _LONGEST_WORD, _LONGEST_PATTERN = 64, 1000
 _MOST_WORDS, _MOST_NUMBERS, _MOST_PATTERNS = 200, 48, 16
+_PARSERS = {
+    "numbers": "int float complex Decimal Fraction isdigit Number parseInt parseFloat BigInt",
+    "json": "json JSON orjson ujson yaml literal_eval",
+    "times": "datetime fromisoformat strptime dateutil parsedate_to_datetime Date Temporal",
+    "urls": "urllib urlparse urlsplit URL URLSearchParams decodeURI decodeURIComponent",
+    "compressed": "decompress GzipFile gunzipSync inflateSync unzipSync",
+    "addresses": "ipaddress inet_aton inet_pton isIP",
+    "uuids": "uuid",
+}
+"""For each format in `formats.py`, the Python and JavaScript names of what reads it."""
 _REGEX_NAMES = {"re", "regex", "RegExp"}
 _REGEX_SYNTAX = re.compile(r"\\[A-Za-z.]|\[.+\]|\(.+\)|.[*+?|]|\{\d|^\^.|.\$$")
 
@@ -30,12 +39,14 @@ class Clues:
     """Its string and bytes literals."""
     numbers: list[int]
     patterns: list[re.Pattern[Any]]
-    names: set[str]
-    """Of the functions and modules that it uses."""
+    formats: list[str]
+    """The formats whose parsers it uses."""
     has_branches: bool
     """In Python, where atheris can follow them."""
     reads_inputs: bool
     """False for a compressor that hands its input straight to a library."""
+    separator: bytes = b""
+    """What stands between x and y when they are concatenated."""
 
     @classmethod
     def of(cls, target: Target, checks: Sequence[Check] = ()) -> "Clues":
@@ -60,14 +71,11 @@ class Clues:
             _first(_MOST_WORDS, (word for word in words if 0 < len(word) <= _LONGEST_WORD)),
             _first(_MOST_NUMBERS, (v for v in values if type(v) is int and 0 < v < 2**64)),
             _first(_MOST_PATTERNS, patterns),
-            names,
+            [form for form, parsers in _PARSERS.items() if names.intersection(parsers.split())],
             code.has_branches,
             reads_inputs,
+            target.spec.join.separator,
         )
-
-    @property
-    def hints(self) -> Hints:
-        return Hints(words=self.words)
 
 
 def _as_pattern(literal: Any) -> re.Pattern[Any] | None:

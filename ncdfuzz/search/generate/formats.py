@@ -1,12 +1,11 @@
 """Hypothesis strategies for what the target's patterns and the standard parsers accept."""
 
-import base64
 import gzip
 import json
 import re
 import zlib
 from calendar import monthrange
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from typing import Any, TypeAlias
@@ -22,13 +21,11 @@ Format: TypeAlias = Callable[[Texts], st.SearchStrategy[str | bytes]]
 """Made from a strategy for words, so that keys and columns are those that the code names."""
 
 _PLAIN_WORDS = ("a", "b", "name", "Two words", "1", "é", "")
-_ENCODINGS = ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "latin-1")
 _TIME_FORMAT = re.compile("%[YyHdmb]")
-_FORMATS: list[tuple[set[str], Format]] = []
 
 
-def formats_for(clues: Clues) -> tuple[list[Any], list[Any]]:
-    """The strategies that the code asks for, and the rest. Each gives `str` or `bytes`."""
+def formats_for(clues: Clues) -> list[Any]:
+    """The strategies that the code asks for. Each gives `str` or `bytes`."""
     literals = [word.decode(errors="ignore") for word in clues.words]
     words = st.sampled_from([*literals, *literals, *literals, *_PLAIN_WORDS])
     asked = [*filter(_can_draw, map(matching, clues.patterns))]
@@ -37,10 +34,7 @@ def formats_for(clues: Clues) -> tuple[list[Any], list[Any]]:
         for form in literals
         if _TIME_FORMAT.search(form) and "\0" not in form
     ]
-    others: list[Any] = []
-    for names, make in _FORMATS:
-        (asked if names & clues.names else others).append(_when_drawn(make, words))
-    return asked, others
+    return asked + [_FORMATS[name](words) for name in clues.formats]
 
 
 def matching(pattern: str | re.Pattern[Any]) -> st.SearchStrategy[Any]:
@@ -64,20 +58,6 @@ def _can_draw(strategy: st.SearchStrategy[Any]) -> bool:
     return True
 
 
-def _when_drawn(make: Format, words: Texts) -> st.SearchStrategy[str | bytes]:
-    return st.deferred(lambda: make(words))
-
-
-def _read_by(names: str) -> Callable[[Format], Format]:
-    """Names the Python and JavaScript modules and functions that read a format."""
-
-    def register(make: Format) -> Format:
-        _FORMATS.append((set(names.split()), make))
-        return make
-
-    return register
-
-
 def _either(*choices: st.SearchStrategy[Any]) -> st.SearchStrategy[Any]:
     """`|` would weigh each by the number of its own alternatives."""
     return st.sampled_from(choices).flatmap(lambda chosen: chosen)
@@ -87,18 +67,12 @@ def _joined(parts: st.SearchStrategy[Any], separators: str, most: int = 6) -> Te
     return st.builds(str.join, st.sampled_from(separators), st.lists(parts, max_size=most))
 
 
-def _wrapped(codes: Sequence[Callable[[bytes], bytes]], words: Texts) -> st.SearchStrategy[bytes]:
-    contents = st.binary() | (words | _json(words)).map(as_bytes)
-    return st.builds(lambda code, data: code(data), st.sampled_from(codes), contents)
-
-
 def _moments(zones: st.SearchStrategy[timezone | None]) -> st.SearchStrategy[datetime]:
     """Half of them on the last day of a month."""
     times = st.datetimes(timezones=zones)
     return times | times.map(lambda time: time.replace(day=monthrange(time.year, time.month)[1]))
 
 
-@_read_by("int float complex Decimal Fraction isdigit Number parseInt parseFloat BigInt")
 def _numbers(words: Texts) -> Texts:
     written = matching(r"[+-]?(0[xb])?\d{1,3}([_./e]-?\d{1,3})?")
     named = matching("-?(inf|Infinity|nan|NaN)")
@@ -106,7 +80,6 @@ def _numbers(words: Texts) -> Texts:
     return number | _joined(st.integers(-300, 300).map(str), ",, \n;.:") | _joined(number, ", \n")
 
 
-@_read_by("json JSON orjson ujson yaml literal_eval")
 def _json(words: Texts) -> Texts:
     def nested(inner: st.SearchStrategy[Any]) -> st.SearchStrategy[Any]:
         return st.dictionaries(words, inner, max_size=3) | st.lists(inner, max_size=3)
@@ -118,7 +91,6 @@ def _json(words: Texts) -> Texts:
     return _either(values, nested(values), records).map(json.dumps)
 
 
-@_read_by("datetime fromisoformat strptime dateutil parsedate_to_datetime Date Temporal")
 def _times(words: Texts) -> Texts:
     offsets = st.integers(-12, 14).map(lambda hours: timezone(timedelta(hours=hours)))
     forms = ("{:%F}", "{:%T}", "{:%FT%T}", "{:%F %T.%f}", "{:%FT%TZ}", "{:%a, %d %b %Y %T %z}")
@@ -127,7 +99,6 @@ def _times(words: Texts) -> Texts:
     return times.map(datetime.isoformat) | times.map(lambda time: str(time.date())) | written
 
 
-@_read_by("urllib urlparse urlsplit URL URLSearchParams decodeURI decodeURIComponent")
 def _urls(words: Texts) -> Texts:
     start = matching(r"(https?|ftp|file)://(u(:p)?@)?(www\.)?([a-c]\.com|\[::1\]|10\.0\.0\.1)")
     port, part = matching(r"(:\d{1,5})?"), words | matching("%[0-9A-F]{2}")
@@ -136,19 +107,6 @@ def _urls(words: Texts) -> Texts:
     return st.builds(str.format, form, start, port, _joined(part, "/", most=3), query)
 
 
-@_read_by("csv read_csv")
-def _tables(words: Texts) -> Texts:
-    cells = words | words.map('"{}"'.format) | st.integers(-9, 99).map(str)
-    return _joined(_joined(cells, ",,,\t;", most=4), "\n", most=4)
-
-
-@_read_by("base64 binascii fromhex atob")
-def _encoded(words: Texts) -> st.SearchStrategy[bytes]:
-    codes = [base64.b64encode, base64.urlsafe_b64encode, base64.b32encode, base64.b16encode]
-    return _wrapped(codes, words)
-
-
-@_read_by("decompress GzipFile gunzipSync inflateSync unzipSync")
 def _compressed(words: Texts) -> st.SearchStrategy[bytes]:
     codes: list[Callable[[bytes], bytes]] = [zlib.compress, lambda d: gzip.compress(d, mtime=0)]
     with suppress(ImportError):  # Python may be built without them
@@ -157,40 +115,24 @@ def _compressed(words: Texts) -> st.SearchStrategy[bytes]:
 
         codes.insert(1, bz2.compress)
         codes.append(lambda data: lzma.compress(data, preset=0))
-    return _wrapped(codes, words)
+    contents = st.binary() | words.map(as_bytes)
+    return st.builds(lambda code, data: code(data), st.sampled_from(codes), contents)
 
 
-@_read_by("codecs chardet TextDecoder")
-def _other_encodings(words: Texts) -> st.SearchStrategy[bytes]:
-    return st.builds(str.encode, words, st.sampled_from(_ENCODINGS), st.just("ignore"))
-
-
-@_read_by("ipaddress inet_aton inet_pton isIP")
 def _addresses(words: Texts) -> Texts:
     return st.builds("{}{}".format, st.ip_addresses(), st.sampled_from(["", "", "/0", "/24"]))
 
 
-@_read_by("uuid")
 def _uuids(words: Texts) -> Texts:
     return st.uuids(allow_nil=True).map(str)
 
 
-@_read_by("pathlib posixpath ntpath basename dirname splitext extname")
-def _paths(words: Texts) -> Texts:
-    return _joined(words | matching(r"\.{0,2}|[a-c]\.[a-c]{1,3}"), "///\\", most=4)
-
-
-@_read_by("xml html lxml bs4 DOMParser")
-def _markup(words: Texts) -> Texts:
-    def elements(inner: Texts) -> Texts:
-        forms = st.sampled_from(["<{0}>{2}</{0}>", '<{0} {1}="{1}">{2}{2}</{0}>', "<{0}/>"])
-        return st.builds(str.format, forms, words, words, inner)
-
-    text = words | matching(r"&(amp|lt|#\d{1,5});")
-    return elements(text | elements(text))
-
-
-@_read_by("configparser tomllib email shlex")
-def _settings(words: Texts) -> Texts:
-    forms = st.sampled_from(["[{}]", "{} = {}", '{} = "{}"', "{}: {}", "{} <{}@a.com>"])
-    return _joined(st.builds(str.format, forms, words, words), "\n", most=4)
+_FORMATS: dict[str, Format] = {
+    "numbers": _numbers,
+    "json": _json,
+    "times": _times,
+    "urls": _urls,
+    "compressed": _compressed,
+    "addresses": _addresses,
+    "uuids": _uuids,
+}

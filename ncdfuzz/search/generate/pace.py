@@ -1,94 +1,106 @@
 """How long inputs may be, given what the target has cost so far.
 
-A target may take microseconds on a megabyte, or seconds on a kilobyte. Starting short and doubling
-keeps a slow one from eating the budget in a few calls, or from being taken for hung.
+One target takes microseconds on a megabyte, and another takes seconds on a kilobyte. So lengths
+are grouped by powers of two, and the search knows the mean cost of each group. A group that costs
+ten times as much is tried a tenth as often, and one that would cost too much is never tried.
 """
 
-import math
-from collections.abc import Callable
+from collections.abc import Iterator
 from time import monotonic
 
-from ncdfuzz.domains.domain import Domain
-from ncdfuzz.measure.probe import REJECTED, Goal
-from ncdfuzz.model.recipe import Inputs, Noise, Segment, length_of
+from ncdfuzz.measure.probe import Goal
+from ncdfuzz.model.recipe import MAX_INPUT_SIZE, Inputs, Segment, length_of
 from ncdfuzz.model.settings import Limits
+from ncdfuzz.model.units import Noise
 from ncdfuzz.search.budget import Budget
+from ncdfuzz.search.generate.dice import Dice
 
-_FIRST_REACH = 32
-_AFFORDABLE = 0.04
+_FIRST_REACH, _LEAST_REACH = 8, 32
+"""Every target is expected to cope with the second of these, however slow it looks."""
+_CHEAP_CALLS, _CHEAP_SHARE = 4, 3e-4
+"""A length is never held back if it costs this many of the shortest calls, or this share of the
+time that has passed."""
+_LARGEST_SHARE = 0.04
 """The share of the budget that one evaluation may take."""
-_EASY = 1e-4
-"""The share of the budget below which an evaluation's cost is of no concern."""
-_SAMPLES = 3
-_SHORT, _WORST_POWER = 4096, 3
-_FIXED_SAMPLES = 8
+_STEEPEST = 8
+"""Twice the length is expected to cost at most this many times as much, as in a cubic algorithm."""
+_TIMEOUT_MARGIN = 3
 
 
 class Pace:
-    def __init__(self, domain: Domain, limits: Limits) -> None:
-        self.most, self._limits = domain.max_size, limits
-        self.reach = min(domain.max_size, max(domain.min_size, _FIRST_REACH))
-        """The longest input to try for now."""
-        self.easy = float(max(domain.min_size, _FIRST_REACH))
-        """Inputs up to this long are cheap enough to be drawn freely."""
-        self.followers: list[Callable[[], None]] = []
-        self._tested = 0
-        self._least_easy = self.easy
-        self._first_costs: list[float] = []
-        self._at_reach: list[tuple[float, float]] = []
-        self._extra_seconds, self._bytes, self._slowest = 0.0, 0, 0.0
+    def __init__(self, dice: Dice, budget: Budget, shortest: int, longest: int) -> None:
+        self._dice, self._budget, self._began = dice, budget, budget.now()
+        self._shortest, self._longest = shortest, longest
+        self.reach = min(longest, max(shortest, _FIRST_REACH))
+        """The longest input that may be tried so far."""
+        self.growing = self.reach < longest
+        """Whether the reach is expected to grow further."""
+        groups = _group(MAX_INPUT_SIZE) + 1
+        self._calls, self._costs = [0] * groups, [0.0] * groups
+        self._least = 0.0
 
-    def score(self, goal: Goal, inputs: Inputs, budget: Budget) -> float:
-        """Score the inputs, and learn from what that cost."""
-        if self._at_reach and self._tested < self.reach <= _SHORT // 2:
-            # A few random draws may all be cheap, and noise seldom is.
-            self._tested = self.reach
-            noises = [Noise(seed, self.reach, 128, 0) for seed in range(goal.arity)]
-            self.score(goal, tuple((Segment(noise, self.reach),) for noise in noises), budget)
-            if budget.spent():
-                return REJECTED
-        began, really_began = budget.now(), monotonic()
-        score = goal.score(inputs)
-        seconds, real_seconds = budget.now() - began, monotonic() - really_began
-        length = sum(map(length_of, inputs)) / len(inputs)
-        self._slowest = max(self._slowest, real_seconds)
-        if length and seconds < math.inf:
-            reach, easy = self.reach, self._estimate_easy(length, seconds, budget)
-            if self.reach < self.most and 4 * length >= self.reach:
-                self._at_reach.append(
-                    (seconds / length, self._real_cost_doubled(length, real_seconds))
-                )
-                self._reach_further(budget)
-            if reach != self.reach or not 0.8 < easy / self.easy < 1.25:
-                self.easy = easy
-                for follow in self.followers:
-                    follow()
+    def limit(self, length: int) -> int:
+        """This length, or at random a shorter one, so that each costly group gets equal time."""
+        now = self._budget.now()
+        cheap = max(_CHEAP_CALLS * self._least, _CHEAP_SHARE * (now - self._began))
+        allowed = min(cheap / (1 - self._dice.random()), self._budget.end - now)
+        length = min(length, self.reach)
+        group = _group(length)
+        while length > 1 and self._costs[group] > allowed:
+            group -= 1
+            length = 1 << group
+        return max(length, self._shortest)
+
+    def allows(self, length: int) -> bool:
+        return self.limit(length) >= length
+
+    def score(self, goal: Goal, inputs: Inputs, *ceiling: float) -> float:
+        """Score the inputs, and learn from the time that it took."""
+        began = self._budget.now()
+        score = goal.score(inputs, *ceiling)
+        if (now := self._budget.now()) < self._budget.end:
+            group = _group(max(map(length_of, inputs)))
+            self._calls[group] += 1
+            self._costs[group] += (now - began - self._costs[group]) / self._calls[group]
+            if self._calls[group].bit_count() == 1:  # the means change ever more slowly
+                self._least = min(filter(None, self._costs), default=0)
         return score
 
-    def _estimate_easy(self, length: float, seconds: float, budget: Budget) -> float:
-        """By the cost per byte beyond the fixed cost of a call, which no length avoids."""
-        if len(self._first_costs) < _FIXED_SAMPLES:
-            self._first_costs.append(seconds)
-            return self.easy
-        fixed = sorted(self._first_costs)[_FIXED_SAMPLES // 2]
-        self._extra_seconds += seconds - fixed
-        self._bytes += int(length)
-        allowed = max(budget.length * _EASY, fixed)
-        easy = allowed * self._bytes / max(self._extra_seconds, 1e-9)
-        return max(min(easy, self.most), self._least_easy)
+    def wait_for(self, length: int) -> Iterator[None]:
+        """Pause until inputs of this length may be tried, or it is clear that they never will."""
+        while self.growing and self.reach < length:
+            yield None
 
-    def _reach_further(self, budget: Budget) -> None:
-        if len(self._at_reach) >= _SAMPLES:
-            doubled = 2 * self.reach
-            rate, real_cost = map(max, zip(*self._at_reach, strict=True))
-            self._at_reach.clear()
-            # Real time counts only this close to a hang, so a budget in evaluations stays exact.
-            slowest = self._slowest * 2**_WORST_POWER if doubled <= _SHORT else 0
-            safe = max(real_cost, slowest) < self._limits.timeout_for(2 * doubled) / 3
-            if safe and rate * doubled <= budget.length * _AFFORDABLE:
-                self.reach = min(doubled, self.most)
+    def grow(self, goal: Goal, limits: Limits) -> Iterator[object]:
+        """Time the target on noise, and double the reach whenever that looks affordable.
 
-    def _real_cost_doubled(self, length: float, real_seconds: float) -> float:
-        """What inputs of twice the reach may take. Slowness on short ones grows steeply."""
-        ratio = 2 * self.reach / length
-        return real_seconds * (min(ratio, 4) ** _WORST_POWER if 2 * self.reach <= _SHORT else ratio)
+        Random inputs would not do, since a few in a row may all be unusually quick.
+        """
+        budget, length = self._budget, self.reach
+        while self.reach < self._longest:
+            noises = [Noise(self._dice.getrandbits(16), length, 128, 0) for _ in range(goal.arity)]
+            began, really_began = budget.now(), monotonic()
+            score = self.score(goal, tuple((Segment(noise, length),) for noise in noises))
+            seconds, real_seconds = budget.now() - began, monotonic() - really_began
+            # Real time counts only near a timeout, so that a budget in evaluations is repeatable.
+            safe = real_seconds * _STEEPEST * _TIMEOUT_MARGIN < limits.timeout_for(length)
+            doubled = self._cost_of_double(length, seconds)
+            most = max(budget.length * _LARGEST_SHARE, 2 * self._least)
+            self.growing = safe and doubled <= min(most, budget.end - budget.now())
+            if self.growing or length < _LEAST_REACH:
+                self.reach = min(max(2 * length, _LEAST_REACH), self._longest)
+                for group in range(_group(length) + 1, _group(self.reach) + 1):
+                    self._costs[group] = doubled
+                length, self.growing = self.reach, True
+            yield score
+        self.growing = False
+
+    def _cost_of_double(self, length: int, seconds: float) -> float:
+        """The cost beyond that of the shortest calls is expected to grow as it last did."""
+        half, whole = self._costs[_group(length) - 1 : _group(length) + 1]
+        growth = min(max(whole / half, 2), _STEEPEST) if half else _STEEPEST
+        return self._least + (max(seconds, whole) - self._least) * growth
+
+
+def _group(length: int) -> int:
+    return (length - 1).bit_length()

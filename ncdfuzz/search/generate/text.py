@@ -8,16 +8,17 @@ import json
 import re
 import string
 import sys
+import unicodedata
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from random import Random
+from functools import partial
 from typing import TypeAlias, TypeVar
 from urllib.parse import quote
 
 from ncdfuzz.domains.domain import Domain
 from ncdfuzz.model.recipe import Input, Segment
-from ncdfuzz.search.generate.characters import MAPPINGS, character_classes
+from ncdfuzz.search.generate.characters import MAPPINGS, Characters
 from ncdfuzz.search.generate.clues import Clues
+from ncdfuzz.search.generate.dice import Dice
 
 T = TypeVar("T")
 TextPair: TypeAlias = tuple[str, str]
@@ -30,12 +31,10 @@ _ESCAPES: list[Callable[[str], str]] = [
     lambda text: html.escape(text).encode("ascii", "xmlcharrefreplace").decode(),
     json.dumps,
 ]
-_KINDS = (str.isdigit, str.isspace, str.isalpha)
 _TOKENS = re.compile(r"\d+|[^\W\d]+|.", re.DOTALL)
 _WORD = re.compile(r"\w+")
 _DIGITS = re.compile(r"[0-9]+")
-_MOST_PIECES = 48
-_TRIES = 3
+_MOST_PIECES, _FEW_PIECES = 48, 8
 
 
 def as_text(data: bytes) -> str:
@@ -43,7 +42,7 @@ def as_text(data: bytes) -> str:
 
 
 def into_domain(data: bytes, domain: Domain, limit: int) -> Input:
-    """Cut to `limit`, mended if it must be text, and repeated if it is too short."""
+    """Cut to `limit`, repaired if it must be text, and repeated if it is too short."""
     data = data[:limit]
     if domain.text and not data.isascii():
         data = data.decode("utf-8", "ignore").encode()
@@ -59,79 +58,83 @@ def repeated(unit: bytes, length: int) -> Input:
 
 
 class TextMutations:
-    def __init__(self, rng: Random, clues: Clues) -> None:
-        self.rng, self.random = rng, rng.random
+    def __init__(self, dice: Dice, clues: Clues, characters: Characters) -> None:
+        self.dice, self._characters = dice, characters
         self.words = [*map(as_text, clues.words)]
         self._numbers = clues.numbers
-        nearby = (number + step for number in clues.numbers for step in (-1, 0, 1))
-        self._code_points = [n for n in nearby if n < 0xD800 or 0xE000 <= n <= sys.maxunicode]
         self._edits: list[Callable[[str], str]] = [
             self.insert_piece,
-            self.insert_piece,
             self.replace_character,
-            self.replace_by_kin,
+            self.replace_by_similar,
             self.replace_all,
             self.delete,
-            self.edit_token,
             self.edit_token,
             self.change_word,
             self.change_number,
         ]
         self._relations: list[Callable[[str], str]] = [
             self.edit,
-            self.edit,
-            self.other_form,
             self.other_form,
             self.escaped,
             self.replace_all,
-            self.reverse,
             self.reorder,
             self.reorder_tokens,
             self.rename,
             self.part,
             self.extend,
         ]
+        self.moves: list[Callable[[str, str], TextPair]] = [
+            *(
+                partial(self._one_side, edit)
+                for edit in dict.fromkeys(self._edits + self._relations)
+            ),
+            *(partial(self._relative, relation) for relation in self._relations),
+            self.add_to_both,
+            self.edit_both,
+        ]
 
     def start(self) -> TextPair:
-        """Two strings of the same few pieces."""
-        choice, random = self.rng.choice, self.random
-        piece = self._source() if random() < 0.7 else self.piece
-        pieces = [piece() for _ in range(self._scale(24))]
-        separator = "" if random() < 0.55 else self._separator()
-        if separator and random() < 0.5:
-            pieces = ["".join(self.rng.choices(pieces, k=self._scale(8))) for _ in pieces]
-        count = self._scale(_MOST_PIECES if random() < 0.5 else 8)
+        """Two strings that are made of the same few pieces."""
+        dice = self.dice
+        piece = self.piece if dice.rarely() else self._source()
+        pieces = [piece() for _ in range(dice.scale(_MOST_PIECES // 2))]
+        separator = "" if dice.coin() else self._separator()
+        if separator and dice.coin():
+            pieces = ["".join(dice.choices(pieces, k=dice.scale(_FEW_PIECES))) for _ in pieces]
+        count = dice.scale(_MOST_PIECES if dice.coin() else _FEW_PIECES)
 
         def one(count: int) -> str:
-            if count <= len(pieces) and random() < 0.5:
-                return separator.join(self.rng.sample(pieces, count))
-            chosen = self.rng.choices(pieces, k=count)
-            return separator.join(chosen if random() < 0.9 else chosen + chosen[::-1])
+            if count <= len(pieces) and dice.coin():
+                return separator.join(dice.sample(pieces, count))
+            chosen = dice.choices(pieces, k=count)
+            return separator.join(chosen + chosen[::-1] if dice.rarely() else chosen)
 
-        x, y = one(count), one(choice((count, self._scale(2 * count))))
-        return (x, y) if random() < 0.5 else self.relate(x, y)
+        x, y = one(count), one(dice.pick((count, dice.scale(2 * count))))
+        return (x, y) if dice.coin() else self.relate(x, y)
+
+    # Moves of both strings
 
     def vary(self, x: str, y: str) -> TextPair:
-        """Edit one side or both, or make one a relative of the other."""
-        kind = self.random()
-        if kind < 0.4:
-            return self.relate(x, y)
-        if kind < 0.8:
-            return (self.edit(x), y) if kind < 0.6 else (x, self.edit(y))
-        if kind < 0.9:
-            piece = self.piece()
-            return (piece + x, piece + y) if kind < 0.85 else (x + piece, y + piece)
-        return self.edit(x), self.edit(y)
+        return self.dice.pick(self.moves)(x, y)
 
     def relate(self, x: str, y: str) -> TextPair:
-        """One of the two, with its copy or a relative."""
-        kept = x if self.random() < 0.5 else y
-        relative, kind = kept, self.random()
-        for _ in range(_TRIES if kind > 0.1 else 0):  # many relations leave a plain string as it is
-            relative = self.rng.choice(self._relations)(relative)
-            if relative != kept and self.random() < 0.8:
-                break
-        return (kept, relative) if self.random() < 0.5 else (relative, kept)
+        """One of the two, with a relative of it. Many relations leave a plain string as it is."""
+        x, y = self._relative(self.dice.pick(self._relations), x, y)
+        return self.relate(x, y) if (x == y) != self.dice.rarely() else (x, y)
+
+    def add_to_both(self, x: str, y: str) -> TextPair:
+        piece = self.piece()
+        return (piece + x, piece + y) if self.dice.coin() else (x + piece, y + piece)
+
+    def edit_both(self, x: str, y: str) -> TextPair:
+        return self.edit(x), self.edit(y)
+
+    def _one_side(self, edit: Callable[[str], str], x: str, y: str) -> TextPair:
+        return (edit(x), y) if self.dice.coin() else (x, edit(y))
+
+    def _relative(self, relation: Callable[[str], str], x: str, y: str) -> TextPair:
+        kept = x if self.dice.coin() else y
+        return self._one_side(relation, kept, kept)
 
     # Pieces
 
@@ -139,159 +142,136 @@ class TextMutations:
         return self._source()()
 
     def number(self) -> str:
-        """Small, or beside a power of 2 or of 10 or an integer of the code."""
-        choice, kind = self.rng.choice, self.random()
-        if kind < 0.35:
-            return str(self._scale(100) if kind < 0.2 else 0)
-        near = choice((2, 10)) ** self._scale(20) if kind < 0.9 else 2 ** self._scale(70)
-        if kind < 0.55 and self._numbers:
-            near = choice(self._numbers)
-        return choice(("", "", "", "-")) + str(near + choice((-1, 0, 1)))
+        """A small number, or one beside a power of 2 or of 10 or beside an integer in the code."""
+        pick, scale = self.dice.pick, self.dice.scale
+        near = pick((0, scale(100), 2 ** scale(70), 10 ** scale(20), pick(self._numbers or [0])))
+        return "-" * self.dice.rarely() + str(abs(near + pick((-1, 0, 1))))
 
     def _source(self) -> Callable[[], str]:
-        """Gives pieces of one kind."""
-        choice, kind = self.rng.choice, self.random()
-        if kind < 0.25 and self.words:
-            return lambda: choice(self.words)
-        if kind < 0.33 and self.words:
-            members = choice(self.words)
-        elif kind < 0.55:
-            members = choice(_ASCII)
-        elif kind < 0.63:
-            return self.number if kind < 0.61 or not self._code_points else self._named_character
-        else:
-            members = choice(choice(self._categories) if kind < 0.8 else self._classes)
-        return lambda: choice(members)
+        """A function that gives pieces of one kind."""
+        pick = self.dice.pick
+        members: Sequence[str]
+        match self.dice.below(5):
+            case 0 if self.words:
+                members = self.words if self.dice.below(3) else pick(self.words)
+            case 0 | 1:
+                members = pick(_ASCII)
+            case 2:
+                return self._named_character if self.dice.rarely() else self.number
+            case 3:
+                members = pick(pick(list(self._characters.categories.values())))
+            case _:
+                members = pick(self._characters.classes)
+        return partial(pick, members)
 
     def _named_character(self) -> str:
-        return chr(self.rng.choice(self._code_points))
+        """A character whose code is beside an integer in the code."""
+        code = self.dice.pick(self._numbers or [1]) + self.dice.pick((-1, 0, 1))
+        return chr(min(code, sys.maxunicode)).encode(errors="replace").decode()
 
     def _separator(self) -> str:
-        return self.rng.choice(SEPARATORS) if self.random() < 0.7 else self.piece()
+        return self.piece() if self.dice.rarely() else self.dice.pick(SEPARATORS)
 
     def _separator_in(self, text: str) -> str:
-        return self.rng.choice([each for each in text if not each.isalnum()] or " ")
+        return self.dice.pick([each for each in text if not each.isalnum()] or " ")
 
-    @cached_property
-    def _categories(self) -> list[list[str]]:
-        return list(character_classes().values())
-
-    @cached_property
-    def _classes(self) -> list[str]:
-        return [members for category in self._categories for members in category]
-
-    @cached_property
-    def _kin(self) -> list[list[str]]:
-        return [[members for members in self._classes if test(members[0])] for test in _KINDS]
-
-    def _scale(self, most: int) -> int:
-        """From 1 to `most`, each power of two about as likely."""
-        return int((most + 1) ** self.random()) or 1
-
-    def _place(self, items: Sequence[object]) -> int:
-        """Both ends get extra weight."""
-        return min(max(int((self.random() * 1.4 - 0.2) * len(items)), 0), max(len(items) - 1, 0))
+    def _character_in(self, text: str) -> str:
+        return text[self.dice.place(len(text))] if text else " "
 
     # Edits
 
     def edit(self, text: str) -> str:
-        return self.rng.choice(self._edits)(text)
+        return self.dice.pick(self._edits)(text)
 
     def insert_piece(self, text: str) -> str:
-        at = self._place(text + " ")
+        at = self.dice.place(len(text) + 1)
         return text[:at] + self.piece() + text[at:]
 
     def replace_character(self, text: str) -> str:
-        at = self._place(text)
-        new = self.rng.choice(text) if text and self.random() < 0.5 else self.piece()
+        at = self.dice.place(len(text))
+        new = self._character_in(text) if self.dice.coin() else self.piece()
         return text[:at] + new + text[at + 1 :]
 
-    def replace_by_kin(self, text: str) -> str:
-        """Another digit for a digit, space for a space, or letter for a letter."""
-        old = text[self._place(text) :][:1]
-        for test, classes in zip(_KINDS, self._kin, strict=True):
-            if test(old):
-                new = self.rng.choice(self.rng.choice(classes))
-                return text.replace(old, new, self.rng.choice((1, -1)))
-        return self.replace_character(text)
+    def replace_by_similar(self, text: str) -> str:
+        """Put another digit for a digit, space for a space, or letter for a letter."""
+        old, pick = self._character_in(text), self.dice.pick
+        kind, categories = unicodedata.category(old)[0], self._characters.categories
+        similar = [classes for name, classes in categories.items() if name[0] == kind]
+        return text.replace(old, pick(pick(pick(similar))), pick((1, -1))) if similar else text
 
     def replace_all(self, text: str) -> str:
-        """Every copy of a character, a separator most often, goes or becomes something else."""
-        old = self._separator_in(text) if self.random() < 0.5 else text[self._place(text) :][:1]
-        new = self.rng.choice(("", old * 2, self._separator(), self.piece()))
+        """Every copy of a character, most often a separator, goes or becomes something else."""
+        old = self._separator_in(text) if self.dice.coin() else self._character_in(text)
+        new = self.dice.pick(("", old * 2, self._separator(), self.piece()))
         return text.replace(old, new, _MOST_PIECES)
 
     def delete(self, text: str) -> str:
-        at = self._place(text)
-        return text[:at] + text[at + (1 if self.random() < 0.6 else self._scale(len(text))) :]
+        at = self.dice.place(len(text))
+        return text[:at] + text[at + (1 if self.dice.coin() else self.dice.scale(len(text))) :]
 
     def edit_token(self, text: str) -> str:
         """Replace, drop or repeat a word or number, or a few with what lies between them."""
-        tokens = _TOKENS.findall(text)
-        at, kind = self._place(tokens), self.random()
-        span = slice(at, at + self._scale(3))
-        if kind < 0.5:
+        dice, tokens = self.dice, _TOKENS.findall(text)
+        at = dice.place(len(tokens))
+        span = slice(at, at + dice.scale(3))
+        if dice.coin():
             tokens[at : at + 1] = [self.piece()]
         else:
-            tokens[span] = [] if kind < 0.75 else tokens[span] * (1 + self._scale(8))
+            tokens[span] = [] if dice.coin() else tokens[span] * (1 + dice.scale(_FEW_PIECES))
         return "".join(tokens)
 
     def change_word(self, text: str) -> str:
-        """To one of the code's, so that a key or a field gets a name that it knows."""
+        """Put in a word from the code, so that a key or a field gets a name that it knows."""
         if not (self.words and (found := list(_WORD.finditer(text)))):
             return self.edit_token(text)
-        old = self.rng.choice(found)
-        return text[: old.start()] + self.rng.choice(self.words) + text[old.end() :]
+        old = self.dice.pick(found)
+        return text[: old.start()] + self.dice.pick(self.words) + text[old.end() :]
 
     def change_number(self, text: str) -> str:
         if not (found := list(_DIGITS.finditer(text))):
             return self.insert_piece(text)
-        old = self.rng.choice(found)
-        new = self.number().zfill(len(old[0]) if self.random() < 0.5 else 0)
+        old = self.dice.pick(found)
+        new = self.number().zfill(len(old[0]) * self.dice.coin())
         return text[: old.start()] + new + text[old.end() :]
 
     # Relatives
 
     def other_form(self, text: str) -> str:
-        """Another case or normal form, or there and back, which need not give the same."""
-        for _ in range(1 + (self.random() < 0.3)):
+        """Another case or normal form, or there and back, which need not give the same text."""
+        for _ in range(1 + self.dice.rarely()):
             others = dict.fromkeys(form(text) for form in _FORMS)
-            text = self.rng.choice([each for each in others if each != text] or [text])
+            text = self.dice.pick([each for each in others if each != text] or [text])
         return text
 
     def escaped(self, text: str) -> str:
-        return self.rng.choice(_ESCAPES)(text)
-
-    def reverse(self, text: str) -> str:
-        return text[::-1]
+        return self.dice.pick(_ESCAPES)(text)
 
     def reorder(self, text: str) -> str:
-        return "".join(self._reordered(list(text)))
+        return "".join(self.reordered(list(text)))
 
     def reorder_tokens(self, text: str) -> str:
         separator = self._separator_in(text)
-        return separator.join(self._reordered(text.split(separator)))
+        return separator.join(self.reordered(text.split(separator)))
 
     def rename(self, text: str) -> str:
-        """Its symbols exchanged among themselves, and at times read from the other end."""
+        """Exchange its symbols among themselves, and at times read it from the other end."""
         symbols = sorted(set(map(ord, text)))
-        text = text[::-1] if self.random() < 0.3 else text
-        return text.translate(dict(zip(symbols, self._reordered(symbols), strict=True)))
+        text = text[::-1] if self.dice.coin() else text
+        return text.translate(dict(zip(symbols, self.reordered(symbols), strict=True)))
 
     def part(self, text: str) -> str:
         """A prefix or a suffix, which may be empty."""
-        at = self._place(text + " ")
-        return text[:at] if self.random() < 0.5 else text[at:]
+        at = self.dice.place(len(text) + 1)
+        return text[:at] if self.dice.coin() else text[at:]
 
     def extend(self, text: str) -> str:
-        more = self.rng.choice((text, self.piece(), self._separator() + self.piece()))
-        return text + more if self.random() < 0.7 else more + text
+        more = self.dice.pick((text, self.piece(), self._separator() + self.piece()))
+        return text + more if self.dice.coin() else more + text
 
-    def _reordered(self, items: list[T]) -> list[T]:
-        """Shuffled, reversed, rotated, or with two neighbours swapped."""
-        kind, at = self.random(), self._place(items)
-        if kind < 0.4:
-            return self.rng.sample(items, len(items))
-        if kind < 0.8:
-            return items[::-1] if kind < 0.6 else items[at:] + items[:at]
-        return items[:at] + items[at : at + 2][::-1] + items[at + 2 :]
+    def reordered(self, items: list[T]) -> list[T]:
+        """The items shuffled, reversed, rotated, or with two neighbours swapped."""
+        at = self.dice.place(len(items))
+        if self.dice.coin():
+            return self.dice.sample(items, len(items)) if self.dice.coin() else items[::-1]
+        swapped = items[:at] + items[at : at + 2][::-1] + items[at + 2 :]
+        return swapped if self.dice.coin() else items[at:] + items[:at]

@@ -1,7 +1,7 @@
 """Draws and changes the units of recipes: literals, noise, and the generators built from them."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any
 
 from ncdfuzz.model.units import (
     TEXT_NOTATIONS,
@@ -20,7 +20,6 @@ from ncdfuzz.model.units import (
 )
 from ncdfuzz.search.generate.mutations import ByteMutations
 
-T = TypeVar("T")
 LONGEST_LITERAL = 96  # with the limits on parts and segments, this keeps a case file small
 _MOST_PARTS, _MOST_NESTING, _MOST_WORDS = 20, 5, 12
 _WIDTHS = (1, 1, 2, 2, 2, 3, 4, 4, 4, 5, 6, 8, 8, 16)
@@ -34,7 +33,8 @@ class UnitMutations:
     """`length` is always about how many bytes of the unit will be used."""
 
     def __init__(self, short: ByteMutations) -> None:
-        self.short, self.rng, self.random, self.scale = short, short.rng, short.random, short.scale
+        self.short, self.dice, self.coin, self.rarely = short, short.dice, short.coin, short.rarely
+        self.below, self.pick, self.scale = short.below, short.pick, short.scale
         symbols = set(short.symbols)
         # Noise spans a range of byte values. Where the symbols are none, the domain maps it.
         self._lowest = min(symbols) if max(symbols) - min(symbols) < len(symbols) else 0
@@ -50,17 +50,16 @@ class UnitMutations:
             *((self.counter, self.series) if self._notations else ()),
         ]
 
-    def pick(self, options: Sequence[T]) -> T:
-        return options[int(self.random() * len(options))]
-
     def nudged(self, value: int, most: int) -> int:
         step = self.scale(most)
-        return value + step if self.random() < 0.5 else value - step
+        return value + step if self.coin() else value - step
+
+    def factor(self) -> float:
+        return float(4 ** self.dice.uniform(-1, 1))
 
     def changed(self, value: int) -> int:
-        if self.random() < 0.65:
-            return max(1, self.nudged(value, value // 2 + 1))
-        return max(1, int(value * 4 ** (2 * self.random() - 1)))
+        changed = self.nudged(value, value // 2 + 1) if self.coin() else value * self.factor()
+        return max(1, int(changed))
 
     # New units
 
@@ -70,8 +69,8 @@ class UnitMutations:
     def noise(self, period: int, symbols: int = 0) -> Noise:
         values = self.short.values
         symbols = min(symbols or 1 + self.scale(values + 128), values)
-        first = self._lowest + int(self.random() * (values - symbols + 1))
-        return Noise(self.rng.getrandbits(16), max(period, 1), symbols, first)
+        first = self._lowest + self.below(values - symbols + 1)
+        return Noise(self.dice.getrandbits(16), max(period, 1), symbols, first)
 
     def widest_noise(self, period: int) -> Noise:
         return Noise(0, period, self.short.values, self._lowest)
@@ -84,13 +83,13 @@ class UnitMutations:
     def series(self, length: int) -> Unit:
         """Numbered lines, timestamps, sorted keys, sensor readings and curves."""
         numbers = self._numbers(length)
-        return self._as_lines(self._with_jumps(numbers, length) if self.random() < 0.5 else numbers)
+        return self._as_lines(self._with_jumps(numbers, length) if self.coin() else numbers)
 
     def columns(self, length: int) -> Unit:
         """Channels and bit planes: repeats of different periods, interleaved."""
         count, longest = self.pick(_WIDTHS[2:-1]), 8 * self.scale(48)
-        units = [self.noise(1 + int(self.random() * longest)) for _ in range(count)]
-        if self.random() < 0.8:
+        units = [self.noise(1 + self.below(longest)) for _ in range(count)]
+        if not self.rarely():
             units = [unit._replace(symbols=units[0].symbols, first=self._lowest) for unit in units]
         return Table(tuple(map(Column, units)))
 
@@ -98,7 +97,7 @@ class UnitMutations:
         """Structs, CSV, logs, and anything else that repeats with a change."""
         count = 1 + self.scale(3)
         columns = [self._column(length // (2 * count) + 1) for _ in range(count)]
-        if self._delimiters and self.random() < 0.25:
+        if self._delimiters and self.rarely():
             mark = Column(self.pick(self._delimiters))
             columns = [each for column in columns for each in (column, mark)]
         return Table(tuple(columns))
@@ -110,14 +109,14 @@ class UnitMutations:
     def _numbers(self, length: int) -> Numbers:
         notation = self.pick(self._notations)
         numbers = Numbers(notation, self._width(notation), self._first(), self._step())
-        if self.random() < 0.25:
+        if self.rarely():
             return numbers._replace(restart=1 + self.scale(length // numbers.width + 1))
-        return numbers._replace(modulus=1 + self.scale(length)) if self.random() < 0.1 else numbers
+        return numbers._replace(modulus=1 + self.scale(length)) if self.rarely() else numbers
 
     def _as_lines(self, numbers: Numbers) -> Unit:
-        if numbers.notation not in TEXT_NOTATIONS or not self._delimiters or self.random() < 0.2:
+        if numbers.notation not in TEXT_NOTATIONS or not self._delimiters or self.rarely():
             return numbers
-        text = self.literal(24) if self.random() < 0.5 else b""
+        text = self.literal(24) if self.coin() else b""
         return Table((Column(numbers), Column(Words((self.pick(self._delimiters) + text,)))))
 
     def _width(self, notation: Notation) -> int:
@@ -125,7 +124,7 @@ class UnitMutations:
 
     def _first(self) -> int:
         return self.pick(
-            (0, self.scale(1 << 32), self.rng.getrandbits(8 * self.pick(_WIDTHS) % 64))
+            (0, self.scale(1 << 32), self.dice.getrandbits(8 * self.pick(_WIDTHS) % 64))
         )
 
     def _step(self) -> int:
@@ -134,56 +133,56 @@ class UnitMutations:
         step = self.pick(
             (self.scale(4), self.scale(16), power, self.scale(self.pick(_STEP_LIMITS)))
         )
-        return step if self.random() < 0.7 else -step
+        return -step if self.rarely() else step
 
     def _with_jumps(self, numbers: Numbers, length: int) -> Numbers:
-        kind = self.random()
-        if kind < 0.35:  # holds each value for a while
-            rarely = b"\1" + bytes(self.scale(LONGEST_LITERAL - 1))
-            jumps = rarely if self.random() < 0.5 else Lookup(self._choices(length, 256), rarely)
+        if not self.below(3):  # holds each value for a while
+            seldom = b"\1" + bytes(self.scale(LONGEST_LITERAL - 1))
+            jumps = seldom if self.coin() else Lookup(self._choices(length, 256), seldom)
             return numbers._replace(step=0, gain=numbers.step or 1, jumps=jumps)
-        if kind < 0.5:
+        if self.rarely():
             return numbers._replace(gain=self._step(), jumps=Numbers("little", 1))
         choices = self._choices(length, 1 + self.scale(16))
         step = self.pick((0, numbers.step, -(choices.symbols // 2)))
         return numbers._replace(step=step, gain=1, jumps=choices)
 
     def _choices(self, length: int, count: int) -> Noise:
-        period = length if self.random() < 0.5 else 1 + self.scale(length)
+        period = length if self.coin() else 1 + self.scale(length)
         return self.noise(period, count)._replace(first=0)
 
     def _keys(self, length: int) -> Unit:
-        kind, states = self.random(), 1 + self.scale(255)
-        if kind < 0.3:
+        states = 1 + self.scale(255)
+        if not self.below(3):
             return self._choices(length, states)
         keys = Numbers("little", 1, step=self.scale(states), modulus=self.pick((0, states)))
-        return keys if kind < 0.45 else self._with_jumps(keys, length)
+        return keys if self.rarely() else self._with_jumps(keys, length)
 
     def _values(self) -> Unit:
-        kind = self.random()
-        if kind < 0.3:
-            return self.noise(256)
-        if kind < 0.45:  # one symbol is far commoner than the rest
-            return self.short.letters(1) * self.scale(64) + self.literal(16)
-        if kind < 0.65:
-            return Words(tuple(self.literal(16) for _ in range(1 + self.scale(_MOST_WORDS - 1))))
-        if kind < 0.85 or not self._notations:
-            return Table((Column(self.noise(1 << 14), 1 + self.scale(63)),))
-        return self.counter(256)
+        match self.below(5):
+            case 0:  # one symbol is far commoner than the rest
+                return self.short.letters(1) * self.scale(64) + self.literal(16)
+            case 1:
+                count = 1 + self.scale(_MOST_WORDS - 1)
+                return Words(tuple(self.literal(16) for _ in range(count)))
+            case 2:
+                return Table((Column(self.noise(1 << 14), 1 + self.scale(63)),))
+            case 3 if self._notations:
+                return self.counter(256)
+        return self.noise(256)
 
     def _column(self, length: int) -> Column:
-        kind = self.random()
-        if kind < 0.2:
-            return Column(Words((self.literal(32),)))
-        if kind < 0.35:
-            return Column(self.noise(take := self.scale(min(length, 1024))), take)
-        if kind < 0.55 or not self._notations:
-            period = self.pick((length, self.scale(length)))
-            return Column(self.noise(period), self.pick((1, self.scale(16))))
-        if kind < 0.9:
-            numbers = self._numbers(length)
-            return Column(numbers if kind < 0.8 else self._with_jumps(numbers, length))
-        return Column(self.lookup(length))
+        match self.below(6):
+            case 0:
+                return Column(Words((self.literal(32),)))
+            case 1:
+                return Column(self.noise(take := self.scale(min(length, 1024))), take)
+            case 2:
+                return Column(self.lookup(length))
+            case 3 | 4 if self._notations:
+                numbers = self._numbers(length)
+                return Column(self._with_jumps(numbers, length) if self.rarely() else numbers)
+        period = self.pick((length, self.scale(length)))
+        return Column(self.noise(period), self.pick((1, self.scale(16))))
 
     # Changes
 
@@ -197,24 +196,23 @@ class UnitMutations:
     def rebuild(self, unit: Unit, other: Unit, length: int) -> Unit:
         """Change what the unit is made of, perhaps with a part of `other`."""
         path, part = self.pick(list(walk(unit)))
-        kind, parts = self.random(), parts_of(part)
         borrowed = self.pick(list(walk(other)))[1]
-        column = Column(borrowed) if self.random() < 0.3 else self._column(length)
+        column = Column(borrowed) if self.rarely() else self._column(length)
+        columns = list(part.columns) if isinstance(part, Table) else [Column(part)]
         new: Unit
-        if kind < 0.15 and parts:
-            new = self.pick(parts)
-        elif kind < 0.3:
-            new = column.unit
-        elif kind < 0.4:
-            new = Lookup(part, self._values())
-        else:
-            columns = list(part.columns) if isinstance(part, Table) else [Column(part)]
-            at = int(self.random() * len(columns))
-            if kind < 0.6 and len(columns) > 1:
-                column = columns.pop(at)
-            if not kind < 0.55 or len(columns) == 1:
-                columns.insert(int(self.random() * (len(columns) + 1)), column)
-            new = Table(tuple(columns))
+        match self.below(6):
+            case 0 if parts := parts_of(part):
+                new = self.pick(parts)
+            case 1:
+                new = column.unit
+            case 2:
+                new = Lookup(part, self._values())
+            case 3 if len(columns) > 1:
+                del columns[self.below(len(columns))]
+                new = Table(tuple(columns))
+            case _:
+                columns.insert(self.below(len(columns) + 1), column)
+                new = Table(tuple(columns))
         return self._checked(replaced(unit, path, new), unit)
 
     def _tuned(self, unit: Unit, length: int) -> Unit:
@@ -225,19 +223,19 @@ class UnitMutations:
         if isinstance(unit, Numbers):
             return self._tuned_numbers(unit, length)
         if isinstance(unit, Words):
-            at, words = int(self.random() * len(unit.words)), unit.words
+            at, words = self.below(len(unit.words)), unit.words
             edited = self.edit_literal(words[at])
             middle = self.pick(((edited,), (edited,), (words[at], edited), ()))
             return Words((words[:at] + middle + words[at + 1 :])[:_MOST_WORDS] or words)
         if isinstance(unit, Lookup):
             return unit._replace(values=self._values())
-        at, columns = int(self.random() * len(unit.columns)), list(unit.columns)
+        at, columns = self.below(len(unit.columns)), list(unit.columns)
         columns[at] = Column(columns[at].unit, min(self.changed(columns[at].take), length + 1))
         return Table(tuple(columns))
 
     def _tuned_numbers(self, unit: Numbers, length: int) -> Numbers:
         field = self.pick(("first", "step", "step", "step", "width", "notation", "end", "gain"))
-        near = self.random() < 0.5
+        near = self.coin()
         value: Any
         if field == "gain" and not unit.gain:
             return self._with_jumps(unit, length)
@@ -251,7 +249,7 @@ class UnitMutations:
             field = self.pick(("restart", "modulus"))
             old = getattr(unit, field)
             value = self.changed(old) if near and old else self.pick((0, 1 + self.scale(length)))
-        elif near and field == "step" and self.random() < 0.5:
+        elif near and field == "step" and self.coin():
             value = self.pick((2 * unit.step, unit.step // 2, -unit.step))
         elif near:
             value = self.nudged(old := getattr(unit, field), abs(old) + 256 * (field == "first"))
@@ -267,15 +265,15 @@ class UnitMutations:
         return unit._replace(period=min(self.changed(unit.period), 1 << 25))
 
     def new_alphabet(self, unit: Noise) -> Unit:
-        if self.random() < 0.5:
+        if self.coin():
             return self.noise(unit.period)._replace(seed=unit.seed)
         symbols = min(max(1, self.nudged(unit.symbols, unit.symbols)), self.short.values)
         first = min(unit.first, self._lowest + self.short.values - symbols)
         return unit._replace(symbols=symbols, first=first)
 
     def edit_unit(self, unit: Noise) -> Unit:
-        if unit.period > LONGEST_LITERAL or self.random() < 0.5:
-            return unit._replace(seed=self.rng.getrandbits(16))
+        if unit.period > LONGEST_LITERAL or self.coin():
+            return unit._replace(seed=self.dice.getrandbits(16))
         return self.edit_literal(repeated(unit, 0, unit.period))
 
     def _checked(self, new: Unit, old: Unit) -> Unit:

@@ -1,185 +1,110 @@
-"""The local search: ladders for each goal and space, and time for those that pay."""
+"""Starts a local search for each check in each space, and gives most time to the deepest."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
-from itertools import chain
-from typing import NamedTuple
+from itertools import count, islice
 
 from ncdfuzz.measure.order import total_length
-from ncdfuzz.measure.probe import Goal, Probe
-from ncdfuzz.model.case import SMALL_SIZE
-from ncdfuzz.model.recipe import length_of
-from ncdfuzz.search.budget import Budget
-from ncdfuzz.search.engines.anneal.climb import Smoothing
-from ncdfuzz.search.engines.anneal.ladder import Ladder
-from ncdfuzz.search.engines.anneal.sweeps import (
-    binary_pairs,
-    byte_pairs,
-    plain_inputs,
-    window_edges,
-    word_twins,
-)
-from ncdfuzz.search.engines.protocol import Engine, Lead
-from ncdfuzz.search.engines.shares import Arm, take_turn
-from ncdfuzz.search.generate.spaces import ByteSpace, GeneratorSpace, Spaces
+from ncdfuzz.measure.probe import Goal
+from ncdfuzz.search.engines.anneal import sweeps
+from ncdfuzz.search.engines.anneal.local import LocalSearch
+from ncdfuzz.search.engines.scheduler import Task
+from ncdfuzz.search.engines.shared import MINOR_SHARE, Shared
+from ncdfuzz.search.generate.edits import Edits
+from ncdfuzz.search.generate.spaces import Space
+from ncdfuzz.search.generate.stored import StoredSpace
 
-# To fall below the lower bound, each input must cost more alone than both do together. One ladder
-# credits either input for doing so. The other credits only x, for which it is far rarer, since a
-# compressor begins xy as it begins x.
-_APPROACHES = {"lower": ((Smoothing(0.5, 0.5), 0.28), (Smoothing(0.9, 0.0), 0.32))}
-_USUAL_APPROACH = ((Smoothing(), 1.0),)
-_SHARES, _USUAL_SHARES = {"lower": (1.0, 1.0, 0.15)}, (1.0, 0.7, 0.4)
-"""For bytes, plain recipes and generators."""
-_SHORT_SHARES, _USUAL_SHORT_SHARES = {"lower": (1.0, 0, 0)}, (1.0, 0, 0.08)
-"""Where all inputs are short, generators only find starts for the byte strings."""
-_PULL, _PULL_IN_ALPHABET = 4, 0.3
-"""The most that a ladder's share grows by, as it goes deeper than byte strings do.
-
-Short strings over few symbols are shallow, so there long inputs nearly always lead, and would
-leave little time for the cases that people can read.
-"""
-_UNDERCUT_WEIGHT = 0.04
-_SWEEP_WEIGHT = 0.06
-_SWEEP_DELAY_S, _HEAD_START_S = 0.02, 0.1
-_OPENING_SHARE = 0.03
-_SHORT = 24
-"""Until there is a violation to undercut, that search keeps to this many bytes in all."""
+_SWEEP_SHARE, _STORED_SHARE = 0.25, 12
+_LONGEST_LAP = 128
 
 
-class _Entrant(NamedTuple):
-    ladder: Ladder
-    arm: Arm
-    approach_weight: float
-    share: float
+def start(shared: Shared) -> None:
+    if shared.items:
+        _start_on_stored(shared)
+        return
+    spaces, goals, add = shared.spaces, shared.probe.goals, shared.scheduler.add
+    searches: list[LocalSearch] = []
+    reweigh = partial(_reweigh, searches, 2 if spaces.clues.reads_inputs else 1)
+    for goal in goals:
+        searches += [LocalSearch(shared, goal, make, reweigh) for make in spaces.makers(goal.arity)]
+        if spaces.has_short:
+            LocalSearch(shared, goal, partial(_shorter, shared, goal)).set_share(MINOR_SHARE)
+    reweigh()
+    # Both bounds are judged on every pair, so one sweep serves the two.
+    for goal in {goal.name.replace("upper", "lower"): goal for goal in goals}.values():
+        if spaces.has_short:
+            add(Task("anneal", sweeps.twins(goal, spaces), _SWEEP_SHARE, "sweep"))
+        if spaces.domain.min_size <= 1 <= spaces.domain.max_size:
+            add(Task("anneal", sweeps.over_two_letters(goal), _SWEEP_SHARE, "sweep"))
+            if goal.arity == 2:
+                add(Task("anneal", sweeps.byte_pairs(shared.probe, goal), MINOR_SHARE, "sweep"))
+    if shared.probe.target.compressor:
+        add(Task("anneal", sweeps.find_window(shared.probe, spaces), MINOR_SHARE, "sweep"))
 
 
-class Anneal(Engine):
-    """`starts` are other searches' records, to be tried as far as the pace and the time allow."""
+def _reweigh(searches: list[LocalSearch], share: float) -> None:
+    """Give more time to a space by as much as it has gone deeper than the first, the byte strings.
 
-    name, weight, wait = "anneal", 1.0, 0.0
-
-    def __init__(
-        self, probe: Probe, spaces: Spaces, budget: Budget, starts: Iterable[Lead] = ()
-    ) -> None:
-        self.probe, self.spaces, self.budget = probe, spaces, budget
-        self._entrants: list[_Entrant] = []
-        self._arms: list[Arm] = []
-        for goal in probe.goals:
-            self._add_ladders(goal)
-            self._arms.append(self._undercutting(goal))
-        # Both bounds are judged on every pair, so one sweep serves the two.
-        swept = list({g.name.replace("upper", "lower"): g for g in probe.goals}.values())
-        self._opening = chain.from_iterable(
-            chain(plain_inputs(goal, short, budget), word_twins(goal, short, spaces.words))
-            for goal in swept
-            if (short := spaces.of_bytes(goal.arity))
-        )
-        self._opening_left = max(budget.length * _OPENING_SHARE, _SWEEP_DELAY_S)
-        self._add_sweep(self._opening, 1.0)  # a slow target gets the rest of it by turns
-        on_pairs = next((goal for goal in swept if goal.arity == 2), None)
-        if on_pairs and probe.domain.min_size <= 1 <= probe.domain.max_size:
-            self._add_sweep(binary_pairs(on_pairs), 3.0)
-            if budget.counted is None:  # by the clock, a few slow calls would use up its time
-                self._arms[-1].debt = -_HEAD_START_S
-            self._add_sweep(byte_pairs(probe, on_pairs), _SWEEP_WEIGHT)
-        if large := spaces.of_recipes(1):
-            self._add_sweep(window_edges(probe, large), _SWEEP_WEIGHT)
-        self._add_sweep(self._try_starts(starts), 1.0, finder="shipped")
-
-    def adopt(self, lead: Lead) -> None:
-        self._offer(lead, rung=2 if lead.check else 0)
-
-    def run(self, until: float) -> Sequence[Lead]:
-        began = self.budget.now()
-        self._follow(self._opening, "sweep", min(until, began + self._opening_left))
-        self._opening_left -= self.budget.now() - began
-        while self.budget.now() < until:
-            take_turn(self._arms, self.budget, until)
-        return ()
-
-    def _offer(self, lead: Lead, rung: int) -> None:
-        for ladder, *_ in self._entrants:
-            if lead.check in (None, ladder.goal.name) and len(lead.inputs) == ladder.goal.arity:
-                ladder.adopt(lead.inputs, rung)
-
-    def _try_starts(self, starts: Iterable[Lead]) -> Iterator[object]:
-        """In their order, but a long one waits until the target has proved quick enough."""
-        waiting = {lead: max(map(length_of, lead.inputs)) for lead in starts}
-        while waiting:
-            lead = next((each for each, n in waiting.items() if n <= self.spaces.pace.reach), None)
-            if lead:
-                del waiting[lead]
-                self._offer(lead if lead.check in self.probe.records else Lead(lead.inputs), rung=1)
-            yield lead
-
-    def _follow(self, sweep: Iterator[object], finder: str, until: float) -> bool:
-        """Step until the time is up, or the sweep ends or pauses with None."""
-        self.probe.found["by"] = finder
-        while self.budget.now() < until and next(sweep, None) is not None:
-            pass
-        self.probe.found["by"] = self.name
-        return False
-
-    def _add_sweep(self, sweep: Iterator[object], weight: float, finder: str = "sweep") -> None:
-        self._arms.append(Arm(partial(self._follow, sweep, finder), weight, debt=_SWEEP_DELAY_S))
-
-    def _add_ladders(self, goal: Goal) -> None:
-        spaces = self.spaces
-        makers = spaces.of_bytes, spaces.of_recipes, spaces.of_generators
-        shares = _SHARES.get(goal.name, _USUAL_SHARES)
-        if self.probe.domain.max_size <= SMALL_SIZE:
-            shares = _SHORT_SHARES.get(goal.name, _USUAL_SHORT_SHARES)
-        for smoothing, weight in _APPROACHES.get(goal.name, _USUAL_APPROACH):
-            for make, share in zip(makers, shares, strict=True):
-                if share and (space := make(goal.arity)):
-                    ladder = Ladder(self.probe, goal, space, self.budget, smoothing)
-                    self._arms.append(arm := Arm(partial(self._turn, ladder), weight * share))
-                    self._entrants.append(_Entrant(ladder, arm, weight, share))
-
-    def _turn(self, ladder: Ladder, until: float) -> bool:
-        before = ladder.best
-        ladder.explore(until)
-        if ladder.best <= max(before, 0):
-            return False
-        rivals = [each for each in self._entrants if each.ladder.goal is ladder.goal]
-        of_bytes = [each.ladder for each in rivals if isinstance(each.ladder.space, ByteSpace)]
-        if isinstance(ladder.space, GeneratorSpace):
-            for other in of_bytes:  # which take it only if it is short
-                other.adopt(ladder.best_inputs, rung=1)
-        pull = _PULL_IN_ALPHABET if self.probe.allowed.alphabet else _PULL
-        _reweigh(rivals, [each.best for each in of_bytes], pull)
-        return True
-
-    def _undercutting(self, goal: Goal) -> Arm:
-        """Look for a violation shorter than the shortest so far: shrinking stays near its start."""
-        records, space = self.probe.records[goal.name], self.spaces.of_bytes(goal.arity)
-        ladder: Ladder | None = None
-
-        def turn(until: float) -> bool:
-            nonlocal ladder
-            holder = records.smallest
-            total = total_length(holder.inputs) - 1 if holder else _SHORT
-            if not space or total <= goal.arity * self.probe.domain.min_size:
-                return False
-            if ladder is None or total != space.total:
-                space.restrict(total)
-                ladder = Ladder(self.probe, goal, space, self.budget, Smoothing())
-                if holder:
-                    ladder.adopt(holder.inputs, rung=1)
-            ladder.explore(until)
-            return records.smallest is not holder
-
-        return Arm(turn, _UNDERCUT_WEIGHT)
+    They get no more for leading, since they lead early on only because they are quick to search.
+    """
+    weights = []
+    for each in searches:
+        depths = [other.best for other in searches if other.goal is each.goal]
+        lead = max(each.best - depths[0], 0) / (max(depths) or 1)
+        # An NCD never goes below -1, so there is less to gain on that side.
+        room = max(1 - max(depths), 0) / 2 if each.goal.name == "lower" else 1
+        weights.append(each.least_weight + room * lead)
+    for search, weight in zip(searches, weights, strict=True):
+        search.set_share(share * weight / sum(weights))
 
 
-def _reweigh(rivals: list[_Entrant], of_bytes: list[float], pull: float) -> None:
-    """By depth, and not all to the deepest: an early lead is often a shallow one."""
-    top, short = max(each.ladder.best for each in rivals), max([0, *of_bytes])
-    weights = [
-        weight * (share + pull * max(ladder.best - short, 0) / top)
-        for ladder, _, weight, share in rivals
+def _shorter(shared: Shared, goal: Goal) -> Space:
+    """Inputs shorter than the smallest violation, because minimizing stays near where it starts."""
+    records, domain = shared.probe.records[goal.name], shared.spaces.domain
+
+    def most() -> int:
+        found = total_length(records.smallest.inputs) if records.smallest else 0
+        return max(found - 1, goal.arity * domain.min_size) if found else domain.min_size + 24
+
+    return shared.spaces.of_bytes(goal.arity, most)
+
+
+def _start_on_stored(shared: Shared) -> None:
+    probe, edits = shared.probe, Edits(shared.probe.allowed)
+    shared.scheduler.add(Task("anneal", _edit_items(shared, edits), _STORED_SHARE**2))
+    for goal in () if probe.allowed.edits else probe.goals:
+        check = probe.checks[goal.name]
+        make = partial(StoredSpace, shared.spaces, probe.allowed, check, shared.items, edits)
+        LocalSearch(shared, goal, make).set_share(_STORED_SHARE / len(probe.goals))
+
+
+def _edit_items(shared: Shared, edits: Edits) -> Iterator[object]:
+    """Try each item against itself and against small edits of it. With `--edits`, never stop."""
+    probe, pace, dice = shared.probe, shared.spaces.pace, shared.spaces.dice
+
+    def explore(goal: Goal, item: bytes, side: int) -> Iterator[object]:
+        yield from pace.wait_for(len(item))
+        candidates = edits.explore(item, dice)
+        other = third = next(candidates)
+        for _ in count() if probe.allowed.edits else range(1 + len(edits.readable(item))):
+            inputs = shared.spaces.cut((other, third), pace.reach)[: goal.arity - 1]
+            inputs = (other, third)[: goal.arity - 1] if probe.allowed.edits else inputs
+            yield (score := pace.score(goal, (*inputs[:side], item, *inputs[side:])))
+            other, third = candidates.send(score), other
+
+    def sides(goal: Goal) -> range:
+        return range(1 if probe.checks[goal.name].about_x or goal.arity == 1 else 2)
+
+    searches = [
+        (goal, item, side, explore(goal, item, side))
+        for item in shared.items
+        for goal in probe.goals
+        for side in sides(goal)
     ]
-    # With no byte strings to beat, any violation would starve a goal that has none yet.
-    scale = 1 if of_bytes else sum(each.arm.weight for each in rivals) / sum(weights)
-    for each, weight in zip(rivals, weights, strict=True):
-        each.arm.weight = weight * scale
+    # Every item gets its first steps soon. Later, those with no violation get the most.
+    for lap in count():
+        for goal, item, side, steps in searches:
+            is_minor = side or item in probe.broken[goal.name]
+            yield from islice(steps, min(2**lap, _LONGEST_LAP) // (4 if is_minor else 1))
+        if not probe.allowed.edits and 2**lap >= _LONGEST_LAP:
+            return

@@ -4,79 +4,72 @@ import os
 import re
 import signal
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from importlib.util import find_spec
 from multiprocessing.reduction import send_handle
 from typing import IO, NoReturn
 
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import NcdfuzzError
-from ncdfuzz.model.recipe import Inputs, length_of
-from ncdfuzz.search.engines.atheris.harness import (
-    LONGEST_INPUT,
-    Plan,
-    Turn,
-    TurnOver,
-    serve,
-)
-from ncdfuzz.search.engines.protocol import Engine, Ground, Lead
+from ncdfuzz.model.recipe import length_of
+from ncdfuzz.search.engines.atheris.harness import LONGEST_INPUT, Plan, Turn, TurnOver, serve
+from ncdfuzz.search.engines.scheduler import Task
+from ncdfuzz.search.engines.shared import MINOR_SHARE, Shared, Tip
 
+_DELAY_S, _TURN_S, _FEWEST_TURNS = 1, 0.03, 50
 _LOG_TAIL = 4096
 
 
-class AtherisEngine(Engine):
-    """The child runs only while this process waits for it, so the two count as one job."""
+def start(shared: Shared) -> None:
+    if not find_spec("atheris") or not shared.context.companion:
+        return
+    pid, connection = shared.context.companion
+    shared.cleanup.callback(connection.close)
+    shared.cleanup.callback(_end, pid)
+    # Coverage pays only where there is code to see. Elsewhere annealing is far ahead.
+    sees_code = shared.spaces.clues.has_branches or shared.settings.native
+    steps = shared.after(_DELAY_S if sees_code else shared.budget.length, _take_turns(shared))
+    shared.scheduler.add(Task("atheris", steps, 1 if sees_code else MINOR_SHARE))
 
-    name = "atheris"
 
-    def __init__(self, ground: Ground) -> None:
-        self.probe, self.budget = ground.probe, ground.budget
-        # Coverage pays only where there is code to see; otherwise annealing is far ahead.
-        sees_code = ground.clues.has_branches or ground.settings.native
-        self.weight, self.wait = (0.7, 0.03) if sees_code else (0.01, 0.2)
-        self._leads: list[Inputs] = []
-        self._started = False
-        self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (see `close`)
-        seed = ground.spaces.rng.getrandbits(64)
-        self._plan = Plan(seed, self.budget.length, self.budget.counted)
-        self._pid, self._connection = ground.context.companion
-
-    def adopt(self, lead: Lead) -> None:
-        if max(map(length_of, lead.inputs)) <= LONGEST_INPUT:
-            self._leads.append(lead.inputs)
-
-    def run(self, until: float) -> Sequence[Lead]:
-        probe, connection = self.probe, self._connection
-        records = [case for each in probe.records.values() for case in each.holders().values()]
-        seconds, leads, self._leads = until - self.budget.now(), self._leads, []
-        try:
-            if not self._started:
-                self._started = True
-                connection.send(partial(serve, plan=self._plan))
-                send_handle(connection, self._log.fileno(), self._pid)
-            connection.send(Turn(seconds, probe.tally, records, leads))
+def _take_turns(shared: Shared) -> Iterator[object]:
+    """Each step is a turn of the child. This process waits meanwhile, so the two are one job."""
+    probe, budget, inbox = shared.probe, shared.budget, shared.inbox()
+    pid, connection = shared.context.companion
+    plan = Plan(shared.spaces.dice.getrandbits(64), budget.length, budget.counted)
+    log = shared.cleanup.enter_context(tempfile.TemporaryFile("a+b", buffering=0))  # noqa: SIM115
+    try:
+        connection.send(partial(serve, plan=plan))
+        send_handle(connection, log.fileno(), pid)
+        while True:
+            seconds = budget.after(min(_TURN_S, budget.length / _FEWEST_TURNS)) - budget.now()
+            records = [case for each in probe.records.values() for case in each.holders().values()]
+            tips = [tip.inputs for tip in inbox if max(map(length_of, tip.inputs)) <= LONGEST_INPUT]
+            connection.send(Turn(seconds, probe.tally, shared.spaces.pace.reach, records, tips))
             while isinstance(message := connection.recv(), Case):
                 # The child's copy of the target is instrumented, so its word is not enough.
                 probe.record(message.check, probe.allowed.candidates_of(message))
                 connection.send(None)
-        except (EOFError, ConnectionError):
-            _share_fate(self._pid, _drain(self._log))
-        if not isinstance(message, TurnOver):
-            raise message
-        probe.tally = message.tally
-        # libFuzzer tells its coverage nowhere but in its log, and counts our feedback in with it.
-        if coverage := re.findall(r" cov: (\d+) ", _drain(self._log)):
-            edges = int(coverage[-1]) - message.feedback_edges
-            self.edges = max(edges, self.edges or 0)
-        return [Lead(inputs) for inputs in message.covering]
+            if not isinstance(message, TurnOver):
+                raise message
+            probe.tally = message.tally
+            # libFuzzer tells its coverage only in its log, and counts our fake edges in with it.
+            if coverage := re.findall(r" cov: (\d+) ", _drain(log)):
+                shared.edges = max(int(coverage[-1]) - message.fake_edges, shared.edges or 0)
+            for inputs in message.covering:
+                shared.tell(Tip(inputs))
+            inbox.clear()
+            yield None
+    except (EOFError, ConnectionError):
+        _share_fate(pid, _drain(log))
 
-    def close(self) -> None:
-        with suppress(OSError):
-            os.kill(self._pid, signal.SIGKILL)
-            os.waitpid(self._pid, 0)
-        self._connection.close()
-        self._log.close()
+
+def _end(pid: int) -> None:
+    with suppress(OSError):
+        os.kill(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
 
 
 def _drain(log: IO[bytes]) -> str:

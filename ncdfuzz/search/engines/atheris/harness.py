@@ -3,14 +3,13 @@
 import os
 import pickle
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
-from math import inf, log
+from math import inf
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
-from random import Random
 from time import monotonic
 from typing import Any, NamedTuple
 
@@ -20,29 +19,23 @@ from ncdfuzz.model.errors import NcdfuzzError
 from ncdfuzz.model.recipe import Inputs, expand
 from ncdfuzz.model.settings import Settings
 from ncdfuzz.registry.catalog import catalog
+from ncdfuzz.registry.importing import running
 from ncdfuzz.search.budget import Budget
+from ncdfuzz.search.engines.atheris.internals import FakeEdges, hook_patterns, noting_comparisons
 from ncdfuzz.search.engines.atheris.mutator import CodeMutator, Strings
 from ncdfuzz.search.engines.atheris.native import load_instrumented
-from ncdfuzz.search.engines.atheris.operands import (
-    StringHook,
-    hook_patterns,
-    noting_comparisons,
-    solutions,
-)
-from ncdfuzz.search.engines.rations import Rations
+from ncdfuzz.search.engines.atheris.operands import StringHook, solutions
 from ncdfuzz.search.generate.clues import Clues
+from ncdfuzz.search.generate.dice import Dice
 from ncdfuzz.search.generate.python_code import functions_to_follow
 from ncdfuzz.search.generate.spaces import Spaces
 from ncdfuzz.search.generate.text import into_domain
 from ncdfuzz.workers.job import Context
 
-LONGEST_INPUT = 1024
+LONGEST_INPUT = 8192
 """Longer ones are repeats of these, where the domain asks for them."""
-_COUNTERS = 4096
-_MOST_SHARED = 8
-_MOST_SOLUTIONS = 32
-_STUDY_CHANCE = 0.01
-_HIT_CLASSES = (1, 2, 3, 4, 8, 16, 32, 128)  # libFuzzer tells these counts of one edge apart
+_MOST_SHARED, _MOST_SOLUTIONS = 8, 32
+_STUDY_EVERY = 100
 _FLAGS = (
     f"-max_len={4 * LONGEST_INPUT}",
     "-len_control=0",
@@ -68,13 +61,14 @@ class Plan(NamedTuple):
 class Turn(NamedTuple):
     seconds: float
     tally: Tally
+    reach: int
     records: list[Case]
-    leads: list[Inputs]
+    tips: list[Inputs]
 
 
 class TurnOver(NamedTuple):
     tally: Tally
-    feedback_edges: int
+    fake_edges: int
     covering: list[Inputs]
 
 
@@ -106,34 +100,36 @@ class Harness:
             on_record=self._submit,
         )
         if self._native:
-            probe.reroute(load_instrumented(target))
+            copy = running("The instrumented copy", load_instrumented, target)
+            watched = context.watched(copy).compressor
+            assert watched and watched.size
+            probe.reroute(watched.size)
         import atheris
 
-        self._atheris, self.rng = atheris, Random(plan.seed)
+        self._atheris, self._dice = atheris, Dice(plan.seed)
         timed = Budget(monotonic, inf, plan.seconds)
         self.budget = Budget.counting(probe, *plan.counted) if plan.counted else timed
-        clues = Clues.of(target, settings.checks)
-        hints = [*(catalog().hints(target.compressor) if target.compressor else ()), clues.hints]
+        self._clues = clues = Clues.of(target, settings.checks)
+        hints = catalog().hints(target.compressor) if target.compressor else ()
         # Members of the corpus are short whatever the domain, and are fitted to it when tried.
-        short = replace(probe.domain, min_size=0)
-        spaces = Spaces(self.rng, short, hints, settings.limits)
+        spaces = Spaces(self._dice, replace(probe.domain, min_size=0), self.budget, hints, clues)
+        if clues.reads_inputs:
+            list(spaces.characters.load())
         self._pace = spaces.pace
-        self._pace.reach = max(self._pace.reach, probe.domain.min_size)
-        self._rations = Rations(probe.domain, self._pace, self.budget)
-        self._spaces = [spaces.all(goal.arity)[0] for goal in probe.goals]
+        make = spaces.of_text if clues.reads_inputs else spaces.of_bytes
+        self._spaces = [make(goal.arity) for goal in probe.goals]
         # atheris binds its functions anew when fuzzing begins.
-        self._mutator = CodeMutator(self.rng, clues, lambda *both: atheris.Mutate(*both))
-        self._code_share = 0.85 if clues.reads_inputs else 0.25
-        self._sees_code = clues.has_branches
+        self._mutator = CodeMutator(spaces, lambda *both: atheris.Mutate(*both))
         self._string_hook = StringHook(context.target, self._mutator.learn)
-        self._best: dict[tuple[int, int, int], float] = {}
-        self._leaders: dict[int, tuple[float, Strings]] = {}
+        self._highest: dict[Hashable, float] = {}
         self._queue: list[Inputs] = [(b"", b"")]
         self._known: set[int] = set()
         self._covering: list[tuple[int, Strings]] = []
-        """Members of the corpus that libFuzzer kept for the target's code, not for our feedback."""
+        """The members of the corpus that reached new code."""
+        self._improving: list[tuple[int, Strings]] = []
+        """The members that raised a score or came nearer to flipping a comparison."""
+        self._unstudied: list[Strings] = []
         self._shared = 0
-        self._improvements = 0
         self._until: float | None = None
 
     def fuzz(self) -> None:
@@ -141,10 +137,9 @@ class Harness:
         for function in functions_to_follow(self._target, self._checks):
             with suppress(Exception):  # it cannot rewrite all bytecode; such code still runs
                 atheris.instrument_func(function)
-        # Private, but twice as fast as an instrumented ladder of ifs. The last id must stay spare.
-        self._counters = [atheris._reserve_counter() for _ in range(_COUNTERS + 1)]
+        self._fake_edges = FakeEdges()
         atheris.Setup(
-            ["ncdfuzz", f"-seed={self.rng.randrange(1, 2**31)}", *_FLAGS],
+            ["ncdfuzz", f"-seed={self._dice.randrange(1, 2**31)}", *_FLAGS],
             self._guarded(self._test),
             internal_libfuzzer=not self._native,
             custom_mutator=self._guarded(self._mutate),
@@ -177,21 +172,36 @@ class Harness:
         if not data.startswith(pickle.PROTO):  # libFuzzer's own first inputs
             return
         index, strings = pickle.loads(data)
-        score = self._rations.score(self.probe.goals[index], self._fitted(strings))
+        goal, inputs = self.probe.goals[index], self._fitted(strings)
+        if self._dice.coin():  # noting comparisons is slow, so only some calls do
+            with noting_comparisons() as comparisons:
+                score = self._pace.score(goal, inputs)
+        else:
+            score, comparisons = self._pace.score(goal, inputs), {}
         if score == REJECTED:
             return
-        if score >= self._leaders.get(index, (REJECTED,))[0]:
-            self._leaders[index] = score, strings
-        # As in FuzzFactory: an input that improves a keyed maximum looks like new coverage.
+        # As in FuzzFactory, an input is kept if it raises the score for its size, or if it comes
+        # nearer than any before it to flipping a comparison.
         size, length = max(self.probe.sizes[:2]), sum(map(len, strings))
-        key = index, int(2.5 * log(size + 1)), length.bit_length()
-        if score > self._best.get(key, REJECTED):
-            self._best[key] = score
+        readings: list[tuple[Hashable, float]] = [
+            ((place, first < second), -abs(first - second))
+            for (first, second), place in comparisons.items()
+            if isinstance(first, int) and isinstance(second, int)
+        ]
+        readings.append(((index, size.bit_length(), length.bit_length()), score))
+        raised = [each for each in readings if each[1] > self._highest.get(each[0], REJECTED)]
+        if raised and hash(data) not in self._known:
+            self._fake_edges.show_new()
+            # A comparison that has never been met, or never had this outcome, is new code.
+            if any(key not in self._highest for key, _ in raised if key is not readings[-1][0]):
+                self._note_new_code(index, strings)
             self._known.add(hash(data))
-            lap, counter = divmod(self._improvements, _COUNTERS)
-            self._improvements += 1
-            for _ in range(_HIT_CLASSES[lap % len(_HIT_CLASSES)]):
-                self._atheris._trace_branch(self._counters[counter])
+            self._improving.append((index, strings))
+        self._highest.update(sorted(raised, key=lambda each: each[1]))
+
+    def _note_new_code(self, index: int, strings: Strings) -> None:
+        self._covering.append((index, strings))
+        self._unstudied.append(strings)
 
     def _fitted(self, strings: Strings) -> Inputs:
         return tuple([into_domain(each, self.probe.domain, self._pace.reach) for each in strings])
@@ -199,56 +209,48 @@ class Harness:
     def _next_turn(self) -> None:
         probe = self.probe
         if self._until is not None:
-            lit = min(self._improvements, _COUNTERS)
             new, self._shared = self._covering[self._shared :], len(self._covering)
             covering = [self._fitted(strings) for _, strings in new[-_MOST_SHARED:]]
-            self._connection.send(TurnOver(probe.tally, lit, covering))
+            self._connection.send(TurnOver(probe.tally, self._fake_edges.count, covering))
         turn: Turn = self._connection.recv()
-        probe.tally = turn.tally
+        probe.tally, self._pace.reach = turn.tally, turn.reach
         self._until = self.budget.after(turn.seconds)
-        self._queue += turn.leads
+        self._queue += turn.tips
         for case in turn.records:
             probe.offer(case)
 
     def _mutate(self, data: bytes, max_size: int, seed: int) -> bytes:
-        rng = self.rng
-        index = rng.randrange(len(self._spaces))
+        dice, index = self._dice, self._dice.below(len(self._spaces))
         if self._queue:
-            lead = [expand(each) for each in self._queue.pop()]
-            return self._encode(index, (*lead, *lead, *lead)[: self.probe.goals[index].arity])
-        if not data.startswith(pickle.PROTO):
+            tip = [expand(each) for each in self._queue.pop()]
+            return self._encode(index, (*tip, *tip, *tip)[: self.probe.goals[index].arity])
+        if not data.startswith(pickle.PROTO) or dice.rarely():
             return self._encode(index, self._spaces[index].start())
         index, strings = pickle.loads(data)
         if hash(data) not in self._known:
             self._known.add(hash(data))
-            self._covering.append((index, strings))
-            if self._sees_code:
-                self._study(strings)
-        if rng.random() < self._code_share:
-            if self._covering and rng.random() < 0.7:  # the later ones most, as they went furthest
-                index, strings = self._covering[-1 - int(len(self._covering) * rng.random() ** 3)]
-            if self._sees_code and rng.random() < _STUDY_CHANCE:
-                # An operand that is read past the end stands nowhere, so it needs bytes there.
-                self._study(tuple([each + bytes(rng.sample(range(128), 12)) for each in strings]))
-            limit = min(self._pace.reach, LONGEST_INPUT)
-            return self._encode(index, self._mutator(strings, limit))
-        if (kind := rng.random()) < 0.15:
-            index = rng.randrange(len(self._spaces))
-            return self._encode(index, self._spaces[index].start())
-        if kind < 0.4 and index in self._leaders:
-            # libFuzzer never drops an input that has been overtaken, so leaders get extra turns.
-            strings = self._leaders[index][1]
+            self._note_new_code(index, strings)
+        if self._unstudied:
+            self._study(self._unstudied.pop())
+        # The later members went furthest, so they are changed most.
+        members = self._covering if self._clues.has_branches and dice.below(3) else self._improving
+        if members and not dice.rarely():
+            index, strings = members[-dice.scale(len(members))]
+        if not dice.below(_STUDY_EVERY):
+            # An operand that is read past the end stands nowhere, so it needs bytes there.
+            self._study(tuple([each + bytes(dice.sample(range(128), 12)) for each in strings]))
+        if dice.coin() if self._clues.reads_inputs else dice.rarely():
+            return self._encode(index, self._mutator(strings, min(self._pace.reach, LONGEST_INPUT)))
         return self._encode(index, self._spaces[index].mutate(strings))
 
     def _study(self, strings: Strings) -> None:
         """Call the target once more with the hooks on, to learn what would take it further."""
-        if (real := self.probe.allowed.realize(self._fitted(strings))) is None:
-            return
-        with noting_comparisons() as comparisons:
-            self._string_hook([real[0], real[-1]])
-        self._queue += islice(dict.fromkeys(solutions(strings, comparisons)), _MOST_SOLUTIONS)
+        if self._clues.has_branches and (real := self.probe.allowed.realize(self._fitted(strings))):
+            with noting_comparisons() as comparisons:
+                self._string_hook([real[0], real[-1]])
+            self._queue += islice(dict.fromkeys(solutions(strings, comparisons)), _MOST_SOLUTIONS)
 
     def _encode(self, index: int, inputs: Inputs) -> bytes:
         strings = [expand(each)[:LONGEST_INPUT] for each in inputs]
-        limit = self._rations.limit(max(map(len, strings)))
+        limit = self._pace.limit(max(map(len, strings)))
         return pickle.dumps((index, tuple([each[:limit] for each in strings])))

@@ -1,19 +1,19 @@
 """Copies of compressor libraries, built so that libFuzzer sees the edges of their C code."""
 
-import ctypes
 import os
 import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
-from importlib import import_module, invalidate_caches, metadata
+from dataclasses import replace
+from importlib import invalidate_caches, metadata
 from pathlib import Path
 
 from ncdfuzz.model.errors import BadInput, NcdfuzzError, Unavailable
 from ncdfuzz.model.target import Target
 from ncdfuzz.registry.catalog import catalog
+from ncdfuzz.search.engines.atheris.internals import load_libfuzzer
 
 # Edge counters alone: tracing comparisons too makes a compressor four times slower.
 _COVERAGE = "-fsanitize-coverage=inline-8bit-counters,pc-table"
@@ -65,18 +65,9 @@ def instrumented_folder(target: Target) -> Path:
     return folder
 
 
-def load_instrumented(target: Target) -> Callable[[bytes], int]:
-    """Swap the library for its copy in this process, and return that copy's size function."""
-    import atheris
-
-    # Under LD_PRELOAD libFuzzer silently never calls a custom mutator. It does when the mutator's
-    # symbols are global before libFuzzer loads, and libFuzzer's before the library loads.
-    ordinary = sys.getdlopenflags()
-    sys.setdlopenflags(ordinary | os.RTLD_GLOBAL)
-    import_module("atheris.custom_mutator")
-    sys.setdlopenflags(ordinary)
-    ctypes.CDLL(str(Path(atheris.path(), "ubsan_with_fuzzer.so")), os.RTLD_GLOBAL)
-
+def load_instrumented(target: Target) -> Target:
+    """Swap the library for its copy in this process, and return the target that uses it."""
+    load_libfuzzer()
     folder = instrumented_folder(target)
     provided = {entry.name.partition(".")[0] for entry in folder.iterdir()}
     for name in [name for name in sys.modules if name.partition(".")[0] in provided]:
@@ -84,7 +75,8 @@ def load_instrumented(target: Target) -> Callable[[bytes], int]:
     sys.path.insert(0, str(folder))
     invalidate_caches()
     copy = catalog().compressors.make(target.spec.name)
-    return copy.size or (lambda data: len(copy.compress(data)))
+    size = copy.size or (lambda data: len(copy.compress(data)))
+    return replace(target, compressor=replace(copy, size=size))
 
 
 def _package(target: Target) -> str:

@@ -1,22 +1,15 @@
-"""Hooks that learn the patterns, strings and numbers that the target holds its inputs against.
+"""Learns the strings and numbers that the target compares its inputs with, or looks for in them."""
 
-atheris's own cannot be used as they are. Its stand-in for a compiled pattern refuses `pos` and
-bytes, its instrumenter never calls the hook for strings, and it tells libFuzzer that every integer
-is eight bytes wide.
-"""
-
-import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from itertools import product
 from typing import Any
 
 from ncdfuzz.model.target import Target
 from ncdfuzz.model.text import as_bytes
+from ncdfuzz.search.engines.atheris.internals import Comparisons
 from ncdfuzz.search.engines.atheris.mutator import Strings
-
-Comparisons = dict[tuple[Any, Any], None]
 
 _MOST_PAIRS = 24
 _SPELLINGS: list[Callable[[Any], bytes]] = [
@@ -29,43 +22,6 @@ _SEARCHES = (
     *("find", "rfind", "index", "count", "split", "rsplit", "partition", "rpartition", "replace"),
 )
 _CHANGES = ("lower", "upper", "strip", "lstrip", "rstrip", "decode", "encode", "__getitem__")
-
-
-def hook_patterns(learn: Callable[[str | bytes], None]) -> None:
-    """From now on, `learn` gets a match of each pattern that this process compiles."""
-    import atheris
-
-    # It takes the first of a set's `list`, which differs from run to run.
-    vars(atheris.function_hooks)["list"] = sorted
-    compile_pattern, known = vars(re)["_compile"], set()
-
-    def hooked(pattern: Any, flags: Any) -> Any:
-        if isinstance(pattern, str | bytes) and pattern not in known:
-            known.add(pattern)
-            with suppress(Exception):  # it knows only part of the syntax
-                learn(atheris.gen_match(pattern))
-        return compile_pattern(pattern, flags)
-
-    vars(re)["_compile"] = hooked
-
-
-@contextmanager
-def noting_comparisons() -> Iterator[Comparisons]:
-    """The operands that instrumented code compares meanwhile."""
-    import atheris
-
-    trace, seen = atheris._trace_cmp, Comparisons()
-
-    def noted(first: Any, second: Any, *rest: Any) -> Any:
-        if isinstance(first, int | str | bytes) and isinstance(second, int | str | bytes):
-            seen[first, second] = None
-        return trace(first, second, *rest)
-
-    atheris._trace_cmp = noted
-    try:
-        yield seen
-    finally:
-        atheris._trace_cmp = trace
 
 
 def solutions(inputs: Strings, comparisons: Comparisons) -> Iterator[Strings]:

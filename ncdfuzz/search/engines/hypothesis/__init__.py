@@ -1,1 +1,3 @@
-"""Hypothesis: text, patterns and structure."""
+"""Hypothesis, for inputs that a pattern or a parser must accept."""
+
+from ncdfuzz.search.engines.hypothesis.engine import start as start

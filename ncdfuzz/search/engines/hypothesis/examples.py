@@ -16,12 +16,13 @@ from typing import Any, Generic, TypeVar
 
 import hypothesis
 from hypothesis.errors import HypothesisWarning
-from hypothesis.internal.conjecture import providers
 from hypothesis.strategies import SearchStrategy
+
+from ncdfuzz.domains.strategy import ignore_local_constants
 
 T = TypeVar("T")
 
-FIRST_RUN, _DOUBLINGS = 200, 4
+FIRST_RUN, _LONGEST_RUN = 200, 3200
 """In examples. `target()` may not steer before a run is half over, so the first is short.
 
 Runs stop growing because Hypothesis remembers every example.
@@ -75,7 +76,7 @@ class Examples(Generic[T]):
                 for run in count():
                     best.clear()
                     test = hypothesis.seed(seed + run)(hypothesis.given(strategy)(hand_over))
-                    _settings(FIRST_RUN << min(run, _DOUBLINGS))(test)()
+                    _settings(min(FIRST_RUN << run, _LONGEST_RUN))(test)()
         except BaseException as error:
             self._drawn.put(error)
 
@@ -99,4 +100,4 @@ def _set_up() -> None:
     # Even without a database it keeps caches in the working folder. It does without them here.
     hypothesis.configuration.set_hypothesis_home_dir(os.devnull)
     # It would parse every loaded module of the user's for literals. The clues have the target's.
-    vars(providers)["is_local_module_file"] = lambda path: False
+    ignore_local_constants()

@@ -1,6 +1,6 @@
 """What Hypothesis is asked to draw: two inputs on one theme."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hypothesis import strategies as st
 from hypothesis.errors import UnsatisfiedAssumption
@@ -21,16 +21,11 @@ class Example(NamedTuple):
 
 
 def examples(clues: Clues, domain: Domain, goals: int) -> st.SearchStrategy[Example]:
-    themes: list[st.SearchStrategy[Any]] = [recipe_pairs(domain, clues.words)]
-    asked, others = formats_for(clues) if clues.reads_inputs else ([], [])
-    # The code may hand its inputs to a parser that the clues do not show.
-    themes += [st.one_of([_pairs(each) for each in others])] if others else []
-    # Hypothesis leans toward the first, and the formats that the code asks for come often.
-    numbers = [*range(len(themes), len(themes) + len(asked))] * 4 + [*range(len(themes))][::-1]
-    themes += map(_pairs, asked)
+    themes = [recipe_pairs(domain, clues.words), *map(_pairs, formats_for(clues))]
     indices = st.integers(0, goals - 1)
     themed = [st.builds(Example, st.just(n), each, indices) for n, each in enumerate(themes)]
-    return st.sampled_from(numbers).flatmap(lambda number: themed[number])
+    # Hypothesis leans toward the first choice, and `|` would weigh each by its own alternatives.
+    return st.sampled_from(themed[::-1]).flatmap(lambda chosen: chosen)
 
 
 @st.composite
