@@ -11,7 +11,7 @@ _LOOK_ALIKES = dict(zip("aceopxyABCEHKMOPTX ", "асеорхуАВСЕНКМОР
 _INVISIBLE = "\u200b\xad"
 _PRIME = 2**31 - 1
 """Stepping by a prime visits every position once, and spreads the visits over the text."""
-_SWAPPED_WORDS, _FIRST_SINGLE_EDITS, _STEPS_BEFORE_RESTART = 3, 100, 3000
+_SWAPPED_WORDS, _FIRST_SINGLE_EDITS, _SINGLE_EVERY, _PATIENCE_PER_EDIT = 3, 40, 8, 500
 
 
 class Edits:
@@ -32,14 +32,14 @@ class Edits:
         own_score = yield item
         best, best_score, gained_at = item, own_score, 0
         for step in count():
-            listed = opening if step % (1 + (self._most or 1)) else chain(opening, singles)
+            listed = opening if step % _SINGLE_EVERY else chain(opening, singles)
             if (other := next(listed, None)) is None:
                 other = self.mutate(item, best, rng)
             score = yield other
             gained_at = step if score > best_score else gained_at
             if score >= best_score:  # accepting ties lets the search cross level ground
                 best, best_score = other, score
-            if step - gained_at > _STEPS_BEFORE_RESTART:
+            if step - gained_at > _PATIENCE_PER_EDIT * (self._most or 1):  # it is stuck
                 best, best_score, gained_at = item, own_score, step
 
     def readable(self, item: bytes) -> list[bytes]:
