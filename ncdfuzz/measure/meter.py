@@ -85,6 +85,7 @@ class Meter:
         self.both_orders = self.join.order != "xy" or policy.longer_first
         """Whether a pair may need C(yx)."""
         self.slack = 0.0 if target.compressor else ROUNDING
+        self._converts = target.spec.similarity or target.spec.scale != 1
         compressor = target.compressor
         self._shortcut = compressor.size if fast and compressor else None
         self._batch = compressor.sizes if fast and compressor else None
@@ -166,7 +167,7 @@ class Meter:
     def call_distance(self, x: bytes, y: bytes) -> float | str:
         """The function's result as a distance, before any policy, or the reason for having none."""
         assert self.target.distance is not None
-        if self.policy.swaps(x, y):
+        if self.policy.longer_first and self.policy.swaps(x, y):  # the first test saves a call
             x, y = y, x
         try:
             arguments = (x.decode(), y.decode()) if self.target.spec.text else (x, y)
@@ -181,10 +182,11 @@ class Meter:
             refused = self.is_allowed(error) or self._wants_other_type(error, x, y)
             return Refusal(problem) if refused else problem
         own = result if result.__class__ is float else self._to_float(result, x, y)
-        if not math.isfinite(value := self.target.spec.as_distance(own)):
-            return f"returned {own}"
-        if 0 <= value <= 1:
+        value = self.target.spec.as_distance(own) if self._converts else own
+        if 0.0 <= value <= 1.0:
             return value
+        if not math.isfinite(value):
+            return f"returned {own}"
         bound = float(value > 1)
         if abs(value - bound) > SINGLE_ROUNDING:
             return value
