@@ -297,7 +297,7 @@ class Campaign:
         # Every kind of character changes a compressed size a little, which is no separate bug.
         different = not acts_like_ncd(self._typical, self.policy)
         judged = {name for status in statuses for name in status.judged}
-        checks = self._findings.results(judged, different=different)
+        checks = self._findings.results(spec, judged, different=different)
         found = [case for check in checks.values() for case in check.cases.values()]
         if stored := self._stored():
             assert self.settings.domain.stored is not None

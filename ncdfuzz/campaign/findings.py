@@ -72,12 +72,13 @@ class Findings:
             cases.sort(key=lambda case: (not is_filed(case), _simplicity(case)))
             self.records[check] = Records.of(cases)
 
-    def results(self, judged: Collection[str], *, different: bool) -> dict[str, CheckResult]:
+    def results(
+        self, spec: TargetSpec, judged: Collection[str], *, different: bool
+    ) -> dict[str, CheckResult]:
         """With `different`, they include the findings that need other kinds of characters."""
         return {
             check.name: CheckResult(
-                statement=check.statement,
-                similarity_statement=check.similarity_statement,
+                statement=check.statement_for(spec),
                 threshold=check.threshold,
                 tested=check.name in judged or records.worst is not None,
                 smallest=records.smallest,

@@ -164,9 +164,9 @@ class Probe:
         case = judge_case(self._plain, check, real, self.tolerance, **found)
         if not case.verdict.violated and case.value is not None:
             self._note([name], case.data)  # not for a violation, since the caller may drop it
-        elif case.verdict.violated and not case.verdict.origin:
+        elif case.verdict.violated:
             notes = {key: value for key, value in found.items() if key != "needs"}
-            needs = self.needs(name, case.data)
+            needs = self._needs(name, case.data, case.verdict.origin)
             case = replace(case, found=notes | ({"needs": needs} if needs else {}))
         if self._approximate:
             return case
@@ -206,17 +206,19 @@ class Probe:
             return None
         verdict = judge(check, self._fast, self.tolerance, *data)
         if verdict.violated and self.required_needs:
-            return verdict if self.needs(name, data) == self.required_needs else None
+            return (
+                verdict if self._needs(name, data, verdict.origin) == self.required_needs else None
+            )
         return verdict
 
-    def needs(self, name: str, data: Sequence[bytes]) -> str:
+    def _needs(self, name: str, data: Sequence[bytes], origin: str | None) -> str:
         """The classes of characters that a bug needs. Empty where they are not looked into."""
 
         def violates(inputs: list[bytes]) -> bool:
             if not self.allowed.admits(tuple(inputs)):
                 return False
             verdict = judge(self.checks[name], self._fast, self.tolerance, *inputs)
-            return verdict.violated and not verdict.origin
+            return verdict.violated and verdict.origin == origin
 
         if not self._is_examined(name, data):
             return ""
@@ -403,7 +405,8 @@ class Probe:
     def _consider_error(self, check: str, origin: str, inputs: Inputs, data: list[bytes]) -> None:
         records = self.records[check]
         best = records.by_origin.get(origin) if origin else records.smallest
-        if best is None or self._size(data) < size(best) or self._helps_item(check, inputs, data):
+        is_best = best is None or self._size(data) < size(best)
+        if is_best or self._helps_item(check, inputs, data) or self._looks_different(check, data):
             self.record(check, inputs, 0.0 if check == "defined" else None)
 
     def _consider(self, check: str, depth: float, inputs: Inputs, data: list[bytes]) -> None:
@@ -427,7 +430,8 @@ class Probe:
 
     def _is_examined(self, check: str, data: Sequence[bytes]) -> bool:
         """Only bugs are told apart, and only where any character may replace any other."""
-        is_bug = self.checks[check].bug or self.target.distance is not None
+        # A function's exceptions are told apart by their lines instead.
+        is_bug = self.checks[check].bug or (self.target.distance is not None and check != "defined")
         return is_bug and not self.allowed.restriction and sum(map(len, data)) <= LONGEST_EXAMINED
 
     def _looks_different(self, check: str, data: list[bytes]) -> bool:

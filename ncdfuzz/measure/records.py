@@ -58,6 +58,7 @@ class Records(BestCases):
         different = [
             case
             for needs, case in self.by_needs.items()
+            if case not in self.by_origin.values()
             if needs != shown and not is_covered(needs, self.by_needs.keys() - {needs})
         ]
         different.sort(key=lambda case: (case.needs.count(","), size(case), case.needs))

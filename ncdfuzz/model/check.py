@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from ncdfuzz.model.errors import BadInput
+from ncdfuzz.model.target import TargetSpec
 
 BOUNDS = ("lower", "upper", "defined")
 """The default checks. Measuring a pair once decides all three."""
@@ -44,6 +45,11 @@ class Check:
                 f"The excess of check {self.name} takes {max(self.arity, 0)} inputs after the "
                 "target. Give it one to three, as in excess(target, x, y)."
             )
+
+    def statement_for(self, spec: TargetSpec) -> str:
+        if spec.similarity and self.similarity_statement:
+            return self.similarity_statement.replace("{scale}", f"{spec.scale:g}")
+        return self.statement
 
     def tolerance_given(self, tolerance: float) -> float:
         """The tolerance that this check is judged with. It never widens the bounds."""

@@ -18,7 +18,6 @@ class CheckResult(BestCases):
     """If `violated` is False, no violation was found, but one may still exist."""
 
     statement: str = ""
-    similarity_statement: str = ""
     threshold: float | None = None
     tested: bool = True
     """False if no evaluation gave the check a number to judge."""

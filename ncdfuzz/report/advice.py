@@ -77,7 +77,7 @@ def _advice(result: Result, policy: Policy, verbose: bool) -> Iterator[str]:
         )
     elif acts_like_ncd(result.typical, policy) and not result.target.similarity:
         yield from _fix(result, with_code=True)
-    else:
+    elif broken & {"lower", "upper"}:
         yield (
             f"Everyday text stays within the bounds, so look at how {label} treats the smallest "
             "case. Clamping its values would only hide the cause."
@@ -88,7 +88,7 @@ def _missing_flags(result: Result) -> str | None:
     """Notice a similarity that was given as a distance or the reverse, and a percentage."""
     spec = result.target
     copies, others = copies_and_others(result.typical)
-    is_reversed = bool(copies and others) and min(copies) > median(others)
+    is_reversed = bool(copies and others) and min(copies) > max(median(others), ROUNDING)
     found = (case for check in result.checks.values() for case in check.cases.values())
     values = [
         c.value for c in (*result.typical, *found) if c.check in BOUNDS and c.value is not None

@@ -194,8 +194,6 @@ def _statement(name: str, result: Result, policy: Policy) -> str:
         return f"{spec.symbol}(x, y) {sign} {spec.shown(bounds[spec.bound_name(name)]):g}"
     if check.threshold is not None:
         return f"{spec.symbol}(x, y) {'>=' if spec.similarity else '<='} {check.threshold:g}"
-    if spec.similarity and check.similarity_statement:
-        return check.similarity_statement.replace("{scale}", f"{spec.scale:g}")
     return check.statement
 
 

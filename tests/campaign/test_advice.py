@@ -78,6 +78,7 @@ def advice(compressor=None, policy="raw", **how):
         ({"distance": jaccard}, "name that exception with --allow"),
         ({"distance": over_the_first}, "look at how"),
         ({"similarity": over_the_first}, "--distance in place of --similarity"),
+        ({"similarity": lambda x, y: 1 + 0.01 * (x != y)}, "The formula is suspect"),
         ({"distance": percent}, "run again with --scale 100"),
         ({"distance": of_json}, "no number for everyday text"),
         ({"compressor": "deflate", "checks": "triangle"}, "No policy repairs the triangle"),

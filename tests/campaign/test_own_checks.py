@@ -103,7 +103,7 @@ def test_python_takes_a_check_and_gives_text_to_one_that_asks():
         ncdfuzz.assert_bounded(lengths, checks=check, evals=3000, seed=1, jobs=1)
     holds = Check(name="near", statement="", excess=lambda target, x, y: target.distance(x, y) > 1)
     result = ncdfuzz.assert_bounded(lengths, checks=["lower", holds], evals=100, jobs=1)
-    assert list(result.checks) == ["lower", "near"]
+    assert list(result.checks) == ["lower", "near", "defined"]
 
 
 def test_a_check_with_a_wrong_shape_or_a_taken_name_is_refused():

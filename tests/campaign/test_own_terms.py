@@ -105,6 +105,15 @@ def test_one_bug_does_not_hide_the_next():
     assert {case.x for case in (check.smallest, *check.other_findings)} == {b"A", b"\0", b"77"}
 
 
+def test_bugs_that_raise_at_one_line_are_told_apart():
+    def fragile(data: bytes):
+        assert b"\0" not in data and b"Q" not in data
+        return data
+
+    check = ncdfuzz.fuzz(bytes, decompressor=fragile, text=False, **QUICK).checks["roundtrip"]
+    assert {case.x for case in (check.smallest, *check.other_findings)} == {b"Q", b"\0"}
+
+
 def test_one_bug_is_shown_once():
     result = ncdfuzz.fuzz(distance=lambda x, y: 2.0 * (len(x) > 3), text=True, **QUICK)
     assert result.violated and not result.checks["upper"].other_findings

@@ -136,8 +136,7 @@ def group_cases(
 
 def describe_case(case: Case) -> str:
     check, spec = check_for(case), case.target
-    own = spec.similarity and check.similarity_statement.replace("{scale}", f"{spec.scale:g}")
-    statement = own or check.statement
+    statement = check.statement_for(spec)
     return f"Expected: {statement}. When this was saved, {spec.label} gave: {case.verdict.working}"
 
 
