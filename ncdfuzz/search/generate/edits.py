@@ -32,7 +32,9 @@ class Edits:
         own_score = yield item
         best, best_score, gained_at = item, own_score, 0
         for step in count():
-            listed = opening if step % _SINGLE_EVERY else chain(opening, singles)
+            # Late in a search for one edit, a short item's list is the quicker way to finish.
+            every = 1 + len(item) // 48 if self._most == 1 and step > 1500 else _SINGLE_EVERY
+            listed = opening if step % every else chain(opening, singles)
             if (other := next(listed, None)) is None:
                 other = self.mutate(item, best, rng)
             score = yield other
