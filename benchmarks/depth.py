@@ -10,6 +10,8 @@ import argparse
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from random import Random
 from statistics import geometric_mean, median
@@ -91,19 +93,19 @@ def main():
     parser.add_argument("python", help="the Python of the other version")
     parser.add_argument("--seconds", type=float, default=3.0, help="of CPU, for each search")
     parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--jobs", type=int, default=1, help="searches of this version at once")
     parser.add_argument("--tuned-only", action="store_true", help="skip the held-out settings")
     parser.add_argument("--keep", type=Path, metavar="FILE", help="for the other's results")
     options = parser.parse_args()
     print("| compressor | max size | below 0 | other | above 1 | other | ratio | evaluations |")
     print("|---" + "|--:" * 7 + "|")
     ratios = []
-    for setting in TUNED if options.tuned_only else TUNED + HELD_OUT:
-        ours, others = [], []
-        for seed in range(1, options.seeds + 1):
-            job = (*setting, options.seconds, seed)
-            ours.append(in_process_of(sys.executable, job))
-            others.append(of_other(options.python, job, options.keep))
-        ratios.append(print_row(setting, ours, others))
+    with ThreadPoolExecutor(options.jobs) as pool:
+        for setting in TUNED if options.tuned_only else TUNED + HELD_OUT:
+            jobs = [(*setting, options.seconds, seed) for seed in range(1, options.seeds + 1)]
+            ours = pool.map(partial(in_process_of, sys.executable), jobs)
+            others = [of_other(options.python, job, options.keep) for job in jobs]
+            ratios.append(print_row(setting, list(ours), others))
     print(f"\nGeometric mean {geometric_mean(ratios):.2f}, lowest {min(ratios):.2f}")
 
 

@@ -25,6 +25,7 @@ from ncdfuzz.workers.job import Context
 _NO_ATHERIS = "atheris is not installed (it has wheels for Linux on x86_64 only)"
 _SETUP_SHARE = 0.3
 """For each task that prepares the search and then ends."""
+_URGENT_SHARE = 100
 _MOST_SEED_PAIRS = 2000
 
 
@@ -71,10 +72,10 @@ class Search:
             import_module(f"ncdfuzz.search.engines.{name}").start(self._shared)
         first = "anneal" if "anneal" in engines else engines[0]
         if not items:
-            scheduler.add(Task(first, self._try_each_check(), 1 / MINOR_SHARE))
+            scheduler.add(Task(first, self._try_each_check(), _URGENT_SHARE))
         # A strategy may reject nearly every candidate, so it helps to begin with valid ones.
         valid = probe.allowed.sample_candidates.values() if probe.allowed.strategy else ()
-        self._pacing = scheduler.add(Task(first, self._pace(), _SETUP_SHARE))
+        self._pacing = scheduler.add(Task(first, self._pace(), _URGENT_SHARE if items else 1))
         scheduler.add(Task("seeds", self._try_seeds([*settings.seeds, *valid]), _SETUP_SHARE))
         scheduler.add(Task(first, self._try_known(starts), _SETUP_SHARE, "shipped"))
         if (clues.reads_inputs or probe.domain.text) and not probe.allowed.edits:
@@ -117,8 +118,11 @@ class Search:
         """A length that was too slow is timed again now and then, as the machine may be busy."""
         pace = self._spaces.pace
         goal = max(self.probe.goals, key=lambda each: each.arity)
+        longest_item = max(map(len, self._shared.items), default=0)
         for step in pace.grow(goal, self._shared.settings.limits):
-            self._pacing.share = _SETUP_SHARE if pace.growing else MINOR_SHARE
+            self._pacing.share = 1 if pace.growing else MINOR_SHARE
+            if pace.growing and pace.reach < longest_item:  # stored items wait for their length
+                self._pacing.share = _URGENT_SHARE
             yield step
 
     def _try_seeds(self, seeds: Sequence[bytes]) -> Iterator[object]:

@@ -17,7 +17,7 @@ from ncdfuzz.search.generate.dice import Dice
 
 _FIRST_REACH, _LEAST_REACH = 8, 32
 """Every target is expected to cope with the second of these, however slow it looks."""
-_CHEAP_CALLS, _CHEAP_SHARE = 4, 3e-4
+_CHEAP_CALLS, _CHEAP_SHARE = 4, 1.5e-4
 """A length is never held back if it costs this many of the shortest calls, or this share of the
 time that has passed."""
 _LARGEST_SHARE = 0.04
@@ -61,7 +61,10 @@ class Pace:
         if (now := self._budget.now()) < self._budget.end:
             group = _group(max(map(length_of, inputs)))
             self._calls[group] += 1
-            self._costs[group] += (now - began - self._costs[group]) / self._calls[group]
+            # A busy machine may stall any call, so one call moves the mean only so far.
+            mean = self._costs[group]
+            seconds = min(now - began, _STEEPEST * mean) if mean else now - began
+            self._costs[group] += (seconds - mean) / self._calls[group]
             if self._calls[group].bit_count() == 1:  # the means change ever more slowly
                 self._least = min(filter(None, self._costs), default=0)
         return score
@@ -76,10 +79,10 @@ class Pace:
 
         Random inputs would not do, since a few in a row may all be unusually quick.
         """
-        budget, length = self._budget, self.reach
+        budget, length, retried = self._budget, self.reach, 0
         while self.reach < self._longest:
             noises = [Noise(self._dice.getrandbits(16), length, 128, 0) for _ in range(goal.arity)]
-            began, really_began = budget.now(), monotonic()
+            expected, began, really_began = self._costs[_group(length)], budget.now(), monotonic()
             score = self.score(goal, tuple((Segment(noise, length),) for noise in noises))
             seconds, real_seconds = budget.now() - began, monotonic() - really_began
             # Real time counts only near a timeout, so that a budget in evaluations is repeatable.
@@ -92,6 +95,8 @@ class Pace:
                 for group in range(_group(length) + 1, _group(self.reach) + 1):
                     self._costs[group] = doubled
                 length, self.growing = self.reach, True
+            elif safe and retried < length and seconds > 2 * expected:  # it may have been a stall
+                retried, self.growing = length, True
             yield score
         self.growing = False
 
@@ -99,7 +104,7 @@ class Pace:
         """The cost beyond that of the shortest calls is expected to grow as it last did."""
         half, whole = self._costs[_group(length) - 1 : _group(length) + 1]
         growth = min(max(whole / half, 2), _STEEPEST) if half else _STEEPEST
-        return self._least + (max(seconds, whole) - self._least) * growth
+        return self._least + max(seconds - self._least, 0) * growth
 
 
 def _group(length: int) -> int:

@@ -119,7 +119,10 @@ class RandomText:
         return [bytes([each]) for each in chosen]
 
     def _characters(self, count: int) -> Sequence[bytes]:
-        """Neighbours in Unicode, whose encodings take from one to four bytes."""
+        """Members of one class of characters, or neighbours anywhere in Unicode."""
+        if self.dice.coin():
+            members = self.dice.pick(self._text.characters.classes)
+            return [each.encode() for each in self.dice.choices(members, k=count)]
         first = self.dice.scale(sys.maxunicode - count)
         codes = [code for code in range(first, first + count) if code not in _SURROGATES]
         return [chr(code).encode() for code in codes] or _PLAIN

@@ -59,7 +59,7 @@ def repeated(unit: bytes, length: int) -> Input:
 
 class TextMutations:
     def __init__(self, dice: Dice, clues: Clues, characters: Characters) -> None:
-        self.dice, self._characters = dice, characters
+        self.dice, self.characters = dice, characters
         self.words = [*map(as_text, clues.words)]
         self._numbers = clues.numbers
         self._edits: list[Callable[[str], str]] = [
@@ -159,9 +159,9 @@ class TextMutations:
             case 2:
                 return self._named_character if self.dice.rarely() else self.number
             case 3:
-                members = pick(pick(list(self._characters.categories.values())))
+                members = pick(pick(list(self.characters.categories.values())))
             case _:
-                members = pick(self._characters.classes)
+                members = pick(self.characters.classes)
         return partial(pick, members)
 
     def _named_character(self) -> str:
@@ -195,7 +195,7 @@ class TextMutations:
     def replace_by_similar(self, text: str) -> str:
         """Put another digit for a digit, space for a space, or letter for a letter."""
         old, pick = self._character_in(text), self.dice.pick
-        kind, categories = unicodedata.category(old)[0], self._characters.categories
+        kind, categories = unicodedata.category(old)[0], self.characters.categories
         similar = [classes for name, classes in categories.items() if name[0] == kind]
         return text.replace(old, pick(pick(pick(similar))), pick((1, -1))) if similar else text
 

@@ -83,7 +83,6 @@ def _edit_items(shared: Shared, edits: Edits) -> Iterator[object]:
     probe, pace, dice = shared.probe, shared.spaces.pace, shared.spaces.dice
 
     def explore(goal: Goal, item: bytes, side: int) -> Iterator[object]:
-        yield from pace.wait_for(len(item))
         candidates = edits.explore(item, dice)
         other = third = next(candidates)
         for _ in count() if probe.allowed.edits else range(1 + len(edits.readable(item))):
@@ -97,13 +96,14 @@ def _edit_items(shared: Shared, edits: Edits) -> Iterator[object]:
 
     searches = [
         (goal, item, side, explore(goal, item, side))
-        for item in shared.items
+        for item in sorted(shared.items, key=len)
         for goal in probe.goals
         for side in sides(goal)
     ]
     # Every item gets its first steps soon. Later, those with no violation get the most.
     for lap in count():
         for goal, item, side, steps in searches:
+            yield from pace.wait_for(len(item))
             is_minor = side or item in probe.broken[goal.name]
             yield from islice(steps, min(2**lap, _LONGEST_LAP) // (4 if is_minor else 1))
         if not probe.allowed.edits and 2**lap >= _LONGEST_LAP:

@@ -18,12 +18,12 @@ from ncdfuzz.search.engines.scheduler import Task
 from ncdfuzz.search.engines.shared import Shared
 from ncdfuzz.search.generate.spaces import Space
 
-_LEAST_WEIGHT = 0.2
+_LEAST_WEIGHT = 0.1
 """Each space has this weight. One that goes far deeper than byte strings has up to 1 more."""
 _NUMPY_DELAY_S = 0.1
 """Generators need NumPy, which is slow to load."""
 _GROWTH, _LEVELS = 4, 6
-_STARTS_SHARE, _POLISH_SHARE = 3, 2
+_STARTS_SHARE, _POLISH_SHARE = 4, 2
 """The time for new inputs and for the best one, as multiples of that for one length of round."""
 _CELLS_PER_E_FOLD = 4
 _BATCH = 200
