@@ -31,8 +31,8 @@ from ncdfuzz.data.reader import read_dataset
 from ncdfuzz.measure.arrays import from_sizes
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.registry.targets import make_policy, make_target
+from ncdfuzz.workers.choose import open_pool
 from ncdfuzz.workers.job import Job
-from ncdfuzz.workers.pool import open_pool
 
 BLOCK_ROWS = 16
 LOOP_ROWS = 40

@@ -13,7 +13,7 @@ from ncdfuzz.model.settings import DEFAULT_SECONDS, Settings
 from ncdfuzz.model.target import Target
 from ncdfuzz.model.text import as_bytes, is_utf8
 from ncdfuzz.search.engines.search import check_engines
-from ncdfuzz.workers.pool import default_jobs
+from ncdfuzz.workers.choose import default_jobs
 
 
 def choose_settings(

@@ -13,8 +13,8 @@ from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.results import Event, Finished, Result, Started
 from ncdfuzz.model.settings import LONGEST_SECONDS, Limits, Settings
 from ncdfuzz.model.target import Target
+from ncdfuzz.workers.choose import open_pool
 from ncdfuzz.workers.job import Context, Job
-from ncdfuzz.workers.pool import open_pool
 from ncdfuzz.workers.stops import counting_stops
 
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ncdfuzz.cli.limit_options import limit_options
 from ncdfuzz.cli.options import (
     jobs_option,
+    limit_options,
     policy_option,
     scheduler_option,
     section,

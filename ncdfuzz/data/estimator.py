@@ -18,7 +18,7 @@ from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.settings import Limits
 from ncdfuzz.model.target import Order
 from ncdfuzz.registry.targets import CompressorLike, make_policy, make_target
-from ncdfuzz.workers.pool import default_jobs
+from ncdfuzz.workers.choose import default_jobs
 
 with needs_extra("data", "NCDClassifier"):
     from sklearn.base import BaseEstimator, ClassifierMixin

@@ -15,9 +15,9 @@ from ncdfuzz.data.workload import Setup
 from ncdfuzz.measure.arrays import Floats, Indexes
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.measure.speed import measure_speed
+from ncdfuzz.workers.choose import open_pool
 from ncdfuzz.workers.conformance import samples_of
 from ncdfuzz.workers.job import Context, Job
-from ncdfuzz.workers.pool import open_pool
 
 _CLASS_ENDS = 512 * 4 ** np.arange(9)
 _CONTRASTED = 10  # items of each class

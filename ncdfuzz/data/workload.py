@@ -18,9 +18,10 @@ from ncdfuzz.model.settings import Limits, check_jobs
 from ncdfuzz.model.target import Target
 from ncdfuzz.model.text import as_bytes
 from ncdfuzz.registry.targets import is_all_built_in
+from ncdfuzz.workers.choose import open_pool
 from ncdfuzz.workers.conformance import samples_of
 from ncdfuzz.workers.job import Context, Job
-from ncdfuzz.workers.pool import InlinePool, Pool, open_pool
+from ncdfuzz.workers.pool import InlinePool, Pool
 from ncdfuzz.workers.portable import Unsendable
 from ncdfuzz.workers.process import can_fork
 

@@ -31,9 +31,10 @@ from ncdfuzz.verify.census import Census
 from ncdfuzz.verify.pairs import AllPairs
 from ncdfuzz.verify.state import checksum, open_state
 from ncdfuzz.verify.sweep import Sweep, duration
+from ncdfuzz.workers.choose import default_jobs
 from ncdfuzz.workers.conformance import samples_of
 from ncdfuzz.workers.job import Context, Job
-from ncdfuzz.workers.pool import LocalPool, Pool, default_jobs, policy_in_worker
+from ncdfuzz.workers.pool import LocalPool, Pool, policy_in_worker
 
 _LISTED_AT_ONCE = 256
 _SAMPLE_PAIRS = 32

@@ -14,9 +14,8 @@ from typing import Any, Self, TypeAlias
 
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.errors import BadInput, NcdfuzzError, TargetFault
-from ncdfuzz.model.extras import needs_extra
 from ncdfuzz.model.policy import Policy, Sizes
-from ncdfuzz.model.settings import Limits, check_jobs
+from ncdfuzz.model.settings import Limits
 from ncdfuzz.registry.importing import is_built_in
 from ncdfuzz.workers.admission import admit
 from ncdfuzz.workers.job import Answer, Context, Done, Item, Job, Task
@@ -257,30 +256,12 @@ class InlinePool(Pool):
             yield from (*sent, Done(number, value))
 
 
-def open_pool(job: Job, jobs: int | None = 1, scheduler: str | None = None) -> Pool:
-    """With `jobs` of None, a worker for each core. A cluster takes no notice of `jobs`."""
-    if scheduler is not None:
-        with needs_extra("dask", "--scheduler"):
-            from ncdfuzz.workers.cluster import ClusterPool
-        return ClusterPool(Parcel.of(job), scheduler)
-    jobs = default_jobs() if jobs is None else jobs
-    check_jobs(jobs)
-    return LocalPool(job, jobs)
-
-
 @contextmanager
 def policy_in_worker(policy: Policy, limits: Limits) -> Iterator[Policy]:
     """The same policy for use in the caller's process. A plugin's formula runs in a worker."""
     with LocalPool(Job(None, policy, limits)) as pool:
         remote = replace(policy, formula=lambda *sizes: pool.call(_ratio, Sizes(*sizes)))
         yield policy if is_built_in(policy.formula) else remote
-
-
-def default_jobs() -> int:
-    """The cores that this process may use, within its container's quota."""
-    from loky import cpu_count
-
-    return int(cpu_count())
 
 
 def is_traced() -> bool:

@@ -13,8 +13,9 @@ import pytest
 from ncdfuzz import BadInput, Compressor, Policy, TargetFault
 from ncdfuzz.model.settings import Limits
 from ncdfuzz.registry.targets import make_policy, make_target
+from ncdfuzz.workers.choose import open_pool
 from ncdfuzz.workers.job import Job
-from ncdfuzz.workers.pool import InlinePool, LocalPool, is_traced, open_pool, policy_in_worker
+from ncdfuzz.workers.pool import InlinePool, LocalPool, is_traced, policy_in_worker
 from ncdfuzz.workers.portable import Parcel
 
 TICK_S, TIMEOUT_S = 100, 1000

@@ -179,7 +179,7 @@ except KeyboardInterrupt:
 def test_cores_are_counted_within_a_quota():
     source = """
 import builtins, io, os
-from ncdfuzz.workers.pool import default_jobs
+from ncdfuzz.workers.choose import default_jobs
 quota, real_open, exists = "/sys/fs/cgroup/cpu.max", open, os.path.exists
 os.cpu_count, os.sched_getaffinity = lambda: 64, lambda pid: range(64)
 os.path.exists = lambda path: path == quota or exists(path)

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ncdfuzz.cli.data_options import DATA, data_options
-from ncdfuzz.cli.limit_options import limit_options
 from ncdfuzz.cli.options import (
     Command,
     corpus_option,
     jobs_option,
+    limit_options,
     policy_option,
     scheduler_option,
     section,

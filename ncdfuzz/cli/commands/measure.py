@@ -3,8 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ncdfuzz.cli.limit_options import limit_options
-from ncdfuzz.cli.options import Command, policy_option, target_options
+from ncdfuzz.cli.options import Command, limit_options, policy_option, target_options
 from ncdfuzz.cli.output import Output
 from ncdfuzz.cli.pairs import files_option, read_pair
 

@@ -3,8 +3,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ncdfuzz.cli.limit_options import limit_options
-from ncdfuzz.cli.options import TARGET_KINDS, Command, load_option, target_options, typed
+from ncdfuzz.cli.options import (
+    TARGET_KINDS,
+    Command,
+    limit_options,
+    load_option,
+    target_options,
+    typed,
+)
 from ncdfuzz.cli.output import Output
 from ncdfuzz.model.errors import BadInput, TargetFault, Unavailable
 

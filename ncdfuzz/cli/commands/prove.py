@@ -3,8 +3,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ncdfuzz.cli.limit_options import limit_options
-from ncdfuzz.cli.options import Command, corpus_option, load_option, policy_option, typed
+from ncdfuzz.cli.options import (
+    Command,
+    corpus_option,
+    limit_options,
+    load_option,
+    policy_option,
+    typed,
+)
 from ncdfuzz.cli.output import Output
 
 if TYPE_CHECKING:

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ncdfuzz.cli.cases import ChosenCases, case_options
-from ncdfuzz.cli.limit_options import limit_options
-from ncdfuzz.cli.options import Command, OutputPath, accept_option, force_option
+from ncdfuzz.cli.options import Command, OutputPath, accept_option, force_option, limit_options
 from ncdfuzz.cli.output import Output
 from ncdfuzz.model.errors import BadInput
 

@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ncdfuzz.cli.cases import ChosenCases, case_options
-from ncdfuzz.cli.limit_options import limit_options
-from ncdfuzz.cli.options import Command, force_option, typed
+from ncdfuzz.cli.options import Command, force_option, limit_options, typed
 from ncdfuzz.cli.output import Output
 from ncdfuzz.model.errors import BadInput, TargetFault
 

@@ -8,7 +8,6 @@ import click
 
 from ncdfuzz.cli.data_options import data_options
 from ncdfuzz.cli.domain_options import restriction_options
-from ncdfuzz.cli.limit_options import limit_options
 from ncdfuzz.cli.options import (
     TARGET_KINDS,
     ByteSize,
@@ -18,6 +17,7 @@ from ncdfuzz.cli.options import (
     corpus_option,
     force_option,
     jobs_option,
+    limit_options,
     policy_option,
     scheduler_option,
     section,

@@ -6,8 +6,14 @@ import click
 
 from ncdfuzz.cli.cases import ChosenCases
 from ncdfuzz.cli.domain_options import restriction_options
-from ncdfuzz.cli.limit_options import limit_options
-from ncdfuzz.cli.options import Command, corpus_option, policy_option, target_options, typed
+from ncdfuzz.cli.options import (
+    Command,
+    corpus_option,
+    limit_options,
+    policy_option,
+    target_options,
+    typed,
+)
 from ncdfuzz.cli.output import Output
 from ncdfuzz.cli.pairs import files_option, read_input
 from ncdfuzz.model.errors import BadInput

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ncdfuzz.cli.limit_options import limit_options
 from ncdfuzz.cli.options import (
     Command,
     OutputPath,
     force_option,
     jobs_option,
+    limit_options,
     policy_option,
     scheduler_option,
     target_options,
@@ -65,7 +65,7 @@ def command(
     from ncdfuzz.report.verification import print_verification, show_progress, verification_document
     from ncdfuzz.verify.exhaustive import verify
     from ncdfuzz.verify.pairs import AllPairs, alphabet_from_text
-    from ncdfuzz.workers.pool import open_pool
+    from ncdfuzz.workers.choose import open_pool
 
     if (alphabet is None) == (alphabet_hex is None):
         raise BadInput("Give one alphabet, as in --alphabet ab or --alphabet-hex 00-ff.")
