@@ -1,7 +1,5 @@
-"""The generators of text, and the Hypothesis run that outlives a turn."""
+"""The generators of text."""
 
-import sys
-import threading
 import unicodedata
 
 from hypothesis import given
@@ -57,20 +55,3 @@ def test_random_draws_are_short_and_long_and_have_few_and_many_symbols(spaces_of
     assert any(len(set(x + y)) > 200 for x, y in long)
     assert any(len(set(x.split())) > 50 for x, y in long)
     assert any(x != y and sorted(x) == sorted(y) for x, y in long)
-
-
-def test_one_run_is_steered_by_scores_across_pauses():
-    from ncdfuzz.search.engines.hypothesis.examples import FIRST_RUN, Examples
-
-    def nearest(steered):
-        threads, depth = threading.active_count(), sys.getrecursionlimit()
-        examples, scores, gaps = Examples(st.integers(0, 10**6), seed=1), {}, []
-        for _ in range(3 * FIRST_RUN):
-            gaps.append(abs(examples.next(scores) - 314_159))
-            scores = {"gap": -gaps[-1]} if steered else {}
-            assert sys.getrecursionlimit() == depth
-        examples.close()
-        assert (threading.active_count(), sys.getrecursionlimit()) == (threads, depth)
-        return min(gaps)
-
-    assert nearest(steered=True) == 0 < nearest(steered=False)

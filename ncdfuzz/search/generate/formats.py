@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import os
 import re
+import warnings
 import zlib
 from calendar import monthrange
 from collections.abc import Callable
@@ -10,8 +12,10 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from typing import Any, TypeAlias
 
+import hypothesis
 from hypothesis import strategies as st
 
+from ncdfuzz.domains.strategy import ignore_local_constants
 from ncdfuzz.model.text import as_bytes
 from ncdfuzz.search.generate.clues import Clues
 from ncdfuzz.search.generate.python_code import compile_pattern
@@ -25,7 +29,7 @@ _TIME_FORMAT = re.compile("%[YyHdmb]")
 
 
 def formats_for(clues: Clues) -> list[Any]:
-    """The strategies that the code asks for. Each gives `str` or `bytes`."""
+    """A strategy for pairs of inputs in each format that the code asks for."""
     literals = [word.decode(errors="ignore") for word in clues.words]
     words = st.sampled_from([*literals, *literals, *literals, *_PLAIN_WORDS])
     asked = [*filter(_can_draw, map(matching, clues.patterns))]
@@ -34,7 +38,34 @@ def formats_for(clues: Clues) -> list[Any]:
         for form in literals
         if _TIME_FORMAT.search(form) and "\0" not in form
     ]
-    return asked + [_FORMATS[name](words) for name in clues.formats]
+    asked += [_FORMATS[name](words) for name in clues.formats]
+    return [st.tuples(each.map(as_bytes), each.map(as_bytes)) for each in asked]
+
+
+def draw_examples(strategy: st.SearchStrategy[Any], count: int, seed: int) -> list[Any]:
+    """Hypothesis calls a test and cannot be paused, so the test only collects its examples."""
+    # Even without a database it keeps caches in the working folder. It does without them here.
+    hypothesis.configuration.set_hypothesis_home_dir(os.devnull)
+    ignore_local_constants()
+    drawn: list[Any] = []
+
+    @hypothesis.settings(
+        hypothesis.settings.get_profile("default"),
+        max_examples=count,
+        phases=[hypothesis.Phase.generate],
+        database=None,
+        deadline=None,
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    @hypothesis.seed(seed)
+    @hypothesis.given(strategy)
+    def collect(example: Any) -> None:
+        drawn.append(example)
+
+    # It may fail on one of the target's patterns or time formats.
+    with warnings.catch_warnings(action="ignore"), suppress(Exception):
+        collect()
+    return drawn
 
 
 def matching(pattern: str | re.Pattern[Any]) -> st.SearchStrategy[Any]:

@@ -61,9 +61,9 @@ class Pace:
         if (now := self._budget.now()) < self._budget.end:
             group = _group(max(map(length_of, inputs)))
             self._calls[group] += 1
-            # A busy machine may stall any call, so one call moves the mean only so far.
-            mean = self._costs[group]
-            seconds = min(now - began, _STEEPEST * mean) if mean else now - began
+            mean, seconds = self._costs[group], now - began
+            if mean and seconds < self._budget.length * _LARGEST_SHARE / 2:
+                seconds = min(seconds, _STEEPEST * mean)  # a busy machine may stall any call
             self._costs[group] += (seconds - mean) / self._calls[group]
             if self._calls[group].bit_count() == 1:  # the means change ever more slowly
                 self._least = min(filter(None, self._costs), default=0)
@@ -81,7 +81,9 @@ class Pace:
         """
         budget, length, retried = self._budget, self.reach, 0
         while self.reach < self._longest:
-            noises = [Noise(self._dice.getrandbits(16), length, 128, 0) for _ in range(goal.arity)]
+            # They share only half of their symbols, since both extremes may have a shortcut.
+            seed = self._dice.getrandbits(16)
+            noises = [Noise(seed + n, length, 64, 32 * n) for n in range(goal.arity)]
             expected, began, really_began = self._costs[_group(length)], budget.now(), monotonic()
             score = self.score(goal, tuple((Segment(noise, length),) for noise in noises))
             seconds, real_seconds = budget.now() - began, monotonic() - really_began

@@ -48,10 +48,10 @@ class RandomText:
             case 2:
                 y = self._text.reordered(x)
             case 3:
-                y, others = x[:], y or x
+                y, others = x[:], [*y, dice.pick(_PLAIN)]
                 for _ in range(dice.scale(len(x))):
-                    at = dice.below(len(y) + 1)
-                    y[at : at + dice.coin()] = dice.choices(others or [b""], k=dice.coin())
+                    at = dice.place(len(y) + 1)
+                    y[at : at + dice.coin()] = dice.choices(others, k=dice.coin())
             case _:
                 first, second = self._text.relate(*[as_text(b"".join(x))] * 2)
                 return as_bytes(first), as_bytes(second)

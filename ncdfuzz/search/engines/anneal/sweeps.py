@@ -22,8 +22,19 @@ def twins(goal: Goal, spaces: Spaces) -> Iterator[object]:
     units = [READABLE[:1], READABLE[:2], READABLE[:3], *words]
     units += [READABLE[:1] + word for word in words]
     for length in range(_LONGEST_TWIN):
+        yield from spaces.pace.wait_for(length)
         for twin in dict.fromkeys(tile(unit, length) for unit in units):
             inputs = spaces.cut((twin,) * goal.arity, spaces.pace.reach)
+            yield spaces.pace.score(goal, inputs)
+
+
+def near_twins(goal: Goal, spaces: Spaces) -> Iterator[object]:
+    """A run of one letter, against the same with another letter at either end."""
+    letter, other = READABLE[:1], READABLE[1:2]
+    for run in (letter * length for length in range(_LONGEST_TWIN)):
+        yield from spaces.pace.wait_for(len(run))
+        for near in (other + run[1:], run[1:] + other, other + run, run + other):
+            inputs = spaces.cut((near, run, letter)[: goal.arity], spaces.pace.reach)
             yield spaces.pace.score(goal, inputs)
 
 
