@@ -151,9 +151,3 @@ def _locate(name: str, root: Path) -> tuple[str, str]:
         f"The npm package {package!r} is not installed in {root}. Run "
         f"`npm install {shlex.quote(package)}` there, or run ncdfuzz in your project's folder."
     )
-
-
-def open_function(file: Path, name: str) -> tuple[Any, str]:
-    """The old entry point, until registry/targets.py calls `open_javascript`."""
-    target: Any = open_javascript(TargetSpec("distance", f"{file}:{name}"), Path())
-    return target.distance.__self__, target.build

@@ -8,6 +8,7 @@ import warnings
 import zlib
 from calendar import monthrange
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from typing import Any, TypeAlias
@@ -48,8 +49,7 @@ def draw_examples(strategy: st.SearchStrategy[Any], count: int, seed: int) -> li
     hypothesis.configuration.set_hypothesis_home_dir(os.devnull)
     ignore_local_constants()
     drawn: list[Any] = []
-
-    @hypothesis.settings(
+    settings = hypothesis.settings(
         hypothesis.settings.get_profile("default"),
         max_examples=count,
         phases=[hypothesis.Phase.generate],
@@ -57,14 +57,16 @@ def draw_examples(strategy: st.SearchStrategy[Any], count: int, seed: int) -> li
         deadline=None,
         suppress_health_check=list(hypothesis.HealthCheck),
     )
-    @hypothesis.seed(seed)
-    @hypothesis.given(strategy)
+
     def collect(example: Any) -> None:
         drawn.append(example)
 
-    # It may fail on one of the target's patterns or time formats.
-    with warnings.catch_warnings(action="ignore"), suppress(Exception):
-        collect()
+    # Its own thread keeps it apart from a Hypothesis test that the search was started in. If it
+    # fails on one of the target's patterns or time formats, there are simply fewer examples.
+    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(1) as thread:
+        thread.submit(
+            lambda: settings(hypothesis.seed(seed)(hypothesis.given(strategy)(collect)))()
+        )
     return drawn
 
 
