@@ -8,7 +8,7 @@ from ncdfuzz.search.engines.scheduler import Task
 from ncdfuzz.search.engines.shared import MINOR_SHARE, Shared
 from ncdfuzz.search.generate.lengths import NamedLengths
 
-_FIRST_SHARE, _LAST_SHARE, _FIRST_DRAWS = 4, 0.3, 200
+_FIRST_SHARE, _LAST_SHARE, _FIRST_DRAWS = 3, 0.7, 200
 
 
 def start(shared: Shared) -> None:

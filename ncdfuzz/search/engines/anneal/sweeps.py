@@ -34,8 +34,8 @@ def near_twins(goal: Goal, spaces: Spaces) -> Iterator[object]:
     for run in (letter * length for length in range(_LONGEST_TWIN)):
         yield from spaces.pace.wait_for(len(run))
         for near in (other + run[1:], run[1:] + other, other + run, run + other):
-            inputs = spaces.cut((near, run, letter)[: goal.arity], spaces.pace.reach)
-            yield spaces.pace.score(goal, inputs)
+            for inputs in (near, run, letter), (run, near, letter):
+                yield spaces.pace.score(goal, spaces.cut(inputs[: goal.arity], spaces.pace.reach))
 
 
 def over_two_letters(goal: Goal) -> Iterator[object]:
