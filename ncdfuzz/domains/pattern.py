@@ -124,7 +124,9 @@ class Pattern:
         for _ in range(_MOST_REPAIRS):
             if (written := self._write(text, max_size)) is None:
                 break
-            failure = self.assertions and running(self._subject, self._failed_assertion, written)
+            failure = None
+            if self.assertions:
+                failure = running(self._subject, self._failed_assertion, written)
             if not failure:
                 accepted = not self._needs_re or self._matches_with_re(written)
                 return written.encode() if accepted else None
