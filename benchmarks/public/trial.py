@@ -211,7 +211,8 @@ def with_ncdfuzz(bug, seconds, seed):
     latest = {}
 
     def on_event(event):
-        if isinstance(event, Found):
+        # ncdfuzz also reports any exception, which is another bug than the one that is sought.
+        if isinstance(event, Found) and event.case.check == bug.check:
             clocks = read_clocks()
             if make_judge(bug)(event.case.data) <= 0:
                 sys.exit(
