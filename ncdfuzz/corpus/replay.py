@@ -214,7 +214,7 @@ def _judge(context: Context, meter: Meter, saved: Case, now: Case) -> tuple[Outc
         )
         return Outcome.FAILED, f"On {', '.join(map(show, now.data))} it {broken}. {step}"
     if not (broken or is_function) and rules.is_bug(saved):  # the fix may be in the check itself
-        return Outcome.FIXED, f"It {_state(now)}; it was {saved.verdict.working}."
+        return Outcome.FIXED, _fixed(saved, now)
     if is_function and now.value is None and not _is_ever_undefined(meter, now):
         return Outcome.FIXED, "It now refuses these inputs with an exception that you allow."
     compressor = context.target.compressor
@@ -286,7 +286,7 @@ def _compare(saved: Case, now: Case, varies: bool) -> tuple[Outcome, str]:
     # A fix need not change the build: it may be in a policy, or in a file that is imported.
     formula_changed = not other_library if black_box else same_sizes and saved.check in BOUNDS
     if not violated and (formula_changed or (not same_code and saved.target.kind != "plugin")):
-        return Outcome.FIXED, f"It {_state(now)}; it was {saved.verdict.working}."
+        return Outcome.FIXED, _fixed(saved, now)
     before, after = (case.verdict.working if same_sizes else _sizes(case) for case in (saved, now))
     if same_build and varies:
         return Outcome.DRIFT, f"It gave {before}, and in this process {after}. It {_state(now)}."
@@ -302,6 +302,11 @@ def _compare(saved: Case, now: Case, varies: bool) -> tuple[Outcome, str]:
 def _on_other_plugin(now: Case) -> tuple[Outcome, str]:
     outcome = Outcome.CARRIED if now.verdict.violated else Outcome.LOST
     return outcome, f"With {now.target.name} ({now.build}) it {_state(now)}."
+
+
+def _fixed(saved: Case, now: Case) -> str:
+    inputs = ", ".join(map(show, now.data))
+    return f"On {inputs} it {_state(now)}. When it was saved: {saved.verdict.working}."
 
 
 def _state(case: Case) -> str:

@@ -20,6 +20,8 @@ from ncdfuzz.workers.conformance import samples_of
 from ncdfuzz.workers.job import Context, Job
 
 _CLASS_ENDS = 512 * 4 ** np.arange(9)
+_SHORT_CLASS_ENDS = 64 * 2 ** np.arange(5)
+"""For short texts, which would otherwise nearly all fall into the first class."""
 _CONTRASTED = 10  # items of each class
 _TIMED_BYTES, _TIMED_S = 1 << 16, 0.02
 # Work is counted in calls on one item. Compressing two items together counts as two calls.
@@ -38,7 +40,10 @@ class Sample:
 
     def __init__(self, items: Sequence[bytes], seed: int) -> None:
         lengths = np.array(list(map(len, items)))
-        found = np.searchsorted(_CLASS_ENDS, lengths, side="right")
+        is_short = lengths.max(initial=0) < _SHORT_CLASS_ENDS[-1]
+        found = np.searchsorted(
+            _SHORT_CLASS_ENDS if is_short else _CLASS_ENDS, lengths, side="right"
+        )
         _, self.class_of, sizes = np.unique(found, return_inverse=True, return_counts=True)
         shuffled, ends = np.random.default_rng(seed).permutation(len(items)), np.cumsum(sizes)
         self._order = shuffled[np.argsort(self.class_of[shuffled], stable=True)]

@@ -148,5 +148,8 @@ def _describe_function(meter: Meter, x: bytes, y: bytes) -> Diagnosis:
         result = meter.call_distance(*pair)
         shown = result if isinstance(result, str) else f"= {spec.shown(result):.4f}"
         values.append(f"{spec.symbol}({names}) {shown}")
-    sentence = f"A function has no compressed streams to look into. Here, {', '.join(values)}."
+    sentence = (
+        f"{', '.join(values)}. ncdfuzz can name a cause only for a compressor, so step through "
+        "your function with these inputs."
+    )
     return Diagnosis(UNCLASSIFIED, sentence, None)

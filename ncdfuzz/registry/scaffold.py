@@ -16,7 +16,7 @@ _LONGEST_NAME = 40
 _BY_KIND = {
     "compressor": {
         "hook": "ncdfuzz_compressors",
-        "chosen": 'plugin = "{}"\ncheck = ["lower", "upper", "defined", "roundtrip"]',
+        "chosen": 'plugin = "{}"\ncheck = ["roundtrip"]',
         "needs": '"zstandard"',
     },
     "policy": {

@@ -67,8 +67,8 @@ def _advice(result: Result, policy: Policy, verbose: bool) -> Iterator[str]:
             yield from _fix(result, with_code=False)
     elif all(case.value is None for case in result.typical):
         yield (
-            f"{label} gives no number for everyday text either. If it is meant for other inputs, "
-            "describe them with --alphabet, --regex or --strategy."
+            f"{label} gives no number for the built-in sample sentences either. If it is meant for "
+            "other inputs, describe them with --alphabet, --regex or --strategy."
         )
     elif broken & set(MENDABLE) == {"defined"}:
         yield (
@@ -79,8 +79,8 @@ def _advice(result: Result, policy: Policy, verbose: bool) -> Iterator[str]:
         yield from _fix(result, with_code=True)
     elif broken & {"lower", "upper"}:
         yield (
-            f"Everyday text stays within the bounds, so look at how {label} treats the smallest "
-            "case. Clamping its values would only hide the cause."
+            f"To find the cause, look at how {label} treats the smallest case. Clamping its values "
+            "would only hide the cause."
         )
 
 
@@ -126,7 +126,7 @@ def _suspicion(result: Result, policy: Policy, is_function: bool) -> str | None:
     example = (beyond(_IMPERFECTION) or outside)[0]
     return (
         f"The {'formula' if own_formula else 'compressor or the concatenation'} is suspect: with "
-        f"{result.target.label}, {len(outside)} of {total} pairs of everyday text are out of "
+        f"{result.target.label}, {len(outside)} of {total} sample pairs of prose are out of "
         f"bounds too. {show(example.x, 24)} and {show(example.y, 24)} give "
         f"{number(example.value)}. Check it against its definition, since clamping the values "
         "would hide the mistake."
@@ -134,11 +134,14 @@ def _suspicion(result: Result, policy: Policy, is_function: bool) -> str | None:
 
 
 def _fix(result: Result, *, with_code: bool) -> Iterator[str]:
-    where = "This is its code:" if with_code else "Add --verbose to see its code."
+    if result.in_javascript:
+        what = "Fix: compute the distance as below, and pass it your own `compress` function."
+    else:
+        code = "Its code is below." if with_code else "--verbose shows its code."
+        what = f"Fix: use the formula `constrained`, which ncdfuzz.ncd(x, y) computes. {code}"
     yield (
-        "Fix: use the policy `constrained`, which is the default of ncdfuzz.ncd(x, y). Its values "
-        "lie in [0, 1], are symmetric, and are 0 only for equal inputs. It does not repair the "
-        f"triangle inequality, or stop a crafted text from changing a label. {where}"
+        f"{what} Its values lie in [0, 1], are symmetric, and are 0 only for equal inputs. It does "
+        "not repair the triangle inequality, or stop a crafted text from changing a label."
     )
     if with_code:
         yield JAVASCRIPT if result.in_javascript else PYTHON
@@ -156,7 +159,7 @@ def _not_found(results: Sequence[Result]) -> Iterator[str]:
 def _surer_way(result: Result) -> str:
     checks = result.checks.keys()
     if checks <= set(BOUNDS) and result.domain.restriction.keys() <= {"alphabet"}:
-        return "`ncdfuzz verify` checks every short pair."
+        return "To try every short pair, use `ncdfuzz verify --alphabet ab --max-total 8`."
     if checks <= set(GUARANTEES) and result.target.kind != "distance":
         return "`ncdfuzz prove` decides a policy for all inputs."
     return "A longer --time may still find one."

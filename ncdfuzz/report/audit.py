@@ -119,7 +119,8 @@ def _properties(audit: Audit) -> Iterator[str]:
         side, about = "below" if audit.similarity else "above", about * bool(audit.skipped_items)
         yield f"The worst value measured for an item against itself is {number(own.highest)}."
         if own.high:
-            yield f"That value is {side} {own.threshold:g} for {about}{own.high:,} item(s)."
+            items = f"{about}{own.high:,} item(s)".capitalize()
+            yield f"{items} have a value {side} {own.threshold:g} against themselves."
 
 
 def refusals(audit: Audit) -> Iterator[str]:
@@ -178,7 +179,7 @@ def mechanism_table(audit: Audit) -> Table:
         for check, title in check_titles(audit).items()
         for name, each in audit.checks[check].mechanisms.items()
     )
-    return [[str(audit.target), "mechanism", "found", "share of all", "shortest pair"], *rows]
+    return [[str(audit.target), "mechanism", "found", "estimated share", "shortest pair"], *rows]
 
 
 def length_table(audits: Sequence[Audit]) -> Table:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
+from ncdfuzz.domains.edits import list_edits
 from ncdfuzz.measure.checks import BOUNDS
 from ncdfuzz.measure.meter import Reading
 from ncdfuzz.measure.probe import ENOUGH_INPUTS
@@ -26,6 +27,7 @@ _TITLES = {"smallest": "smallest", "worst": "worst", "worst_small": "worst up to
 _COLUMNS = 100
 _PASTED_BYTES = 256
 _MOST_ITEMS_LISTED = 5
+_MOST_EDITS_NAMED = 5
 
 
 def result_lines(result: Result, policy: Policy) -> Iterator[str]:
@@ -65,8 +67,8 @@ def _item_lines(check: str, result: Result) -> Iterator[str]:
     )
     if len(cases) > 1:
         yield "  for each stored item:"
-        for count, case in enumerate(cases[:_MOST_ITEMS_LISTED], 1):
-            yield from case_lines(f"  {count}", case)
+        for case in cases[:_MOST_ITEMS_LISTED]:
+            yield from case_lines("  item", case)
     if (hidden := len(cases) - _MOST_ITEMS_LISTED) > 0:
         yield f"    and {hidden:,} more. --json lists them all."
 
@@ -130,7 +132,7 @@ def searched(result: Result) -> str:
     domain = result.domain
     reach = f"{domain.min_size:,} to {max(result.longest, domain.min_size):,} bytes"
     if result.longest < domain.max_size * 0.9:
-        reach += f" (allowed: {domain.max_size:,})"
+        reach += f" (--max-size is {domain.max_size:,})"
     effort = f"{result.seconds:.1f} s: {result.evaluations:,} evaluations"
     if result.refused:
         effort += f", of which the target refused {result.refused:,}"
@@ -219,8 +221,21 @@ def _working(case: Case) -> str:
     if case.sizes and case.check in BOUNDS:
         working = "C(x) = {}, C(y) = {}, C(xy) = {}: ".format(*case.sizes) + working
     if "edits" in case.found:
-        working += f", after {size(case)} edit{'s' * (size(case) != 1)}"
+        working += f", after {size(case)} edit{'s' * (size(case) != 1)}{_edits(case)}"
     return working
+
+
+def _edits(case: Case) -> str:
+    """Name each edit, since a line may be too short to show them all."""
+    if len(case.data) != 2 or not 0 < size(case) <= _MOST_EDITS_NAMED:
+        return ""
+    side = case.stored_side or 0
+    named = (
+        (f"{old!r} to {new!r}" if old and new else f"added {new!r}" if new else f"removed {old!r}")
+        + f" at {position + 1}"
+        for position, old, new in list_edits(case.data[side], case.data[1 - side])
+    )
+    return f": {', '.join(named)}"
 
 
 def _origin(case: Case, result: Result) -> str:

@@ -16,7 +16,7 @@ from ncdfuzz.report.advice import PYTHON, advice_lines
 from ncdfuzz.strategies import pairs
 
 pytestmark = pytest.mark.filterwarnings("ignore::ncdfuzz.BlindWarning")
-FIX = "Fix: use the policy `constrained`"
+FIX = "Fix: use the formula `constrained`"
 MESSAGES = ["Ha ha ha, that was a good one", "Call me when the parcel is there"]
 RECORDS = st.dictionaries(st.text("abc"), st.integers()).map(json.dumps)
 
@@ -80,10 +80,10 @@ def advice(compressor=None, policy="raw", **how):
         ({"similarity": over_the_first}, "--distance in place of --similarity"),
         ({"similarity": lambda x, y: 1 + 0.01 * (x != y)}, "The formula is suspect"),
         ({"distance": percent}, "run again with --scale 100"),
-        ({"distance": of_json}, "no number for everyday text"),
+        ({"distance": of_json}, "no number for the built-in sample"),
         ({"compressor": "deflate", "checks": "triangle"}, "No policy repairs the triangle"),
         ({"compressor": "deflate", "checks": "roundtrip"}, "A longer --time may still find one"),
-        ({"compressor": "deflate", "policy": "clamp"}, "`ncdfuzz verify`"),
+        ({"compressor": "deflate", "policy": "clamp"}, "`ncdfuzz verify --alphabet"),
     ],
 )
 def test_only_what_the_evidence_supports_is_advised(how, said):

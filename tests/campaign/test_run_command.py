@@ -43,7 +43,7 @@ def test_the_result_fits_a_screen(run):
     lines = run("--plugin", "deflate", "--max-size", 1024, evals=5000).stdout.splitlines()
     assert len(lines) <= 30
     assert max(map(len, lines[:-1])) <= 100
-    assert "Fix: use the policy `constrained`" in "\n".join(lines)
+    assert "Fix: use the formula `constrained`" in "\n".join(lines)
 
 
 def test_the_suggested_explain_command_works(run, cli):
@@ -112,7 +112,7 @@ def test_configuration_and_junit(cli, tmp_path):
     shown = cli("run", cwd=below, status=1).stdout
     assert "60 evaluations" in shown
     assert files(tmp_path / "cases")
-    cli(*suggested(shown, "To see why"), cwd=below, status=1)
+    cli(*suggested(shown, "To test your fix"), cwd=below, status=1)
     cli("replay", status=1)  # which must leave the report of the search alone
     tests = ElementTree.parse(tmp_path / "report.xml").iter("testcase")
     failed = {test.get("name"): test.find("failure") is not None for test in tests}

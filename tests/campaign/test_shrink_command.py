@@ -20,7 +20,7 @@ def test_a_pair_is_minimized_and_saved(cli, tmp_path, stock_zlib):
 
 
 def test_a_pair_within_bounds_saves_nothing(cli, tmp_path):
-    assert "nothing to shrink" in cli("shrink", "a", "b", status=0).stdout
+    assert "no violation to minimize" in cli("shrink", "a", "b", status=0).stdout
     assert list(tmp_path.iterdir()) == []
 
 

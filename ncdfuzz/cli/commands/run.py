@@ -25,7 +25,6 @@ from ncdfuzz.cli.options import (
     typed,
 )
 from ncdfuzz.cli.output import Output
-from ncdfuzz.model.check import BOUNDS
 from ncdfuzz.model.settings import EngineName
 
 if TYPE_CHECKING:
@@ -300,16 +299,18 @@ def _show(
 def _closing_lines(output: Output, results: "list[Result]", settings: "Settings") -> None:
     checks = [check for result in results for check in result.checks.values()]
     saved = (check.smallest for check in checks if check.smallest and check.smallest.path)
-    # `explain` is about compressed sizes, so it has little to say on an exception or a round trip.
-    if case := next((each for each in saved if each.sizes or each.check in BOUNDS[:2]), None):
+    if case := next(saved, None):
         # A case cannot name the code to run; flags must, unless the configuration does.
         needs_flags = case.target.kind != "plugin" and any(map(typed, TARGET_KINDS))
         flags = case.target.arguments() if needs_flags else []
         for file in click.get_current_context().params["load"] if typed("load") else ():
             flags += ["--load", str(file)]
-        output.line(
-            f"To see why it happens: {shlex.join(['ncdfuzz', 'explain', str(case.path), *flags])}"
-        )
+        if case.sizes:  # `explain` needs compressed sizes to find a cause
+            words = ["ncdfuzz", "explain", str(case.path), *flags]
+            output.line(f"To see why it happens: {shlex.join(words)}")
+        else:
+            words = ["ncdfuzz", "replay", str(case.path and case.path.parent), *flags]
+            output.line(f"To test your fix: {shlex.join(words)}")
     exact = settings.repeatable and not any(r.replayed or r.interrupted for r in results)
     words = ["ncdfuzz", *sys.argv[1:]]
     words += [] if typed("seed") else ["--seed", str(settings.seed)]

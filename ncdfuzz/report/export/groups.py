@@ -123,7 +123,10 @@ def group_cases(
                 groups[key] = _group(case, selection)
             is_plugins = case.check == "roundtrip" and not spec.decompressor
             if is_plugins or case.check not in _ASSERTIONS:
-                raise Unavailable(f"Its check {case.check} needs a plugin. Use --format raw.")
+                raise Unavailable(
+                    f"An exported test cannot call the plugin code that {case.check} needs. "
+                    "Keep the case in your corpus, or export its inputs with --format raw."
+                )
             if check_for(case).needs == "sizes" and spec.kind == "distance":
                 raise BadInput(
                     f"{case.path} checks sizes, which a distance function does not give."

@@ -134,7 +134,9 @@ def rates(audits: Sequence[Audit]) -> list[Chart]:
 def _rates(audits: Sequence[Audit], check: str) -> Chart:
     """Draw how often a check is broken, overall and in each class of lengths, for each target."""
     svg, title = io.StringIO(), check_titles(audits[0])[check]
-    table: list[Any] = [("target", "check", "longer_item_bytes", "pairs", "rate", "low", "high")]
+    table: list[Any] = [
+        ("target", "check", "longer_item_bytes", "pairs", "rate", "low", "high", "data")
+    ]
     with _drawing(svg, 6.5, 2.6, tight=True) as axes:
         for at, (audit, marker) in enumerate(zip(audits, cycle("os^Dv<>"))):
             rows = [(span(r), r.pairs, r.rates[check]) for r in audit.lengths]
@@ -142,7 +144,8 @@ def _rates(audits: Sequence[Audit], check: str) -> Chart:
             rows = [("all", measured, audit.checks[check].rate), *rows]
             rows = [row for row in rows if row[2].estimate is not None]
             figures = [(rate.estimate, rate.low, rate.high) for *_, rate in rows]
-            table += [(audit.target, check, *r[:2], *f) for r, f in zip(rows, figures, strict=True)]
+            for row, figure in zip(rows, figures, strict=True):
+                table.append((audit.target, check, *row[:2], *figure, audit.source))
             middle, low, high = 100 * np.array(figures, float).T
             places = np.arange(len(rows)) + 0.6 * ((at + 0.5) / len(audits) - 0.5)
             errors, label = (
