@@ -1,4 +1,4 @@
-"""Improve the shipped records: try each on every other compressor, climb from them, and prune.
+"""Improve the shipped cases: try each on every other compressor, search from them, and prune.
 
 Run it in a checkout with every compressor installed, and then run atlas.py.
 """
@@ -105,8 +105,8 @@ def exchange(names):
         admit(name, cases)
 
 
-def climb(name, seconds, seed):
-    """A run that is not cold starts from every shipped record."""
+def search_on(name, seconds, seed):
+    """Without `cold`, a run starts from every shipped case."""
     for max_size in (SMALL_SIZE, None):
         try:
             options = {"max_size": max_size, "time": seconds / 2, "seed": seed, "jobs": 1}
@@ -121,7 +121,7 @@ def main():
     everyone = sorted(folder.name for folder in shipped_corpus().iterdir() if folder.is_dir())
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("more", nargs="*", type=Path, metavar="CASES", help="new finds to admit")
-    parser.add_argument("--seconds", type=float, default=60, help="for each compressor's climbs")
+    parser.add_argument("--seconds", type=float, default=60, help="for each compressor's search")
     parser.add_argument("--seed", type=int)
     parser.add_argument("--only", nargs="+", metavar="PLUGIN", choices=everyone, default=everyone)
     options = parser.parse_args()
@@ -133,7 +133,7 @@ def main():
     exchange(options.only)
     if options.seconds:
         for name in options.only:
-            climb(name, options.seconds, options.seed)
+            search_on(name, options.seconds, options.seed)
             print(name, *sorted(f"{case.value:.3f}" for case in held_by(name) if case.value))
         exchange(options.only)
 

@@ -1,4 +1,4 @@
-"""Conformance as a job of its own, for plugin authors."""
+"""Check that a plugin follows the rules, in a worker of its own. This is for plugin authors."""
 
 import math
 from collections.abc import Sequence

@@ -18,11 +18,11 @@ class Budget:
     """Engines decide by `now` alone, so a budget in evaluations makes a run repeatable."""
 
     now: Callable[[], float]
-    """Seconds, real or nominal. Infinite once the evaluations are used up."""
+    """The time in seconds, real or worked out from the evaluations. It is infinite at the end."""
     end: float
     length: float
     counted: tuple[int, float] | None = None
-    """What `counting` was given, so that another process can count alike."""
+    """The arguments of `counting`, so that another process can count in the same way."""
 
     @classmethod
     def until(cls, deadline: float, now: Callable[[], float] = monotonic) -> "Budget":
@@ -30,7 +30,7 @@ class Budget:
 
     @classmethod
     def counting(cls, probe: Probe, evaluations: int, deadline: float = math.inf) -> "Budget":
-        """Exactly this many evaluations, however long their inputs."""
+        """A budget of exactly this many evaluations, however long their inputs are."""
 
         def now() -> float:
             gave_up = probe.rejected >= evaluations * _MOST_REJECTED_PER_EVALUATION
@@ -43,7 +43,7 @@ class Budget:
 
     @classmethod
     def working(cls, probe: Probe, evaluations: int, deadline: float = math.inf) -> "Budget":
-        """The work of this many short evaluations, so fewer long ones."""
+        """A budget for this many short evaluations, which is used up sooner by long ones."""
         counted = cls.counting(probe, evaluations, deadline)
         return cls(counted.now, counted.length, counted.length)
 

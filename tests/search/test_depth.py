@@ -30,5 +30,5 @@ def test_annealing_goes_deep(name, evals, check, at_least):
 
 
 def test_generators_take_bz2_past_what_noise_and_repeats_reach():
-    """Without them, its record stood at 1.44."""
+    """Noise and repeats alone take it to about 1.44."""
     assert median(depths("bz2", "upper", 3, evals=1500, min_size=2048, max_size=8192)) >= 1

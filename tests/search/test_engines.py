@@ -40,6 +40,9 @@ def search(compressor, **options):
     )
 
 
+several_seeds = pytest.mark.parametrize("seed", [1, 2, 3])
+
+
 def test_no_published_counterexample_is_in_the_code():
     files = [file for folder in SOURCES for file in folder.rglob("*.py")]
     assert len(files) > 50
@@ -50,29 +53,32 @@ def test_no_published_counterexample_is_in_the_code():
 @needs_atheris
 @pytest.mark.slow
 @pytest.mark.parametrize("source", [TAGGED, STEPPED], ids=["one comparison", "byte by byte"])
-def test_atheris_finds_a_fault_behind_a_tag_that_blind_search_misses(cli, tmp_path, source):
+@several_seeds
+def test_atheris_finds_a_crash_behind_a_tag_that_annealing_misses(cli, tmp_path, source, seed):
     (tmp_path / "tagged.py").write_text(source)
     flags = ["--compressor", "tagged.py:compress", "--max-size", 32, "--evals", 150_000]
-    flags += ["--jobs", 1, "--seed", 1, "--policy", "clamp", "--json"]
+    flags += ["--jobs", 1, "--seed", seed, "--policy", "clamp", "--json"]
     [guided] = cli("run", *flags, "--engine", "atheris", status=3).json["results"]
     assert "planted" in guided["error"]["message"]
-    cli("run", *flags, "--engine", "anneal", status=0)
+    if seed == 1:  # once shows that the tag is hard
+        cli("run", *flags, "--engine", "anneal", status=0)
 
 
-def test_constants_of_the_target_become_words():
+@several_seeds
+def test_constants_of_the_target_become_words(seed):
     def compress(data):
         return b"" if b"\x89tag\x1a" in data[1:] else zlib.compress(data)
 
-    case = search(compress, evals=3000, checks="defined").checks["defined"].smallest
+    case = search(compress, evals=3000, checks="defined", seed=seed).checks["defined"].smallest
     assert case.sizes[:2] == (0, 0)
     assert (len(case.x), len(case.y)) == (6, 6)
 
 
 @pytest.mark.slow
 def test_a_steeply_slow_target_is_kept_to_short_inputs():
-    def distance(x, y):
+    def distance(x: bytes, y: bytes):
         time.sleep(max(0, (len(x + y) / 400) ** 3 - 0.05))  # 2 + 2 KiB would take a quarter hour
-        return 0.5
+        return 0.5 * (x != y)
 
     result = ncdfuzz.fuzz(distance=distance, time=2, jobs=1, seed=1)
     assert 32 <= result.longest <= 512
@@ -80,11 +86,11 @@ def test_a_steeply_slow_target_is_kept_to_short_inputs():
 
 @pytest.mark.slow
 def test_a_slow_target_spends_its_calls_on_the_search(tmp_path):
-    def distance(x, y):
+    def distance(x: bytes, y: bytes):
         with (tmp_path / "calls").open("ab") as calls:
             calls.write(b".")
         time.sleep(0.11)
-        return 0.5
+        return 0.5 * (x != y)
 
     result = ncdfuzz.fuzz(distance=distance, time=2, jobs=1, seed=1, engine="anneal")
     assert (tmp_path / "calls").stat().st_size <= result.evaluations + 5 + 4  # four name the build
@@ -92,9 +98,9 @@ def test_a_slow_target_spends_its_calls_on_the_search(tmp_path):
 
 @pytest.mark.slow
 def test_inputs_are_not_lengthened_into_a_short_call_timeout():
-    def distance(x, y):
+    def distance(x: bytes, y: bytes):
         time.sleep(max(0, (len(x + y) / 200) ** 3 - 0.05))  # past the timeout from 80 + 80 bytes
-        return 0.5
+        return 0.5 * (x != y)
 
     result = ncdfuzz.fuzz(distance=distance, evals=150, call_timeout=0.45, jobs=1, seed=1)
     assert 32 <= result.longest < 80
@@ -108,7 +114,7 @@ def in_a_thread(data):
 
 
 @needs_atheris
-def test_a_target_that_keeps_threads_is_not_taken_for_hung():
+def test_a_target_that_keeps_threads_does_not_time_out():
     result = search(in_a_thread, evals=3000)
     assert result.engines["atheris"] > 0
 
@@ -138,9 +144,12 @@ def test_auto_gives_every_engine_a_turn():
 
 
 @pytest.mark.slow
-def test_large_inputs_are_searched_and_stored_as_recipes(tmp_path):
+@several_seeds
+def test_large_inputs_are_searched_and_stored_as_recipes(tmp_path, seed):
     lz4 = pytest.importorskip("lz4.frame")
-    result = search("lz4", evals=20_000, min_size=16384, max_size=262144, corpus=tmp_path)
+    result = search(
+        "lz4", evals=20_000, min_size=16384, max_size=262144, corpus=tmp_path, seed=seed
+    )
     worst = result.checks["upper"].worst
     stored = ncdfuzz.load_case(worst.path)
     assert worst.value > 5

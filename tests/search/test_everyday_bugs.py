@@ -65,7 +65,7 @@ def summed_lengths(x, y):
 )
 def test_a_kind_of_input_is_drawn(search, breaks, engine):
     text = "x" in breaks.__annotations__
-    evals = 60_000 if breaks is decoded_case else 15_000
+    evals = 60_000 if breaks is decoded_case else 20_000
     result = search(lambda x, y: 2.0 * breaks(x, y), engine, evals, text=text, checks="upper")
     case = result.checks["upper"].smallest
     assert breaks(*(each.decode() if text else each for each in case.data))

@@ -24,8 +24,8 @@ class Edits:
     def explore(self, item: bytes, rng: Random) -> Generator[bytes, float, None]:
         """Yield candidates without end. Send each one's score to get the next.
 
-        Readable edits come first. Then a local search takes turns with the list of single edits,
-        which finds what the scores give no hint of.
+        A local search takes turns with a list of single edits, which finds what the scores give no
+        hint of. The list begins with the readable ones.
         """
         singles = self.single(item)
         opening = chain(self.readable(item), islice(singles, _FIRST_SINGLE_EDITS))
@@ -35,7 +35,9 @@ class Edits:
             # Late in a search for one edit, a short item's list is the quicker way to finish.
             every = 1 + len(item) // 48 if self._most == 1 and step > 1500 else _SINGLE_EVERY
             listed = opening if step % every else chain(opening, singles)
-            if (other := next(listed, None)) is None:
+            # With many items each gets few steps, so several edits are combined from the start.
+            combines = step % 3 and (self._most or 1) > 1 and step % every
+            if combines or (other := next(listed, None)) is None:
                 other = self.mutate(item, best, rng)
             score = yield other
             gained_at = step if score > best_score else gained_at

@@ -63,8 +63,8 @@ class GeneratorMutations(RecipeMutations):
     def rebuild(self, recipe: Recipe, other: Recipe) -> Recipe:
         if not recipe:
             return recipe
-        at, donor = self.below(len(recipe)), self.pick(other or recipe)
-        unit = self.units.rebuild(recipe[at].unit, donor.unit, recipe[at].length)
+        at, source = self.below(len(recipe)), self.pick(other or recipe)
+        unit = self.units.rebuild(recipe[at].unit, source.unit, recipe[at].length)
         return (*recipe[:at], with_unit(recipe[at], unit), *recipe[at + 1 :])
 
     def balance(self, x: Recipe, y: Recipe) -> RecipePair:

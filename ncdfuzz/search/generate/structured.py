@@ -38,7 +38,7 @@ def _units(draw: st.DrawFn, longest: int, words: Sequence[bytes], values: int) -
 def recipe_pairs(
     draw: st.DrawFn, domain: Domain, words: Sequence[bytes] = ()
 ) -> tuple[Recipe, Recipe]:
-    """Twins, one repeat cut in two, or strangers."""
+    """Two equal inputs, one repeat cut in two, or two unrelated inputs."""
     lengths = _lengths(domain.min_size, domain.max_size)
     kind, first = draw(st.integers(0, 2)), draw(lengths)
     second = draw(lengths) if kind and draw(st.booleans()) else first

@@ -46,15 +46,15 @@ def start(shared: Shared) -> None:
 def _reweigh(searches: list[LocalSearch], share: float) -> None:
     """Give more time to a space by as much as it has gone deeper than the first, the byte strings.
 
-    They get no more for leading, since they lead early on only because they are quick to search.
+    Those get no more for being ahead, which they are early on only because they are quick to try.
     """
     weights = []
     for each in searches:
         depths = [other.best for other in searches if other.goal is each.goal]
-        lead = max(each.best - depths[0], 0) / (max(depths) or 1)
+        ahead = max(each.best - depths[0], 0) / (max(depths) or 1)
         # An NCD never goes below -1, so there is less to gain on that side.
         room = max(1 - max(depths), 0) / 2 if each.goal.name == "lower" else 1
-        weights.append(each.least_weight + room * lead)
+        weights.append(each.least_weight + room * ahead)
     for search, weight in zip(searches, weights, strict=True):
         search.set_share(share * weight / sum(weights))
 
