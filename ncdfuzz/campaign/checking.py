@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from random import Random
-from time import monotonic
+from time import monotonic, process_time
 from typing import Any
 
 from ncdfuzz.domains.domain import Domain
@@ -27,7 +27,9 @@ from ncdfuzz.workers.pool import InlinePool, LocalPool, is_traced
 from ncdfuzz.workers.portable import Unsendable
 from ncdfuzz.workers.rehearsal import rehearses_loads
 
-_SEARCHED, _SEARCH_S = 5000, 1.0
+_SEARCHED = 5000
+_CPU_S, _LONGEST_S = 2, 10
+"""Only a slow codec meets these limits. The first does not depend on how busy the machine is."""
 
 
 @rehearses_loads
@@ -90,13 +92,14 @@ def _lost(context: Context, domain: Domain) -> Case | None:
     probe = Probe(context.target, context.policy, [find_check("roundtrip")], domain)
     compressor, records = context.unwatched.compressor, probe.records["roundtrip"]
     hints = catalog().hints(compressor) if compressor else []
-    budget = Budget.working(probe, _SEARCHED, monotonic() + _SEARCH_S)
+    budget = Budget.working(probe, _SEARCHED, monotonic() + _LONGEST_S)
     settings = Settings(seed=0, checks=tuple(probe.checks.values()), domain=domain, engine="anneal")
     with Search(probe, context, settings, hints, budget, Random(0)) as search:
-        while not (budget.spent() or records.smallest):
+        end = process_time() + _CPU_S
+        while not (budget.spent() or records.smallest or process_time() > end):
             search.run(budget.after(budget.length / 100))
     found = [records.smallest] if records.smallest else []
     if found:
-        budget = Budget.working(probe, 2 * _SEARCHED, monotonic() + _SEARCH_S)
+        budget = Budget.working(probe, 2 * _SEARCHED, monotonic() + _LONGEST_S)
         shrink(probe, found[0], -math.inf, budget, found.append)
     return found[-1] if found else None

@@ -93,7 +93,8 @@ def test_a_slow_target_spends_its_calls_on_the_search(tmp_path):
         return 0.5 * (x != y)
 
     result = ncdfuzz.fuzz(distance=distance, time=2, jobs=1, seed=1, engine="anneal")
-    assert (tmp_path / "calls").stat().st_size <= result.evaluations + 5 + 4  # four name the build
+    # Four more calls identify the build, and up to four measure typical text at the end.
+    assert (tmp_path / "calls").stat().st_size <= result.evaluations + 5 + 4 + 4
 
 
 @pytest.mark.slow
