@@ -198,11 +198,12 @@ class Meter:
 
     def _wants_other_type(self, error: Exception, *inputs: bytes) -> bool:
         """Whether the error only says that ncdfuzz guessed wrongly between `str` and `bytes`."""
-        other, is_about_types = (
-            self.target.other_type,
-            isinstance(error, TypeError | AttributeError),
+        names_type = isinstance(error, TypeError | AttributeError) and _NAMES_A_TYPE.search(
+            str(error)
         )
-        if not (other and is_about_types and _NAMES_A_TYPE.search(str(error))):
+        # A guard such as `if x == ""` does not catch the empty input of the other type.
+        is_blank = not all(data.strip() for data in inputs)
+        if not ((other := self.target.other_type) and (names_type or is_blank)):
             return False
         texts = (data.decode(errors="replace").encode() for data in inputs)
         return not isinstance(Meter(other, self.policy).call_distance(*texts), str)

@@ -48,6 +48,14 @@ def test_one_value_for_everything_is_no_pass(check):
         ncdfuzz.assert_bounded(lambda x, y: 0, checks=check, **QUICK)
 
 
+@pytest.mark.parametrize("empty", ["", b""])
+def test_a_guard_for_the_empty_input_of_one_type_is_not_blamed(empty):
+    def distance(x, y):
+        return 0.0 if x == y == empty else abs(len(x) - len(y)) / max(len(x), len(y))
+
+    assert ncdfuzz.assert_bounded(distance, **QUICK).refused
+
+
 def test_a_matrix_gets_the_type_that_the_function_is_meant_for():
     values = ncdfuzz.pairwise(["a", "b"], distance=hides_errors, policy="raw")
     assert values.tolist() == [[0, 1], [1, 0]]
