@@ -19,7 +19,7 @@ from ncdfuzz.campaign.slowness import diagnose
 from ncdfuzz.campaign.typical import acts_like_ncd, measure_typical
 from ncdfuzz.campaign.worker import Share, Status, search
 from ncdfuzz.domains.stored import Stored
-from ncdfuzz.measure.probe import ENOUGH_INPUTS
+from ncdfuzz.measure.collector import ENOUGH_INPUTS
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput, Inconclusive, NcdfuzzError, Timeout
 from ncdfuzz.model.policy import MENDABLE, Policy
@@ -202,7 +202,7 @@ class Campaign:
         longest = max((status.longest for status in self._rounds[-1].values()), default=0)
         if self._stops() or not (is_needed and longest):
             return ()
-        typical: tuple[Case, ...] = pool.call(measure_typical, 2 * longest)
+        typical: tuple[Case, ...] = pool.call(measure_typical, longest)
         for case in typical:  # these are calls too, so what goes wrong in them must be reported
             is_news = case.check in self._findings.records.keys() - self._findings.violated
             if case.verdict.violated and is_news:

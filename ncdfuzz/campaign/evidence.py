@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from ncdfuzz.campaign.worker import Status
-from ncdfuzz.measure.probe import ENOUGH_INPUTS
+from ncdfuzz.measure.collector import ENOUGH_INPUTS
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.settings import Settings
 from ncdfuzz.model.target import Target

@@ -23,8 +23,8 @@ from ncdfuzz.model.target import Target
 from ncdfuzz.model.text import SHOWN_BYTES
 from ncdfuzz.workers.admission import declared_part
 
-_PRIVATE = "The new cases may hold parts of your seeds. For the corpus, add --save."
-_NOT_SAVED = "Nothing was saved, since the cases hold your data. For the corpus, add --save."
+_PRIVATE = "The new cases may hold parts of your seeds. To save them in the corpus, add --save."
+_NOT_SAVED = "Nothing was saved, since the cases hold your data. To save them, add --save."
 
 
 class Keeper:

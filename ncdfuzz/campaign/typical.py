@@ -19,6 +19,7 @@ _WORDS = """the a we they will meet send read write call after before morning ev
 report garden kitchen window river market because quickly never always about under seven hundred
 yellow quiet bring forget people weather holiday question answer journey"""
 _LENGTHS = ((60, 60), (150, 50), (80, 200), (240, 220))
+_LONGEST = max(map(max, _LENGTHS))
 _ALLOWED_S = 0.25
 _LEAST_COPY_COST = 0.001
 """One byte is more than this share of a typical input, and rounding is far less."""
@@ -59,7 +60,8 @@ def _pairs(domain: Domain, longest: int) -> Iterator[tuple[bytes, ...]]:
     gap = "" if domain.strategy else " "  # a strategy would read a space as "stop here"
 
     def prose(length: int) -> bytes:
-        length = length if domain.strategy else min(length, longest)
+        # All lengths shrink in proportion, so that unequal ones stay unequal.
+        length = max(length * min(longest, _LONGEST) // _LONGEST, 1)
         length = min(max(length, space.min_size), space.max_size)
         return gap.join(rng.choices(_WORDS.split(), k=length // 2 + 1)).encode()[:length]
 

@@ -38,7 +38,7 @@ def write_scaffold(name: str, kind: Literal["compressor", "policy"]) -> list[Pat
     if folder.exists():
         raise BadInput(f"{name} already exists here. Choose another name, or move it away.")
     if name in catalog().compressors.factories | catalog().policies.factories or find_spec(module):
-        raise BadInput(f"The name {name!r} is taken by an installed plugin. Choose another.")
+        raise BadInput(f"The name {name!r} is taken. Choose another, such as my-{name}.")
     url, _ = installed_from()
     fields = {"name": name, "module": module, "kind": kind, **_BY_KIND[kind]}
     # An unescaped # would start a comment in tox.ini.

@@ -1,5 +1,6 @@
 """What to do about a search's findings. Advice is given only where there is evidence for it."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
@@ -37,7 +38,9 @@ def advice_lines(results: Sequence[Result], policy: Policy, *, verbose: bool) ->
         if paragraph in (PYTHON, JAVASCRIPT):
             yield from indent(paragraph, "    ").split("\n")
         else:
-            yield from wrap(paragraph, _COLUMNS, break_long_words=False, break_on_hyphens=False)
+            text, *command = paragraph.split("\n")
+            yield from wrap(text, _COLUMNS, break_long_words=False, break_on_hyphens=False)
+            yield from (f"    {line}" for line in command)
 
 
 def _advice(result: Result, policy: Policy, verbose: bool) -> Iterator[str]:
@@ -135,7 +138,10 @@ def _suspicion(result: Result, policy: Policy, is_function: bool) -> str | None:
 
 def _fix(result: Result, *, with_code: bool) -> Iterator[str]:
     if result.in_javascript:
-        what = "Fix: compute the distance as below, and pass it your own `compress` function."
+        what = (
+            "Fix: make your two-argument function return `ncd(x, y, compress)` from below. The "
+            "JavaScript guide has a TypeScript version."
+        )
     else:
         code = "Its code is below." if with_code else "--verbose shows its code."
         what = f"Fix: use the formula `constrained`, which ncdfuzz.ncd(x, y) computes. {code}"
@@ -159,7 +165,9 @@ def _not_found(results: Sequence[Result]) -> Iterator[str]:
 def _surer_way(result: Result) -> str:
     checks = result.checks.keys()
     if checks <= set(BOUNDS) and result.domain.restriction.keys() <= {"alphabet"}:
-        return "To try every short pair, use `ncdfuzz verify --alphabet ab --max-total 8`."
+        policy = ["--policy", result.policy] * (result.policy != "raw")
+        words = ["ncdfuzz", "verify", *result.target.arguments(), *policy]
+        return f"This tries every short pair:\n{shlex.join(words)} --alphabet ab --max-total 8"
     if checks <= set(GUARANTEES) and result.target.kind != "distance":
         return "`ncdfuzz prove` decides a policy for all inputs."
     return "A longer --time may still find one."

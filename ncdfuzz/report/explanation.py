@@ -193,7 +193,8 @@ def _stream_rows(explanation: Explanation) -> list[tuple[str, str]]:
         terms = [f"{bits:+,} {cause}" for cause, bits in causes if bits]
         if len(terms) > 3:
             terms[2:] = [f"{sum(bits for _, bits in causes[2:]):+,} other causes"]
-        change = f"{ledger.totals.total():+,} bits compared with {ledger.against}"
+        apart = ledger.against.replace(" + ", " and ") + " apart" * (len(ledger.parts) > 1)
+        change = f"{ledger.totals.total():+,} bits compared with {apart}"
         rows.append(("change", f"{change}: {', '.join(terms)}" if terms else change))
     return rows
 

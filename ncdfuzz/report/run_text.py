@@ -1,13 +1,14 @@
 """The result of a search, for people."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from ncdfuzz.domains.edits import list_edits
 from ncdfuzz.measure.checks import BOUNDS
+from ncdfuzz.measure.collector import ENOUGH_INPUTS
 from ncdfuzz.measure.meter import Reading
-from ncdfuzz.measure.probe import ENOUGH_INPUTS
 from ncdfuzz.measure.records import size
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput, Inconclusive, NcdfuzzError, TargetFault
@@ -23,7 +24,7 @@ from ncdfuzz.workers.pool import policy_in_worker
 if TYPE_CHECKING:
     from rich.table import Table
 
-_TITLES = {"smallest": "smallest", "worst": "worst", "worst_small": "worst up to 256 bytes"}
+_TITLES = {"smallest": "smallest", "worst": "worst", "worst_small": "worst among short inputs"}
 _COLUMNS = 100
 _PASTED_BYTES = 256
 _MOST_ITEMS_LISTED = 5
@@ -39,16 +40,21 @@ def result_lines(result: Result, policy: Policy) -> Iterator[str]:
         yield f"{name}: {_verdict(name, check, result)}  [{_statement(name, result, policy)}]"
         for title, case in titled_cases(check):
             if title == _TITLES["worst_small"]:
-                yield f"  {title}: {number(case.value)}; {_origin(case, result)}"
+                yield f"  {title}: {case.verdict.working}"
+                yield f"    {_origin(case, result)}"
             elif case in check.other_findings and case not in check.cases.values():
                 inputs = ", ".join(_inputs(case, _COLUMNS // 3))
-                yield f"  {title}: {inputs}; {case.verdict.working}"
+                yield f"  {title}: {inputs}"
+                yield f"    {case.verdict.working}{'; saved too' * (case.path in result.saved)}"
             else:
                 yield from case_lines(title, case)
                 if case.path or not result.stored:
                     yield f"    {_origin(case, result)}"
         yield from _item_lines(name, result)
     yield searched(result)
+    domain = result.domain
+    if result.longest < domain.max_size / 2 and not (result.violated or domain.restriction):
+        yield "Longer inputs were allowed too, but they did not fit into the search's budget."
     yield from (*result.notes, *cautions(result))
     yield from ending_lines(result.error, result.interrupted)
 
@@ -66,6 +72,10 @@ def _item_lines(check: str, result: Result) -> Iterator[str]:
         [case for case in result.stored.findings if case.check == check] if result.stored else []
     )
     if len(cases) > 1:
+        if result.domain.edits:
+            counts = sorted(Counter(map(size, cases)).items())
+            tally = (f"{edits} for {items:,} item{'s' * (items != 1)}" for edits, items in counts)
+            yield f"  fewest edits found: {', '.join(tally)}"
         yield "  for each stored item:"
         for case in cases[:_MOST_ITEMS_LISTED]:
             yield from case_lines("  item", case)
@@ -131,8 +141,6 @@ def titled_cases(check: CheckResult) -> list[tuple[str, Case]]:
 def searched(result: Result) -> str:
     domain = result.domain
     reach = f"{domain.min_size:,} to {max(result.longest, domain.min_size):,} bytes"
-    if result.longest < domain.max_size * 0.9:
-        reach += f" (--max-size is {domain.max_size:,})"
     effort = f"{result.seconds:.1f} s: {result.evaluations:,} evaluations"
     if result.refused:
         effort += f", of which the target refused {result.refused:,}"

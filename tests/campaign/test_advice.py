@@ -83,7 +83,10 @@ def advice(compressor=None, policy="raw", **how):
         ({"distance": of_json}, "no number for the built-in sample"),
         ({"compressor": "deflate", "checks": "triangle"}, "No policy repairs the triangle"),
         ({"compressor": "deflate", "checks": "roundtrip"}, "A longer --time may still find one"),
-        ({"compressor": "deflate", "policy": "clamp"}, "`ncdfuzz verify --alphabet"),
+        (
+            {"compressor": "deflate", "policy": "clamp"},
+            "verify --plugin deflate --policy clamp --alph",
+        ),
     ],
 )
 def test_only_what_the_evidence_supports_is_advised(how, said):

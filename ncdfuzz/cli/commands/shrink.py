@@ -107,7 +107,7 @@ def command(
     if output.as_json:
         output.document({"results": list(map(shrunk_document, results))})
     if private and results[0].after:
-        output.warn("The case may hold parts of your files. For the corpus, add --save.")
+        output.warn("The case may hold parts of your files. To save it in the corpus, add --save.")
     if results[-1].interrupted:
         return 130
     return max(r.error.status if r.error else int(r.after is not None) for r in results)

@@ -9,6 +9,7 @@ from ncdfuzz import foreign
 from ncdfuzz.corpus.format import encode_input
 from ncdfuzz.foreign.javascript import steps_as_json
 from ncdfuzz.model.errors import Unavailable
+from ncdfuzz.model.policy import GUARANTEES
 from ncdfuzz.model.reference import parse_reference
 from ncdfuzz.report.export.groups import ORDERS, Group, assemble, describe_case, helpers_in
 
@@ -98,8 +99,12 @@ def _tests(group: Group) -> Iterator[str]:
                 value = _string(source.decode())
             lines.append(f"const {variable} = {value};")
         lines += ["const y = x;"] * (case.check == "identity")
-        lines.append(f"const saved = {_string(describe_case(case))};")
-        lines += [f"assert.ok({each}, saved);" for each in group.assertions(case, "await ")]
+        message = _string(describe_case(case))
+        if case.check in GUARANTEES or case.check == "threshold":  # these are about one pair
+            function = ("compare" if group.spec.kind == "distance" else "distance") + group.suffix
+            message += f' + ". It now gives " + (await {function}(x, y))'
+        lines.append(f"const message = {message};")
+        lines += [f"assert.ok({each}, message);" for each in group.assertions(case, "await ")]
         body = "\n  ".join(lines) + "\n}"
         yield f'test("{name}", {f"unlessRefused({body})" if group.spec.allow else body});'
 

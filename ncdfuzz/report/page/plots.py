@@ -157,7 +157,10 @@ def _rates(audits: Sequence[Audit], check: str) -> Chart:
             axes.text(place + 0.08, value, f"{value:.3g}", va="bottom")
         axes.set_xlim(-0.5, len(rows) - 0.4)
         axes.set_xticks(range(len(rows)), [row[0].replace(" to ", " to\n") for row in rows])
-        axes.set(xlabel="length of the longer item (bytes)", ylabel=f"pairs {title} (%)")
+        axes.set(
+            xlabel="length of the longer item (bytes)",
+            ylabel=f"pairs {title} (%),\nwith 95% intervals",
+        )
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return Chart(f"rate {check}", f"Share of pairs {title}", svg.getvalue(), table)
 
