@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Protocol
 from ncdfuzz.domains.domain import Domain
 from ncdfuzz.measure.checks import BOUNDS, NOT_APPLICABLE, find_check, judge
 from ncdfuzz.measure.collector import ENOUGH_INPUTS, Collector
-from ncdfuzz.measure.collector import Tally as Tally
 from ncdfuzz.measure.meter import CachingMeter, Refusal
 from ncdfuzz.model.case import SMALL_SIZE, Case, Verdict
 from ncdfuzz.model.check import Check

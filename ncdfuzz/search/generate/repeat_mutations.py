@@ -30,7 +30,7 @@ class RepeatMutations:
         of_repeat: list[Edit] = [*map(self._of_unit, unit_edits), self.resize, self.renew]
         # A renamed copy seldom succeeds, but then it may double the depth.
         renamings = [free.mirror_renamed] * len(free.unit_edits)
-        any_move = [*free.moves, *renamings]
+        any_move = [*free.moves, *free.by_size(self.unrepeat), *renamings]
         of_both = [free.swap_sides, free.mirror, free.rename_both, free.shift_both, *renamings]
         self.styles = [
             Style(free.start, any_move),
@@ -112,6 +112,22 @@ class RepeatMutations:
     def renew(self, data: bytes, other: bytes) -> bytes:
         alphabet = tile(bytes(dict.fromkeys(other + data)), 256)
         return self.repeat(len(data) + 1, alphabet if self.coin() else b"")
+
+    def unrepeat(self, data: bytes, other: bytes) -> bytes:
+        """Redraw a string of few symbols, or its end, so that a match finder gains little on it.
+
+        Its size then rests on entropy coding alone, which gets worse beside other symbols.
+        """
+        if len(data) > _FEW**2 or not 1 < len(values := set(data)) <= _FEW:
+            return data
+        symbols = [bytes([value]) for value in values]
+        context = 2 + self.rarely()  # formats match from 3 or 4 bytes on
+        length = len(data) + self.below(7) - 3
+        drawn = data[: context + self.below(len(data)) * self.coin()]
+        while len(drawn) < length:
+            unseen = [each for each in symbols if drawn[-context:] + each not in drawn]
+            drawn += self.pick(unseen or symbols)
+        return drawn
 
     def _of_unit(self, edit: Edit) -> Edit:
         def edit_repeat(data: bytes, other: bytes) -> bytes:

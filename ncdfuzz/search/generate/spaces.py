@@ -29,6 +29,7 @@ _LONGEST_BYTES = 1024
 _LONGEST_TEXT = 16 * 1024
 """Beyond this, inputs are recipes, which keep a case file small."""
 _SHORTEST_RECIPE = 64
+_BY_ENCODED_LENGTH = ((0x80, 0x800), (0x800, 0xD800), (0x10000, 0x110000))
 
 
 class Spaces:
@@ -43,7 +44,8 @@ class Spaces:
         self.text = TextMutations(dice, clues, self.characters)
         self.words = [words for words in (*(hint.words for hint in hints), clues.words) if words]
         if domain.text:  # edits of single bytes would hardly ever make a character outside ASCII
-            self.words.append([chr(0x80 + dice.scale(0xD000)).encode() for _ in range(SMALL_SIZE)])
+            codes = [dice.randrange(*dice.pick(_BY_ENCODED_LENGTH)) for _ in range(4 * SMALL_SIZE)]
+            self.words.append([chr(code).encode() for code in codes])
         self.edges = [edge for h in hints for edge in (h.window, *h.edges) if edge and edge > 0]
         self.has_short = domain.min_size <= _LONGEST_BYTES
         longest = SMALL_SIZE if domain.min_size <= SMALL_SIZE else _LONGEST_BYTES

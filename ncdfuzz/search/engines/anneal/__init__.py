@@ -24,7 +24,7 @@ def start(shared: Shared) -> None:
         return
     spaces, goals, add = shared.spaces, shared.probe.goals, shared.scheduler.add
     searches: list[LocalSearch] = []
-    reweigh = partial(_reweigh, searches, 2 if spaces.clues.reads_inputs else 1)
+    reweigh = partial(_reweigh, searches, spaces.clues.reads_inputs)
     for goal in goals:
         searches += [LocalSearch(shared, goal, make, reweigh) for make in spaces.makers(goal.arity)]
         if spaces.has_short:
@@ -43,7 +43,7 @@ def start(shared: Shared) -> None:
         add(Task("anneal", sweeps.find_window(shared.probe, spaces), MINOR_SHARE, "sweep"))
 
 
-def _reweigh(searches: list[LocalSearch], share: float) -> None:
+def _reweigh(searches: list[LocalSearch], is_own_code: bool) -> None:
     """Give more time to a space by as much as it has gone deeper than the first, the byte strings.
 
     Those get no more for being ahead, which they are early on only because they are quick to try.
@@ -54,9 +54,11 @@ def _reweigh(searches: list[LocalSearch], share: float) -> None:
         ahead = max(each.best - depths[0], 0) / (max(depths) or 1)
         # An NCD never goes below -1, so there is less to gain on that side.
         room = max(1 - max(depths), 0) / 2 if each.goal.name == "lower" else 1
-        weights.append(each.least_weight + room * ahead)
+        # In code that someone will fix, a first violation is worth more than a worse one.
+        is_wanted = is_own_code and not max(depths)
+        weights.append((each.least_weight + room * ahead) * (4 if is_wanted else 1))
     for search, weight in zip(searches, weights, strict=True):
-        search.set_share(share * weight / sum(weights))
+        search.set_share((2 if is_own_code else 1) * weight / sum(weights))
 
 
 def _shorter(shared: Shared, goal: Goal) -> Space:

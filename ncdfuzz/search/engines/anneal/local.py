@@ -47,7 +47,7 @@ class LocalSearch:
         on_best: Callable[[], None] = lambda: None,
     ) -> None:
         """Each task makes its own space, since a space holds the state of the round under way."""
-        self.goal, self.best = goal, 0.0
+        self.goal, self.best, self._best_score = goal, 0.0, REJECTED
         self._shared, self._make, self._on_best = shared, make, on_best
         self._probe, self._dice, self._pace = shared.probe, shared.spaces.dice, shared.spaces.pace
         self._space = space = make()
@@ -129,8 +129,10 @@ class LocalSearch:
         self._partners.add(entry)
 
     def _note(self, entry: Entry, score: float) -> None:
+        if score > self._best_score:
+            self._best_score, self._best_entry = score, entry
         if score > self.best:
-            self.best, self._best_entry = score, entry
+            self.best = score
             self._on_best()
 
     def _cell(self, entry: Entry) -> Hashable:
@@ -200,7 +202,7 @@ class LocalSearch:
                 if (score := score_of(candidate, ceiling)) != REJECTED:
                     cx, cy, _ = probe.sizes
                     new = self._fitness(score, cx, cy)
-                    if score > self.best:
+                    if score > self._best_score:
                         self._note(Entry(candidate, new, (cx, cy), style), score)
                     gain = (new - fitness) / probe.grain
                     if gain >= 0 or gain > temperature * log(1 - random()):

@@ -13,7 +13,8 @@ from multiprocessing.reduction import recv_handle
 from time import monotonic
 from typing import Any, NamedTuple
 
-from ncdfuzz.measure.probe import REJECTED, Probe, Tally
+from ncdfuzz.measure.collector import Tally
+from ncdfuzz.measure.probe import REJECTED, Probe
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import NcdfuzzError
 from ncdfuzz.model.recipe import Inputs, expand
