@@ -40,7 +40,7 @@ class RandomText:
         """The two share a part, or have the same symbols in another order, or one is edited."""
         dice, (x, y) = self.dice, self._two_lists()
         at, shared = dice.below(len(x) + 1), dice.below(len(x) + 1)
-        match dice.below(5):
+        match dice.below(6):
             case 0:
                 y = x[:shared] + y[shared:] if dice.coin() else y[:at] + x[shared:]
             case 1:
@@ -52,6 +52,9 @@ class RandomText:
                 for _ in range(dice.scale(len(x))):
                     at = dice.place(len(y) + 1)
                     y[at : at + dice.coin()] = dice.choices(others, k=dice.coin())
+            case 4:
+                text = "".join(dice.choices(dice.pick(self._text.characters.classes), k=len(x)))
+                x, y = [as_bytes(text)], [as_bytes(self._text.other_form(text))]
             case _:
                 first, second = self._text.relate(*[as_text(b"".join(x))] * 2)
                 return as_bytes(first), as_bytes(second)

@@ -29,7 +29,7 @@ class RepeatMutations:
         unit_edits = [*free.unit_edits, free.swap_bytes, free.rename, free.shift]
         of_repeat: list[Edit] = [*map(self._of_unit, unit_edits), self.resize, self.renew]
         # A renamed copy seldom succeeds, but then it may double the depth.
-        renamings = [free.mirror_renamed] * len(free.unit_edits)
+        renamings = [free.mirror_renamed] * _FEW
         any_move = [*free.moves, *free.by_size(self.unrepeat), *renamings]
         of_both = [free.swap_sides, free.mirror, free.rename_both, free.shift_both, *renamings]
         self.styles = [

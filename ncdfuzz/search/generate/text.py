@@ -75,7 +75,6 @@ class TextMutations:
         self._relations: list[Callable[[str], str]] = [
             self.edit,
             self.other_form,
-            self.other_form,  # there are many forms, and much code confuses them
             self.escaped,
             self.replace_all,
             self.reorder,

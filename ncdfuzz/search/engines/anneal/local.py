@@ -23,7 +23,7 @@ _LEAST_WEIGHT = 0.1
 _NUMPY_DELAY_S = 0.1
 """Generators need NumPy, which is slow to load."""
 _GROWTH, _LEVELS = 4, 6
-_STARTS_SHARE, _POLISH_SHARE = 4, 2
+_STARTS_SHARE, _POLISH_SHARE = 8, 2
 """The time for new inputs and for the best one, as multiples of that for one length of round."""
 _CELLS_PER_E_FOLD = 4
 _BATCH = 200
@@ -47,7 +47,9 @@ class LocalSearch:
         on_best: Callable[[], None] = lambda: None,
     ) -> None:
         """Each task makes its own space, since a space holds the state of the round under way."""
-        self.goal, self.best, self._best_score = goal, 0.0, REJECTED
+        self.goal, self.best = goal, 0.0
+        # On a library's compressor the best input that violates nothing is mere noise, at about 0.
+        self._best_score = REJECTED if shared.spaces.clues.reads_inputs else 0.0
         self._shared, self._make, self._on_best = shared, make, on_best
         self._probe, self._dice, self._pace = shared.probe, shared.spaces.dice, shared.spaces.pace
         self._space = space = make()
