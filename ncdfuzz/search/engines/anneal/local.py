@@ -16,14 +16,14 @@ from ncdfuzz.model.recipe import MAX_INPUT_SIZE, Input, Inputs, length_of
 from ncdfuzz.search.engines.anneal.archive import Archive, Entry, Partners, Payoffs
 from ncdfuzz.search.engines.scheduler import Task
 from ncdfuzz.search.engines.shared import Shared
-from ncdfuzz.search.generate.spaces import Space
+from ncdfuzz.search.generate.spaces import ByteSpace, Space
 
 _LEAST_WEIGHT = 0.1
 """Each space has this weight. One that goes far deeper than byte strings has up to 1 more."""
 _NUMPY_DELAY_S = 0.1
 """Generators need NumPy, which is slow to load."""
 _GROWTH, _LEVELS = 4, 6
-_STARTS_SHARE, _POLISH_SHARE = 8, 2
+_STARTS_SHARE, _POLISH_SHARE = 4, 2
 """The time for new inputs and for the best one, as multiples of that for one length of round."""
 _CELLS_PER_E_FOLD = 4
 _BATCH = 200
@@ -68,7 +68,9 @@ class LocalSearch:
 
     def set_share(self, share: float) -> None:
         self._share = share
-        weights = [_STARTS_SHARE, _POLISH_SHARE, *(1 for _ in self._archives)]
+        # Among short strings the deep cases are mostly needles, so those need more new inputs.
+        starts = _STARTS_SHARE * (2 if isinstance(self._space, ByteSpace) else 1)
+        weights = [starts, _POLISH_SHARE, *(1 for _ in self._archives)]
         for task, weight in zip(self._tasks, weights, strict=True):
             task.share = share * weight / sum(weights)
 
