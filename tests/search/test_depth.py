@@ -20,7 +20,7 @@ def depths(name, check, seeds, **options):
     ("name", "evals", "check", "at_least"),
     [
         ("deflate", 40_000, "upper", 0.5),
-        ("snappy", 60_000, "upper", 3),
+        ("snappy", 150_000, "upper", 3),  # a needle, which 60,000 find only on every other seed
         ("zstd", 30_000, "lower", 0.4),
     ],
 )
