@@ -22,13 +22,13 @@ from ncdfuzz.registry.targets import (
     make_target,
 )
 from ncdfuzz.report.run_text import cautions, failure_message
-from ncdfuzz.workers.rehearsal import rehearses_loads
+from ncdfuzz.workers.trial_load import loads_in_worker_first
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
 
-@rehearses_loads
+@loads_in_worker_first
 def fuzz(
     compressor: CompressorLike | None = None,
     *,

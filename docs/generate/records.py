@@ -17,9 +17,9 @@ import ncdfuzz
 from ncdfuzz.corpus.prune import delete_cases, plan_pruning
 from ncdfuzz.corpus.store import load_cases, save_case, shipped_corpus
 from ncdfuzz.measure.allocator import tune_allocator
+from ncdfuzz.measure.best import BestSoFar
 from ncdfuzz.measure.checks import judge_case
 from ncdfuzz.measure.meter import Meter
-from ncdfuzz.measure.records import Records
 from ncdfuzz.model.case import SMALL_SIZE
 from ncdfuzz.registry.targets import make_policy, make_target
 from ncdfuzz.workers.admission import sampled_build
@@ -63,10 +63,10 @@ def steady(name, cases):
     ]
 
 
-def challengers(name, holders, cases):
-    """The cases, as measured on this compressor, that beat one of its `holders`."""
-    records = defaultdict(Records)
-    for case in holders:
+def challengers(name, kept_cases, cases):
+    """The cases, as measured on this compressor, that beat one of its kept cases."""
+    records = defaultdict(BestSoFar)
+    for case in kept_cases:
         records[case.check].offer(case)
     winners = []
     for case in {case.inputs: case for case in cases}.values():

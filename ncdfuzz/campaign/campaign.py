@@ -22,7 +22,7 @@ from ncdfuzz.domains.stored import Stored
 from ncdfuzz.measure.collector import ENOUGH_INPUTS
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput, Inconclusive, NcdfuzzError, Timeout
-from ncdfuzz.model.policy import MENDABLE, Policy
+from ncdfuzz.model.policy import REPAIRABLE, Policy
 from ncdfuzz.model.reference import is_javascript
 from ncdfuzz.model.results import Event, Found, Progress, Result, StoredCounts
 from ncdfuzz.model.settings import Settings
@@ -198,7 +198,7 @@ class Campaign:
         return is_best
 
     def _compare_typical(self, pool: LocalPool, target: Target) -> tuple[Case, ...]:
-        is_needed = target.distance or not self._findings.violated.isdisjoint(MENDABLE)
+        is_needed = target.distance or not self._findings.violated.isdisjoint(REPAIRABLE)
         longest = max((status.longest for status in self._rounds[-1].values()), default=0)
         if self._stops() or not (is_needed and longest):
             return ()

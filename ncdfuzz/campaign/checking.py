@@ -21,18 +21,18 @@ from ncdfuzz.registry.targets import CompressorLike, make_policy, make_target
 from ncdfuzz.search.budget import Budget
 from ncdfuzz.search.engines.search import Search
 from ncdfuzz.search.shrink import shrink
-from ncdfuzz.workers.conformance import ROUND_TRIPS, Ruling, check, require, samples_in
+from ncdfuzz.workers.conformance import ROUND_TRIPS, RuleResult, check, require, samples_in
 from ncdfuzz.workers.job import Context, Job
 from ncdfuzz.workers.pool import InlinePool, LocalPool, is_traced
 from ncdfuzz.workers.portable import Unsendable
-from ncdfuzz.workers.rehearsal import rehearses_loads
+from ncdfuzz.workers.trial_load import loads_in_worker_first
 
 _SEARCHED = 5000
 _CPU_S, _LONGEST_S = 2, 10
 """Only a slow codec meets these limits. The first does not depend on how busy the machine is."""
 
 
-@rehearses_loads
+@loads_in_worker_first
 def assert_conforms(
     plugin: CompressorLike | Policy | Factory[Any],
     *,
@@ -49,11 +49,11 @@ def assert_conforms(
     for subject in subjects_of(plugin):
         name = subject.name if isinstance(subject, Policy) else subject.spec.name
         try:
-            rulings = rulings_on(subject, limits, text=text, inline=is_traced())
+            outcomes = check_rules(subject, limits, text=text, inline=is_traced())
         except Unsendable as error:
             error.allow_inline(limits == Limits())
-            rulings = rulings_on(subject, limits, text=text, inline=True)
-        require(name, rulings)
+            outcomes = check_rules(subject, limits, text=text, inline=True)
+        require(name, outcomes)
 
 
 def subjects_of(plugin: CompressorLike | Policy | Factory[Any]) -> Sequence[Target | Policy]:
@@ -65,9 +65,9 @@ def subjects_of(plugin: CompressorLike | Policy | Factory[Any]) -> Sequence[Targ
     return [plugin if isinstance(plugin, Policy) else make_target(plugin)]
 
 
-def rulings_on(
+def check_rules(
     subject: Target | Policy, limits: Limits, *, text: bool, inline: bool = False
-) -> list[Ruling]:
+) -> list[RuleResult]:
     if isinstance(subject, Policy):
         job = Job(None, subject, limits, name=subject.name)
     else:
@@ -77,14 +77,14 @@ def rulings_on(
         return pool.call(_check, Domain(text=text or takes_text))
 
 
-def _check(context: Context, domain: Domain) -> list[Ruling]:
+def _check(context: Context, domain: Domain) -> list[RuleResult]:
     compressor = context.target and context.target.compressor
-    rulings = list(check(compressor or context.policy, samples_in(domain)))
-    searchable = all(not ruling.problem for ruling in rulings if ruling.rule != ROUND_TRIPS)
+    outcomes = list(check(compressor or context.policy, samples_in(domain)))
+    searchable = all(not outcome.problem for outcome in outcomes if outcome.rule != ROUND_TRIPS)
     if searchable and compressor and compressor.decompress and (case := _lost(context, domain)):
-        broken = Ruling(ROUND_TRIPS, case.verdict.working, case.x)
-        return [broken if ruling.rule == ROUND_TRIPS else ruling for ruling in rulings]
-    return rulings
+        broken = RuleResult(ROUND_TRIPS, case.verdict.working, case.x)
+        return [broken if outcome.rule == ROUND_TRIPS else outcome for outcome in outcomes]
+    return outcomes
 
 
 def _lost(context: Context, domain: Domain) -> Case | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from ncdfuzz.corpus.format import case_name, dump_case
 from ncdfuzz.corpus.store import CHECKPOINT_MARK, is_checkpoint
 from ncdfuzz.corpus.writing import atomic_write
-from ncdfuzz.measure.records import Records
+from ncdfuzz.measure.best import BestSoFar
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.results import Event, Found, Progress
@@ -28,7 +28,7 @@ class Checkpoints:
     def __init__(self, folder: Path, beats_corpus: Callable[[Case], bool]) -> None:
         self._folder, self._beats_corpus = folder, beats_corpus
         self._suffix = f"{CHECKPOINT_MARK}{os.urandom(4).hex()}.json"
-        self._records: defaultdict[str, Records] = defaultdict(Records)
+        self._records: defaultdict[str, BestSoFar] = defaultdict(BestSoFar)
         self._files: dict[Case, Path] = {}
         self._due = EVERY_S
 
@@ -46,11 +46,13 @@ class Checkpoints:
                 self._files.pop(case).unlink()
 
     def _write(self) -> None:
-        holders = frozenset(c for each in self._records.values() for c in each.holders().values())
-        for case in holders - self._files.keys():
+        kept_cases = frozenset(
+            c for each in self._records.values() for c in each.kept_cases().values()
+        )
+        for case in kept_cases - self._files.keys():
             if not case.path and self._beats_corpus(case):
                 path = self._folder / case_name(case).replace(".json", self._suffix)
                 with atomic_write(path) as file:
                     file.write(dump_case(case))
                 self._files[case] = path
-        self.delete(but=holders)
+        self.delete(but=kept_cases)

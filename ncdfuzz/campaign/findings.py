@@ -7,8 +7,8 @@ from itertools import islice
 from ncdfuzz.campaign.checkpoint import is_filed
 from ncdfuzz.campaign.minimize import ShrinkTask
 from ncdfuzz.domains.stored import Stored
+from ncdfuzz.measure.best import BestSoFar
 from ncdfuzz.measure.order import Simplicity, simplicity
-from ncdfuzz.measure.records import Records
 from ncdfuzz.model.case import SMALL_SIZE, Case
 from ncdfuzz.model.check import Check
 from ncdfuzz.model.results import CheckResult, Found
@@ -20,7 +20,7 @@ _MOST_ITEMS_MINIMIZED = 50
 class Findings:
     def __init__(self, checks: Sequence[Check]) -> None:
         self._checks = checks
-        self.records = {check.name: Records() for check in checks}
+        self.records = {check.name: BestSoFar() for check in checks}
         self.by_item: dict[str, dict[bytes, Case]] = {name: {} for name in self.records}
         """For each check, the simplest violation of each stored item."""
         self.replayed: list[Case] = []
@@ -34,7 +34,7 @@ class Findings:
     @property
     def has_new(self) -> bool:
         """Whether the search itself found a violation, besides those of the saved cases."""
-        kept = (case for each in self.records.values() for case in each.holders().values())
+        kept = (case for each in self.records.values() for case in each.kept_cases().values())
         return any(not case.path for case in kept)
 
     def add(self, found: Found) -> bool:
@@ -67,10 +67,10 @@ class Findings:
             self._note_item(case)
         for check, old in self.records.items():
             cases = [case for case in newcomers if case.check == check]
-            cases += [*old.holders().values(), *old.by_needs.values()]
+            cases += [*old.kept_cases().values(), *old.by_needs.values()]
             # A tie goes to the case that is offered first: a saved one, or else the simplest.
             cases.sort(key=lambda case: (not is_filed(case), _simplicity(case)))
-            self.records[check] = Records.of(cases)
+            self.records[check] = BestSoFar.of(cases)
 
     def results(
         self, spec: TargetSpec, judged: Collection[str], *, different: bool

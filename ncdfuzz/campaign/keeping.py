@@ -12,8 +12,8 @@ from ncdfuzz.campaign.checkpoint import Checkpoints, is_filed
 from ncdfuzz.corpus.format import case_name, load_case
 from ncdfuzz.corpus.store import case_files, folder_aside, is_checkpoint, save_case
 from ncdfuzz.corpus.writing import atomic_write, check_writable
+from ncdfuzz.measure.best import BestSoFar
 from ncdfuzz.measure.order import total_length
-from ncdfuzz.measure.records import Records
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput, TargetFault
 from ncdfuzz.model.policy import Policy
@@ -58,12 +58,14 @@ class Keeper:
         if self.settings.cold:
             return []
         cases = [case for case in self._saved if self._admits(case)]
-        holders = [
+        kept_cases = [
             case
             for check in self._checks
-            for case in Records.of(c for c in cases if self._is_ours(c, check)).holders().values()
+            for case in BestSoFar.of(c for c in cases if self._is_ours(c, check))
+            .kept_cases()
+            .values()
         ]
-        return sorted(cases, key=lambda case: (case not in holders, total_length(case.inputs)))
+        return sorted(cases, key=lambda case: (case not in kept_cases, total_length(case.inputs)))
 
     def follow(self, event: Event) -> None:
         if self._checkpoints:
@@ -132,7 +134,7 @@ class Keeper:
             if self._is_ours(case, new.check) and self._admits(case)
         )
         standing = (c for c in current if c.verdict.violated and _same_code(c, new))
-        return Records.of(standing).offer(new)
+        return BestSoFar.of(standing).offer(new)
 
     def _admits(self, case: Case) -> bool:
         """By size and text alone, since a strategy or a pattern may run only in a worker."""

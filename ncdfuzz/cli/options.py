@@ -73,7 +73,7 @@ class Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         from ncdfuzz.measure.allocator import tune_allocator
-        from ncdfuzz.workers.rehearsal import limits_in, rehearsing_loads
+        from ncdfuzz.workers.trial_load import limits_in, trial_loads
 
         assert self.callback is not None
         tune_allocator()
@@ -82,9 +82,7 @@ class Command(click.Command):
         ctx.obj.as_json = ctx.params.pop("json")
         ctx.obj.reserve()
         has_limits = "call_timeout" in ctx.params
-        with rehearsing_loads(
-            limits_in(ctx.params) if has_limits else ctx.meta["project"].limits()
-        ):
+        with trial_loads(limits_in(ctx.params) if has_limits else ctx.meta["project"].limits()):
             return ctx.invoke(self.callback, ctx.obj, **ctx.params)
 
 

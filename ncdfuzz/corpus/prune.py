@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ncdfuzz.corpus.store import is_checkpoint
 from ncdfuzz.domains.domain import Domain
-from ncdfuzz.measure.records import Records
+from ncdfuzz.measure.best import BestSoFar
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput
 
@@ -33,7 +33,7 @@ def plan_pruning(cases: Iterable[Case]) -> Pruning:
         groups[*question, case.build, *case.restriction.items()].append(case)
     for group in groups.values():
         for rivals in _by_domain(group):
-            kept.update(case.path for case in Records.of(rivals).holders().values())
+            kept.update(case.path for case in BestSoFar.of(rivals).kept_cases().values())
     # Through links one file has several paths, and deleting any of them may delete the file.
     kept_files = {file for path, file in files.items() if path in kept}
     return Pruning(

@@ -16,7 +16,7 @@ from ncdfuzz.registry.catalog import catalog
 from ncdfuzz.registry.project import find_project
 from ncdfuzz.registry.selection import Selection
 from ncdfuzz.workers.pool import is_traced
-from ncdfuzz.workers.rehearsal import rehearsing_loads
+from ncdfuzz.workers.trial_load import trial_loads
 
 # pytest's overhead for a test is several times that of replaying a small case. So only this many
 # cases get a test of their own, and the rest are tested in batches.
@@ -137,7 +137,7 @@ def _replayer(config: pytest.Config) -> Replayer:
         try:
             project = find_project(config.invocation_params.dir)
             project = project if project.settings else find_project(config.rootpath)
-            with rehearsing_loads(limits := project.limits()):
+            with trial_loads(limits := project.limits()):
                 for file in project.settings.get("load", ()):
                     catalog().load_file(file)
             selection = Selection.from_settings(project.settings, project.root)

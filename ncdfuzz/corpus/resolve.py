@@ -13,7 +13,7 @@ from ncdfuzz.model.errors import BadInput, Unavailable
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.reference import parse_reference
 from ncdfuzz.model.target import Join, Target, TargetSpec
-from ncdfuzz.registry.catalog import Shelf, catalog
+from ncdfuzz.registry.catalog import Section, catalog
 from ncdfuzz.registry.names import base_name
 from ncdfuzz.registry.selection import Selection
 from ncdfuzz.registry.targets import make_policy, open_target
@@ -107,11 +107,11 @@ def same_code(one: TargetSpec, other: TargetSpec) -> bool:
     return one.flag == other.flag and _spelling(one) == _spelling(other)
 
 
-def _require(shelf: Shelf[Any], spec: str) -> None:
+def _require(section: Section[Any], spec: str) -> None:
     name = base_name(spec)
-    if name not in shelf.factories and name not in shelf.broken:
+    if name not in section.factories and name not in section.broken:
         raise Unavailable(
-            f"No plugin provides the {shelf.noun} {name!r}. Install it, or name its file with "
+            f"No plugin provides the {section.noun} {name!r}. Install it, or name its file with "
             "--load, or under `load` in [tool.ncdfuzz]."
         )
 

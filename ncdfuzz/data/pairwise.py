@@ -23,7 +23,7 @@ from ncdfuzz.model.settings import Limits
 from ncdfuzz.model.target import Order
 from ncdfuzz.registry.targets import CompressorLike, DistanceLike, make_policy, make_target
 from ncdfuzz.workers.job import Context
-from ncdfuzz.workers.rehearsal import rehearses_loads
+from ncdfuzz.workers.trial_load import loads_in_worker_first
 
 _TILE = 512
 # NumPy pads its header to 118 bytes. Our longer padding marks a file that is safe to replace.
@@ -32,7 +32,7 @@ _OWN_MATRIX_START = npy.magic(1, 0) + _HEADER_BYTES.to_bytes(2, "little")
 _OWN_MATRIX = re.escape(_OWN_MATRIX_START) + rb"\{'descr': '.f8', [^}]*\} {64}"
 
 
-@rehearses_loads
+@loads_in_worker_first
 def pairwise(
     X: Iterable[str | bytes],
     Y: Iterable[str | bytes] | None = None,

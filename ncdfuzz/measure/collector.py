@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ncdfuzz.domains.domain import Domain
+from ncdfuzz.measure.best import BestSoFar, size
 from ncdfuzz.measure.checks import BOUNDS, judge, judge_case
 from ncdfuzz.measure.meter import CachingMeter, Meter, Refusal
 from ncdfuzz.measure.order import size_of
-from ncdfuzz.measure.records import Records, size
 from ncdfuzz.measure.variety import LONGEST_EXAMINED, classes_in, classes_needed, is_covered
 from ncdfuzz.model.case import SMALL_SIZE, Case, origin_of
 from ncdfuzz.model.check import Check
@@ -54,7 +54,7 @@ class Collector:
         self.target, self.tolerance, self.on_record = target, tolerance, on_record
         self.allowed, self.domain = domain, domain.candidates
         self.checks = {check.name: check for check in checks}
-        self.records = {name: Records() for name in self.checks}
+        self.records = {name: BestSoFar() for name in self.checks}
         self.broken: dict[str, dict[bytes, int]] = {name: {} for name in self.checks}
         """The stored items with a confirmed violation of each check, and that case's size."""
         self.judged = {name: set[int]() for name in self.checks}

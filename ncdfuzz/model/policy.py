@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ncdfuzz.model.errors import TargetFault, describe
 
 GUARANTEES = ("lower", "upper", "defined", "identity", "separation", "symmetry")
-MENDABLE = (*GUARANTEES, "nearest")
+REPAIRABLE = (*GUARANTEES, "nearest")
 """The checks that a policy can make hold. `nearest` follows from `lower` and `identity`."""
 LEAST_GAP = 1e-6
 """`constrained` keeps unequal inputs one byte above 0. For a function's value it uses this."""

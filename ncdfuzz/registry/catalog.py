@@ -29,11 +29,11 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Entry = TypeVar("Entry", Compressor, Policy, Check)
 _HOOK_NAMES = [name for name in vars(hooks) if name.startswith("ncdfuzz_")]
-_SHELF_HOOKS = ("ncdfuzz_compressors", "ncdfuzz_policies", "ncdfuzz_checks")
+_SECTION_HOOKS = ("ncdfuzz_compressors", "ncdfuzz_policies", "ncdfuzz_checks")
 
 
 @dataclass
-class Shelf(Generic[Entry]):
+class Section(Generic[Entry]):
     """The compressors, the policies or the checks, by name."""
 
     noun: str
@@ -111,10 +111,10 @@ class Catalog:
         self.broken: dict[str, str] = {}
         self.files: list[Path] = []
         self._hooks: dict[str, pluggy.HookRelay] = {}
-        self.compressors = Shelf("compressor", Compressor, self.broken)
-        self.policies = Shelf("policy", Policy, self.broken)
-        self.checks = Shelf("check", Check, self.broken)
-        self._shelves: list[Shelf[Any]] = [self.compressors, self.policies, self.checks]
+        self.compressors = Section("compressor", Compressor, self.broken)
+        self.policies = Section("policy", Policy, self.broken)
+        self.checks = Section("check", Check, self.broken)
+        self._sections: list[Section[Any]] = [self.compressors, self.policies, self.checks]
         # Built-in plugins go first, so that a duplicate name is blamed on the other plugin. The
         # rest are sorted by name, since importlib.metadata gives them in no fixed order.
         self._points = sorted(
@@ -143,8 +143,8 @@ class Catalog:
                 if point.value == path.stem:
                     self.broken.pop(point.name, None)
             if self._hooks.pop(path.stem, None):
-                for shelf in self._shelves:
-                    shelf.withdraw(path.stem)
+                for section in self._sections:
+                    section.withdraw(path.stem)
             self._register(path.name, *opened)
         except _Unusable as error:
             raise TargetFault(f"Plugin {path.name} is broken: {error}") from error
@@ -153,11 +153,11 @@ class Catalog:
     def _register(self, provider: str, relay: pluggy.HookRelay, offers: list[list[object]]) -> None:
         """Add all that the plugin offers, or nothing."""
         with _breaking():
-            accepted = [s.accept(offer) for s, offer in zip(self._shelves, offers, strict=True)]
+            accepted = [s.accept(offer) for s, offer in zip(self._sections, offers, strict=True)]
         self._hooks[provider] = relay
-        for shelf, factories in zip(self._shelves, accepted, strict=True):
-            shelf.factories |= factories
-            shelf.providers |= dict.fromkeys(factories, provider)
+        for section, factories in zip(self._sections, accepted, strict=True):
+            section.factories |= factories
+            section.providers |= dict.fromkeys(factories, provider)
 
     def loaded_names(self) -> list[str]:
         """The compressors and policies that came from `load_file`."""
@@ -167,8 +167,8 @@ class Catalog:
 
     def lookup(self, spec: str) -> list[Compressor | Policy]:
         """The compressor or the policy with that name, or both if they share it."""
-        name, shelves = base_name(spec), (self.compressors, self.policies)
-        if found := [shelf.get(spec) for shelf in shelves if name in shelf.factories]:
+        name, sections = base_name(spec), (self.compressors, self.policies)
+        if found := [section.get(spec) for section in sections if name in section.factories]:
             return found
         names = [*self.compressors.factories, *self.policies.factories]
         raise _missing("compressor or policy", name, names, self.broken)
@@ -230,7 +230,9 @@ def _open_plugin(load: Callable[[], object]) -> tuple[pluggy.HookRelay, list[lis
     with _breaking():
         manager.register(plugin)
         _check_hook_names(manager, plugin)
-        return manager.hook, [list(_offered(getattr(manager.hook, name))) for name in _SHELF_HOOKS]
+        return manager.hook, [
+            list(_offered(getattr(manager.hook, name))) for name in _SECTION_HOOKS
+        ]
 
 
 def _offered(hook: pluggy.HookCaller) -> Iterator[object]:

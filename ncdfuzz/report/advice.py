@@ -10,7 +10,7 @@ from ncdfuzz.campaign.typical import acts_like_ncd, copies_and_others
 from ncdfuzz.measure.meter import ROUNDING
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.check import BOUNDS
-from ncdfuzz.model.policy import GUARANTEES, MENDABLE, Policy
+from ncdfuzz.model.policy import GUARANTEES, REPAIRABLE, Policy
 from ncdfuzz.model.results import Result
 from ncdfuzz.model.text import show
 from ncdfuzz.registry.targets import is_built_in_plugin
@@ -57,7 +57,7 @@ def _advice(result: Result, policy: Policy, verbose: bool) -> Iterator[str]:
             "If it is meant for only one, annotate its first parameter or give --text or --no-text."
         )
     # Without typical pairs to compare with, nothing shows that a fix would not hide a bug.
-    if not result.typical or broken.isdisjoint(MENDABLE):
+    if not result.typical or broken.isdisjoint(REPAIRABLE):
         return
     if suspicion := _suspicion(result, policy, is_function):
         yield suspicion
@@ -73,7 +73,7 @@ def _advice(result: Result, policy: Policy, verbose: bool) -> Iterator[str]:
             f"{label} gives no number for the built-in sample sentences either. If it is meant for "
             "other inputs, describe them with --alphabet, --regex or --strategy."
         )
-    elif broken & set(MENDABLE) == {"defined"}:
+    elif broken & set(REPAIRABLE) == {"defined"}:
         yield (
             "If the function raises an exception on purpose to refuse such inputs, name that "
             "exception with --allow. Otherwise make it return a number for them."

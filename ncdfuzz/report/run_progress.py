@@ -35,10 +35,10 @@ class RunProgress(ExitStack):
                 if sys.stderr.isatty():
                     self._update = self.enter_context(progress_bar(self._label, 1))
             case Found(case, seconds):
-                holder = self._worst.get(case.check)
-                if holder is None:
+                best = self._worst.get(case.check)
+                if best is None:
                     self._say(f"{case.check} violated after {seconds:.3f} s")
-                if holder is None or case.verdict.depth > holder.verdict.depth:
+                if best is None or case.verdict.depth > best.verdict.depth:
                     self._worst[case.check] = case
             case Progress():
                 self._show(event)

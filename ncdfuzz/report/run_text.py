@@ -6,10 +6,10 @@ from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from ncdfuzz.domains.edits import list_edits
+from ncdfuzz.measure.best import size
 from ncdfuzz.measure.checks import BOUNDS
 from ncdfuzz.measure.collector import ENOUGH_INPUTS
 from ncdfuzz.measure.meter import Reading
-from ncdfuzz.measure.records import size
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput, Inconclusive, NcdfuzzError, TargetFault
 from ncdfuzz.model.policy import Policy

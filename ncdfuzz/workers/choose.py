@@ -4,7 +4,7 @@ from ncdfuzz.model.extras import needs_extra
 from ncdfuzz.model.settings import check_jobs
 from ncdfuzz.workers.job import Job
 from ncdfuzz.workers.pool import LocalPool, Pool
-from ncdfuzz.workers.portable import Parcel
+from ncdfuzz.workers.portable import PackedJob
 
 
 def open_pool(job: Job, jobs: int | None = 1, scheduler: str | None = None) -> Pool:
@@ -12,7 +12,7 @@ def open_pool(job: Job, jobs: int | None = 1, scheduler: str | None = None) -> P
     if scheduler is not None:
         with needs_extra("dask", "--scheduler"):
             from ncdfuzz.workers.cluster import ClusterPool
-        return ClusterPool(Parcel.of(job), scheduler)
+        return ClusterPool(PackedJob.of(job), scheduler)
     jobs = default_jobs() if jobs is None else jobs
     check_jobs(jobs)
     return LocalPool(job, jobs)

@@ -22,7 +22,7 @@ from distributed.comm.addressing import resolve_address
 from ncdfuzz.model.errors import BadInput, NcdfuzzError, describe
 from ncdfuzz.workers.job import Context, Done, Item, Task
 from ncdfuzz.workers.pool import TASKS_PER_WORKER, LocalPool, Messages, Pool
-from ncdfuzz.workers.portable import Mismatch, Parcel
+from ncdfuzz.workers.portable import Mismatch, PackedJob
 
 CONNECT_TIMEOUT_S = 10
 FIRST_WORKER_TIMEOUT_S = 60
@@ -32,13 +32,13 @@ _Security: Any = distributed.Security
 
 
 class ClusterPool(Pool):
-    def __init__(self, parcel: Parcel, address: str) -> None:
-        super().__init__(parcel)
+    def __init__(self, packed: PackedJob, address: str) -> None:
+        super().__init__(packed)
         self._client, self._name = _connect(address), f"ncdfuzz-{uuid4().hex}"
         self._threads, self._counted = 1, -_RECOUNT_S
         try:
             with _reporting_failure():
-                _install(self._client, self._name, parcel)
+                _install(self._client, self._name, packed)
                 # An empty task for each machine finds those with other code before any real work.
                 places = (
                     {"workers": [each], "allow_other_workers": True}
@@ -85,10 +85,10 @@ class ClusterPool(Pool):
         return value
 
 
-def _install(client: Any, name: str, parcel: Parcel) -> None:
+def _install(client: Any, name: str, packed: PackedJob) -> None:
     try:
         client.register_plugin(_Janitor(name, client.id), name=name)
-        client.register_plugin(_Pools(parcel), name=name)
+        client.register_plugin(_Pools(packed), name=name)
     except OSError:
         raise
     except Exception as error:  # a worker's failure to import arrives as a bare Exception
@@ -132,14 +132,14 @@ def _reporting_failure() -> Iterator[None]:
 class _Pools(distributed.WorkerPlugin):
     """Dask hands a plugin to every worker once, also to those that join later."""
 
-    def __init__(self, parcel: Parcel) -> None:
-        self.parcel = parcel
+    def __init__(self, packed: PackedJob) -> None:
+        self.packed = packed
 
     def setup(self, worker: Any) -> None:
         self.idle: SimpleQueue[LocalPool] = SimpleQueue()
         self.count, self.ended = worker.state.nthreads, threading.Event()
         for _ in range(self.count):
-            self.idle.put(LocalPool(self.parcel))
+            self.idle.put(LocalPool(self.packed))
 
     def teardown(self, worker: Any) -> None:
         self.ended.set()

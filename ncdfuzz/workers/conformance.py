@@ -22,7 +22,7 @@ _LONGEST_SAMPLE = 1024
 _MOST_SAMPLES = 3
 
 
-class Ruling(NamedTuple):
+class RuleResult(NamedTuple):
     rule: str
     problem: str | None = None
     """None when the rule holds."""
@@ -58,8 +58,8 @@ def _prefix(data: bytes, length: int) -> bytes:
     return data[:length].decode(errors="ignore").encode() if is_utf8(data) else data[:length]
 
 
-def check_compressor(compressor: Compressor, samples: Sequence[bytes]) -> Iterator[Ruling]:
-    """One ruling for each rule that applies."""
+def check_compressor(compressor: Compressor, samples: Sequence[bytes]) -> Iterator[RuleResult]:
+    """One outcome for each rule that applies."""
     filled = [sample for sample in samples if sample]
     other = filled[-1] if filled else b""
     has_shortcut = compressor.size or compressor.sizes or compressor.primed
@@ -76,14 +76,14 @@ def check_compressor(compressor: Compressor, samples: Sequence[bytes]) -> Iterat
             yield _apply(rule, test, compressor, chosen)
 
 
-def check_policy(policy: Policy) -> Iterator[Ruling]:
+def check_policy(policy: Policy) -> Iterator[RuleResult]:
     grid = [Sizes(*sizes) for sizes in product((0, 1, 2, 7, 30, 1000), repeat=3)]
     try:
         odd = [s for s in grid if not all(isinstance(part, int) for part in policy.ratio(s))]
     except TargetFault as fault:
-        yield Ruling("returns two integers", str(fault))
+        yield RuleResult("returns two integers", str(fault))
         return
-    yield Ruling("returns two integers", f"not for sizes {tuple(odd[0])}" if odd else None)
+    yield RuleResult("returns two integers", f"not for sizes {tuple(odd[0])}" if odd else None)
     unkept = [
         *(
             str(unknown_name("guarantee", name, GUARANTEES))
@@ -92,7 +92,7 @@ def check_policy(policy: Policy) -> Iterator[Ruling]:
         ),
         *(f"{name} breaks at sizes {tuple(s)}" for s in grid for name in unkept_by(policy, s)),
     ]
-    yield Ruling("keeps its guarantees", unkept[0] if unkept else None)
+    yield RuleResult("keeps its guarantees", unkept[0] if unkept else None)
 
 
 def unkept_by(policy: Policy, sizes: Sizes) -> list[str]:
@@ -100,7 +100,7 @@ def unkept_by(policy: Policy, sizes: Sizes) -> list[str]:
     return [name for name in GUARANTEES if name in policy.guarantees and policy.breaks(name, sizes)]
 
 
-def check(plugin: Compressor | Policy, samples: Sequence[bytes] = ()) -> Iterator[Ruling]:
+def check(plugin: Compressor | Policy, samples: Sequence[bytes] = ()) -> Iterator[RuleResult]:
     return check_policy(plugin) if isinstance(plugin, Policy) else check_compressor(plugin, samples)
 
 
@@ -108,9 +108,9 @@ def require_conformance(plugin: Compressor | Policy, samples: Sequence[bytes] = 
     require(plugin.name, check(plugin, samples))
 
 
-def require(name: str, rulings: Iterable[Ruling]) -> None:
+def require(name: str, outcomes: Iterable[RuleResult]) -> None:
     """Raise `TargetFault` at the first rule that does not hold."""
-    for rule, problem, sample in rulings:
+    for rule, problem, sample in outcomes:
         if problem:
             inputs = () if sample is None else (sample,)
             raise TargetFault(f"{name} fails the rule '{rule}': {problem}", inputs)
@@ -121,15 +121,15 @@ def _apply(
     test: Callable[[Compressor, bytes], object],
     compressor: Compressor,
     samples: Sequence[bytes],
-) -> Ruling:
+) -> RuleResult:
     for sample in samples:
         try:
             test(compressor, sample)
         except (_Broken, TargetFault) as broken:
-            return Ruling(rule, str(broken), sample)
+            return RuleResult(rule, str(broken), sample)
         except (Exception, SystemExit) as error:
-            return Ruling(rule, f"raised {locate(error)}", sample)
-    return Ruling(rule)
+            return RuleResult(rule, f"raised {locate(error)}", sample)
+    return RuleResult(rule)
 
 
 def _compress(compressor: Compressor, sample: bytes) -> bytes:

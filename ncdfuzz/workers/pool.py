@@ -19,7 +19,7 @@ from ncdfuzz.model.settings import Limits
 from ncdfuzz.registry.importing import is_built_in
 from ncdfuzz.workers.admission import admit
 from ncdfuzz.workers.job import Answer, Context, Done, Item, Job, Task
-from ncdfuzz.workers.portable import Parcel
+from ncdfuzz.workers.portable import PackedJob
 from ncdfuzz.workers.process import BatchFault, ProcessGroup, Worker, can_fork
 from ncdfuzz.workers.serving import Ready, open_context
 
@@ -35,7 +35,7 @@ Messages: TypeAlias = Generator[Any, None, None]
 class Pool(ABC):
     """A task is a module-level function of a context and an item."""
 
-    def __init__(self, job: Job | Parcel) -> None:
+    def __init__(self, job: Job | PackedJob) -> None:
         self.job = job
         self.build = ""
         """The target's build, which is known once a worker is ready."""
@@ -114,13 +114,13 @@ class Pool(ABC):
 class LocalPool(Pool):
     """Workers start as there is work for them, and a task goes only to one that is ready."""
 
-    def __init__(self, job: Job | Parcel, jobs: int = 1) -> None:
+    def __init__(self, job: Job | PackedJob, jobs: int = 1) -> None:
         super().__init__(job)
         self._jobs, self._singly = jobs, False
         self._workers: list[Worker] = []
         self._group: ProcessGroup | None = None
         self._resources = ExitStack()
-        self._parcel: Parcel | None = None
+        self._packed: PackedJob | None = None
         self.takes_text: Collection[bool] = ()
         """Whether the target accepts text (True), bytes (False) or both, once a worker is ready."""
 
@@ -225,9 +225,9 @@ class LocalPool(Pool):
     def _grow(self, count: int) -> None:
         try:
             while len(self._workers) < count:
-                if isinstance(self.job, Job) and not (self._parcel or can_fork()):
-                    self._parcel = Parcel.of(self.job)
-                job = self._parcel or self.job
+                if isinstance(self.job, Job) and not (self._packed or can_fork()):
+                    self._packed = PackedJob.of(self.job)
+                job = self._packed or self.job
                 self._group = self._group or ProcessGroup()
                 self._workers.append(Worker(job, self._group, self._resources))
         except OSError as error:

@@ -18,7 +18,7 @@ from typing import Any
 from ncdfuzz.model.errors import NcdfuzzError, TargetFault, Timeout
 from ncdfuzz.registry.importing import mapped_libraries
 from ncdfuzz.workers.job import Job
-from ncdfuzz.workers.portable import Parcel
+from ncdfuzz.workers.portable import PackedJob
 from ncdfuzz.workers.serving import LONGEST_HINT, Opened, serve
 from ncdfuzz.workers.stops import STOP_SIGNALS
 from ncdfuzz.workers.watch import WATCH_BYTES, Activity, Watch
@@ -118,9 +118,9 @@ os.register_at_fork(after_in_child=_drop_lifelines)
 
 
 class Worker:
-    """One worker process. A `Job` is inherited by a fork, and a `Parcel` starts a new Python."""
+    """One worker process. A `Job` is inherited by a fork, and a `PackedJob` starts a new Python."""
 
-    def __init__(self, job: Job | Parcel, group: ProcessGroup, resources: ExitStack) -> None:
+    def __init__(self, job: Job | PackedJob, group: ProcessGroup, resources: ExitStack) -> None:
         self._job, self._group = job, group
         self.idle = False
         self._baseline = 0
@@ -146,7 +146,7 @@ class Worker:
                 pid = _spawn(group, [theirs.fileno(), inbox.fileno(), memory])
         self._pid = pid
         group.members.append(pid)
-        if isinstance(job, Parcel):
+        if isinstance(job, PackedJob):
             self.send(job)
 
     def send(self, message: object) -> None:

@@ -149,12 +149,12 @@ def boot() -> NoReturn:
     for descriptor in descriptors:
         os.set_inheritable(descriptor, False)
     connection, worker = Connection(channel), os.getpid()
-    parcel = connection.recv()
+    packed = connection.recv()
 
     def load() -> Job:
-        job: Job = parcel.open()
+        job: Job = packed.open()
         if os.getpid() == worker:
             connection.send(Opened(psutil.Process().memory_info().rss))
         return job
 
-    serve(load, parcel.companion, connection, inbox, Watch(memory))
+    serve(load, packed.companion, connection, inbox, Watch(memory))

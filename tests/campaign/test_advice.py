@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ncdfuzz
-from ncdfuzz.model.policy import MENDABLE
+from ncdfuzz.model.policy import REPAIRABLE
 from ncdfuzz.model.target import TargetSpec
 from ncdfuzz.registry.catalog import catalog
 from ncdfuzz.registry.targets import make_policy, make_target
@@ -165,5 +165,5 @@ def test_no_search_breaks_constrained(name):
     except ncdfuzz.Unavailable as error:
         pytest.skip(str(error))
     budget = {"evals": 3000, "seed": 1, "jobs": 1, "max_size": 256}
-    result = ncdfuzz.fuzz(name, policy="constrained", checks=MENDABLE, **budget)
+    result = ncdfuzz.fuzz(name, policy="constrained", checks=REPAIRABLE, **budget)
     assert (result.evaluations, result.error, result.violated) == (3000, None, False)

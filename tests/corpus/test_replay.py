@@ -298,9 +298,9 @@ def test_a_function_that_holds_on_another_library_is_not_called_fixed(
 def lossy(monkeypatch):
     """A plugin whose decoder gives nothing back."""
     made = Compressor(name="lossy", compress=zlib.compress, decompress=lambda stream: b"")
-    shelf = catalog().compressors
-    monkeypatch.setitem(shelf.factories, "lossy", Factory(name="lossy", make=lambda: made))
-    monkeypatch.setattr(shelf, "_made", {})
+    section = catalog().compressors
+    monkeypatch.setitem(section.factories, "lossy", Factory(name="lossy", make=lambda: made))
+    monkeypatch.setattr(section, "_made", {})
 
 
 def test_a_broken_decoder_fails_its_own_case_and_is_a_fault_for_others(save, again, lossy):

@@ -19,14 +19,14 @@ NAMES = sorted({file.parent.name for file in case_files([shipped_corpus()])})
 @pytest.mark.parametrize("name", NAMES)
 def test_no_shipped_case_beats_the_record_of_another_compressor(name):
     script = runpy.run_path(str(SCRIPT))
-    holders = script["held_by"](name)
+    kept_cases = script["held_by"](name)
     try:
         build = script["meter_of"](name).target.build
     except Unavailable as error:
         pytest.skip(str(error))
-    if build not in {case.build for case in holders}:
+    if build not in {case.build for case in kept_cases}:
         pytest.skip(f"the records were not made with {build}")
-    beating = script["challengers"](name, holders, load_cases([shipped_corpus()]))
+    beating = script["challengers"](name, kept_cases, load_cases([shipped_corpus()]))
     assert [(case.found, case.value) for case in beating] == []
 
 

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from ncdfuzz import Compressor
 from ncdfuzz.domains.domain import Domain
+from ncdfuzz.measure.best import BestSoFar
 from ncdfuzz.measure.checks import BOUNDS, find_check, judge_case
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.measure.probe import REJECTED, Probe
-from ncdfuzz.measure.records import Records
 from ncdfuzz.registry.targets import make_policy, make_target
 from ncdfuzz.strategies import pairs
 
@@ -36,7 +36,7 @@ def probe_of(target, policy, checks=BOUNDS, domain=Domain()):
 def test_records_equal_those_of_judging_every_pair(tried, policy, order, separator, strip, checks):
     target = make_target(erratic, order=order, separator=separator, strip=strip)
     probe, meter = probe_of(target, policy, checks), Meter(target, make_policy(policy))
-    expected = {name: Records() for name in checks}
+    expected = {name: BestSoFar() for name in checks}
     for pair in tried * 2:
         probe.goals[0].score(pair)
         for case in (judge_case(meter, name, pair) for name in checks):
@@ -48,8 +48,8 @@ def test_records_equal_those_of_judging_every_pair(tried, policy, order, separat
 
 
 def standing(records):
-    holders = records.holders().items()
-    return {k: sum(c.lengths) if k == "smallest" else c.verdict.depth for k, c in holders}
+    kept_cases = records.kept_cases().items()
+    return {k: sum(c.lengths) if k == "smallest" else c.verdict.depth for k, c in kept_cases}
 
 
 @given(pairs())

@@ -7,7 +7,7 @@ import pytest
 from ncdfuzz import BadInput, TargetFault, Unavailable
 from ncdfuzz.model.settings import Limits
 from ncdfuzz.registry.catalog import Catalog
-from ncdfuzz.workers.rehearsal import rehearsing_loads
+from ncdfuzz.workers.trial_load import trial_loads
 
 PRELUDE = "import sys, zlib\nfrom ncdfuzz import Compressor, Factory, Hints, Parameter, hookimpl\n"
 
@@ -189,7 +189,7 @@ def test_a_plugin_that_ends_its_process_is_set_aside(install, site, cli):
         "in_hook": offering(EXIT),
         "lazy": offering(f"[Factory(name='in_make', make=lambda: {EXIT})]"),
     }.items():
-        with rehearsing_loads(Limits()):
+        with trial_loads(Limits()):
             catalog = install(name, source)
     assert catalog.broken == {
         name: f"Loading {name} ended its process with status 0."

@@ -16,7 +16,7 @@ from ncdfuzz.registry.targets import make_policy, make_target
 from ncdfuzz.workers.choose import open_pool
 from ncdfuzz.workers.job import Job
 from ncdfuzz.workers.pool import InlinePool, LocalPool, is_traced, policy_in_worker
-from ncdfuzz.workers.portable import Parcel
+from ncdfuzz.workers.portable import PackedJob
 
 TICK_S, TIMEOUT_S = 100, 1000
 
@@ -200,7 +200,7 @@ def hold(context, work):
     program.communicate(b"\n")
 
 
-@pytest.mark.parametrize("send", [lambda job: job, Parcel.of], ids=["any", "fresh"])
+@pytest.mark.parametrize("send", [lambda job: job, PackedJob.of], ids=["any", "fresh"])
 def test_memory_counts_from_the_start_and_in_programs_too(clock, send):
     ours = psutil.Process().memory_info().rss >> 20
     with LocalPool(send(job_of(limits=Limits(memory=15 << 20)))) as pool:
@@ -241,14 +241,14 @@ def test_a_fresh_worker_refuses_a_file_that_was_edited_meanwhile(python, tmp_pat
 from pathlib import Path
 from ncdfuzz.registry.catalog import catalog
 from ncdfuzz.registry.targets import make_policy, make_target
-from ncdfuzz.workers.pool import Job, LocalPool, Parcel
+from ncdfuzz.workers.pool import Job, LocalPool, PackedJob
 
 target = make_target(distance="mine.py:distance" if {how == "target"} else max)
 if {how == "plugin"}:
     catalog().load_file(Path("mine.py"))
-parcel = Parcel.of(Job(target, make_policy("raw")))
+packed = PackedJob.of(Job(target, make_policy("raw")))
 print("\\n# edited", file=open("mine.py", "a"), flush=True)
-LocalPool(parcel).call(print)
+LocalPool(packed).call(print)
 """)
     assert status == 1 and "Mismatch: Its build of" in shown
 
@@ -260,7 +260,7 @@ def test_no_jobs_is_refused():
 
 def test_another_python_takes_a_policy_by_name_but_not_as_bytecode(monkeypatch):
     def opened_elsewhere(policy):
-        return replace(Parcel.of(Job(None, policy)), python="3.0").open()
+        return replace(PackedJob.of(Job(None, policy)), python="3.0").open()
 
     monkeypatch.setattr("sys.meta_path", list(sys.meta_path))
     assert opened_elsewhere(make_policy("clamp")).policy == make_policy("clamp")

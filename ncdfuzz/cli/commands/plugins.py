@@ -122,12 +122,12 @@ def check_plugins(
 
 
 def _check(subject: "Target | Policy", limits: "Limits", text: bool) -> dict[str, Any]:
-    from ncdfuzz.campaign.checking import rulings_on
+    from ncdfuzz.campaign.checking import check_rules
     from ncdfuzz.model.target import Target
 
     rules: Sequence[tuple[str, str | None, bytes | None]]
     try:
-        rules = rulings_on(subject, limits, text=text)
+        rules = check_rules(subject, limits, text=text)
     except TargetFault as error:
         rules = [("finishes", error.args[0], next(iter(error.inputs), None))]
     return {

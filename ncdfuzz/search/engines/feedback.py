@@ -36,7 +36,7 @@ def _search(shared: Shared) -> Iterator[object]:
     dice, pace, goals = shared.spaces.dice, shared.spaces.pace, shared.probe.goals
     spaces = {goal: shared.spaces.of_text(goal.arity) for goal in goals}
     highest: dict[Hashable, float] = {}
-    holders: dict[Hashable, Inputs] = {}
+    kept_cases: dict[Hashable, Inputs] = {}
     kept: list[Inputs] = []
     recent: deque[Inputs] = deque(maxlen=_RECENT)
     while True:
@@ -57,10 +57,10 @@ def _search(shared: Shared) -> Iterator[object]:
         lengths = max(map(length_of, inputs)).bit_length() // 2
         raised = [at for at, value in readings.items() if value > highest.get((lengths, at), -inf)]
         for at in raised:
-            highest[lengths, at], holders[lengths, at] = readings[at], inputs
+            highest[lengths, at], kept_cases[lengths, at] = readings[at], inputs
         if raised:
             recent.append(inputs)
-            kept = list(dict.fromkeys(holders.values()))
+            kept = list(dict.fromkeys(kept_cases.values()))
 
 
 class Tracer:

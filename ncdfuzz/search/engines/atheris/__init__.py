@@ -45,7 +45,9 @@ def _take_turns(shared: Shared) -> Iterator[object]:
         send_handle(connection, log.fileno(), pid)
         while True:
             seconds = budget.after(min(_TURN_S, budget.length / _FEWEST_TURNS)) - budget.now()
-            records = [case for each in probe.records.values() for case in each.holders().values()]
+            records = [
+                case for each in probe.records.values() for case in each.kept_cases().values()
+            ]
             tips = [tip.inputs for tip in inbox if max(map(length_of, tip.inputs)) <= LONGEST_INPUT]
             connection.send(Turn(seconds, probe.tally, shared.spaces.pace.reach, records, tips))
             while isinstance(message := connection.recv(), Case):

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from ncdfuzz import Case
-from ncdfuzz.measure.records import Records
+from ncdfuzz.measure.best import BestSoFar
 from ncdfuzz.model.case import SMALL_SIZE, Verdict
 from ncdfuzz.model.target import TargetSpec
 
@@ -17,11 +17,11 @@ def case(depth, *lengths, letter=b"a"):
     )
 
 
-def holders(*cases):
-    records = Records()
+def kept_cases(*cases):
+    records = BestSoFar()
     for each in cases:
         records.offer(each)
-    return records.holders()
+    return records.kept_cases()
 
 
 def test_each_title_goes_to_its_own_case_in_any_order():
@@ -31,23 +31,23 @@ def test_each_title_goes_to_its_own_case_in_any_order():
         "worst_small": case(0.5, SMALL_SIZE, SMALL_SIZE),
     }
     cases = [*titled.values(), case(0.4, 2, 2)]
-    assert holders(*cases) == holders(*reversed(cases)) == titled
+    assert kept_cases(*cases) == kept_cases(*reversed(cases)) == titled
 
 
 def test_a_tie_takes_no_record():
-    records = Records()
+    records = BestSoFar()
     assert records.offer(case(0.5, 2, 2))
     assert not records.offer(case(0.5, 1, 3, letter=b"b"))
-    assert list(records.holders().values()) == [case(0.5, 2, 2)] * 3
+    assert list(records.kept_cases().values()) == [case(0.5, 2, 2)] * 3
 
 
 def test_of_two_equally_bad_cases_the_shorter_is_the_worst():
-    assert holders(case(0.5, 3, 3), case(0.5, 2, 3))["worst"].lengths == (2, 3)
+    assert kept_cases(case(0.5, 3, 3), case(0.5, 2, 3))["worst"].lengths == (2, 3)
 
 
 def test_a_title_without_a_holder_is_left_out():
-    assert holders() == {}
-    assert list(holders(case(0.5, 999))) == ["smallest", "worst"]
+    assert kept_cases() == {}
+    assert list(kept_cases(case(0.5, 999))) == ["smallest", "worst"]
 
 
 def test_the_smallest_cases_error_is_not_listed_again():
@@ -55,4 +55,4 @@ def test_the_smallest_cases_error_is_not_listed_again():
         replace(case(0, length), verdict=Verdict(True, 0, None, None, f"raised {error}: why"))
         for length, error in ((1, "KeyError"), (2, "OSError"))
     )
-    assert Records.of([second, first]).other_errors == (second,)
+    assert BestSoFar.of([second, first]).other_errors == (second,)

@@ -18,24 +18,24 @@ T = TypeVar("T")
 
 
 @contextmanager
-def rehearsing_loads(limits: Limits) -> Iterator[None]:
-    token = LOAD_GUARD.set(partial(_rehearse, limits))
+def trial_loads(limits: Limits) -> Iterator[None]:
+    token = LOAD_GUARD.set(partial(_load_twice, limits))
     try:
         yield
     finally:
         LOAD_GUARD.reset(token)
 
 
-def rehearses_loads(function: Callable[P, T]) -> Callable[P, T]:
+def loads_in_worker_first(function: Callable[P, T]) -> Callable[P, T]:
     """For a function of the API that has the keywords `call_timeout` and `memory_limit`."""
 
     @wraps(function)
-    def rehearsing(*args: P.args, **kwargs: P.kwargs) -> T:
+    def with_trial_loads(*args: P.args, **kwargs: P.kwargs) -> T:
         __tracebackhide__ = True
-        with rehearsing_loads(limits_in(kwargs)):
+        with trial_loads(limits_in(kwargs)):
             return function(*args, **kwargs)
 
-    return rehearsing
+    return with_trial_loads
 
 
 def limits_in(keywords: Mapping[str, Any]) -> Limits:
@@ -43,7 +43,7 @@ def limits_in(keywords: Mapping[str, Any]) -> Limits:
     return Limits(call_timeout=keywords.get("call_timeout"), memory=memory)
 
 
-def _rehearse(limits: Limits, name: str, load: Callable[[], T]) -> T:
+def _load_twice(limits: Limits, name: str, load: Callable[[], T]) -> T:
     from ncdfuzz.workers.job import Job
     from ncdfuzz.workers.pool import LocalPool
     from ncdfuzz.workers.portable import Unsendable

@@ -11,7 +11,7 @@ _MOST_DIFFERENT_FINDINGS = 5
 
 
 @dataclass
-class Records(BestCases):
+class BestSoFar(BestCases):
     """A tie never replaces a case, so that equally good findings do not fill a corpus."""
 
     by_origin: dict[str, Case] = field(default_factory=dict)
@@ -20,7 +20,7 @@ class Records(BestCases):
     """The smallest case for each set of character classes that a violation needs."""
 
     @classmethod
-    def of(cls, cases: Iterable[Case]) -> "Records":
+    def of(cls, cases: Iterable[Case]) -> "BestSoFar":
         records = cls()
         for case in cases:
             records.offer(case)
@@ -28,7 +28,7 @@ class Records(BestCases):
 
     def offer(self, case: Case) -> bool:
         """Keep a violating case wherever it is the best so far, and say whether it was kept."""
-        before = self.holders()
+        before = self.kept_cases()
         if is_smaller(case, self.smallest):
             self.smallest = case
         if (origin := case.verdict.origin) and is_smaller(case, self.by_origin.get(origin)):
@@ -39,9 +39,9 @@ class Records(BestCases):
             self.worst = case
         if max(case.lengths) <= SMALL_SIZE and _is_worse(case, self.worst_small):
             self.worst_small = case
-        return self.holders() != before
+        return self.kept_cases() != before
 
-    def holders(self) -> dict[str, Case]:
+    def kept_cases(self) -> dict[str, Case]:
         """Every case that is kept, by the reason for keeping it."""
         return self.cases | self.by_origin | {case.needs: case for case in self.other_findings}
 
