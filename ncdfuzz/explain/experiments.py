@@ -16,7 +16,8 @@ from ncdfuzz.registry.catalog import catalog
 SECONDS_PER_QUESTION = 3
 TOO_SLOW = "the compressor is too slow to find out"
 _MARKER = expand((Segment(Noise(seed=0, period=64, symbols=64, first=48), 64),))
-_SHORT_PAIR = 512  # bytes; in a shorter pair, the tokens already show where the size jumps
+_SHORT_PAIR = 512
+"""In a pair of fewer bytes, the literals and matches of the dissected streams explain enough."""
 
 
 class Experiment(NamedTuple):

@@ -56,7 +56,9 @@ class Streams:
 
 
 def read_streams(meter: Meter, x: bytes, y: bytes, *wanted: str) -> Streams:
-    """Read x, y and the `wanted` concatenations, such as "xy". The first of those decides.
+    """Read x, y and the `wanted` concatenations, such as "xy".
+
+    The first of the `wanted` ones is the stream that is to be explained.
 
     Streams are only compared with each other, so either all of them are dissected or none is.
     """

@@ -81,7 +81,9 @@ def _overview(audit: Audit) -> Iterator[str]:
     else:
         yield f"Measured all {audit.pairs:,} ordered pairs, so the figures below are exact."
     yield f"For two different items, the mean is {number(audit.mean)}."
-    yield f"The values measured run from {number(audit.lowest)} to {number(audit.highest)}."
+    low, high = number(audit.lowest), number(audit.highest)
+    own_too = ", counting each item against itself" * bool(audit.self_distance)
+    yield f"The values measured run from {low} to {high}{own_too}."
 
 
 def check_titles(audit: Audit) -> dict[str, str]:

@@ -51,6 +51,8 @@ def result_lines(result: Result, policy: Policy) -> Iterator[str]:
                 if case.path or not result.stored:
                     yield f"    {_origin(case, result)}"
         yield from _item_lines(name, result)
+        if result.stored and 0 < result.stored.broken[name] < result.stored.items:
+            yield "  The other items are not proved safe. A longer search may break them too."
     yield searched(result)
     domain = result.domain
     if result.longest < domain.max_size / 2 and not (result.violated or domain.restriction):
@@ -74,8 +76,8 @@ def _item_lines(check: str, result: Result) -> Iterator[str]:
     if len(cases) > 1:
         if result.domain.edits:
             counts = sorted(Counter(map(size, cases)).items())
-            tally = (f"{edits} for {items:,} item{'s' * (items != 1)}" for edits, items in counts)
-            yield f"  fewest edits found: {', '.join(tally)}"
+            tally = (f"{items:,} with {edits} edit{'s' * (edits != 1)}" for edits, items in counts)
+            yield f"  items by the fewest edits found: {', '.join(tally)}"
         yield "  for each stored item:"
         for case in cases[:_MOST_ITEMS_LISTED]:
             yield from case_lines("  item", case)

@@ -90,3 +90,14 @@ def test_a_saved_case_is_minimized_to_a_change_of_case(cli, tmp_path):
 def test_a_function_that_ignores_case_is_caught_without_edits(cli):
     result = run(cli, "--distance", "app.py:ignores_case", "--check", "separation")
     assert len(result["stored"]["findings"]) == len(NOTES)
+
+
+def test_an_edit_that_breaks_one_item_is_tried_on_the_others():
+    def similarity(x: str, y: str):
+        return 0.0 if y == "^" + x else 1 - (x != y) / 10
+
+    # Only the short item's single edits can all be tried within this budget.
+    items = ["ab", *(f"{number} words that go on and on, " * 8 for number in range(3))]
+    options = {"edits": 1, "threshold": 0.5, "evals": 20_000, "seed": 1, "jobs": 1}
+    result = ncdfuzz.fuzz(similarity=similarity, stored=items, **options)
+    assert result.stored.broken["threshold"] == len(items)

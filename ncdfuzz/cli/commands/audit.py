@@ -49,7 +49,7 @@ _MINIMIZE_S = 10
         "--max-pairs",
         type=click.IntRange(min=1),
         metavar="N",
-        help="Measure N pairs of different items, however long that takes. This is repeatable.",
+        help="Measure N ordered pairs of different items, however long that takes.",
     ),
     click.option("--all-pairs", is_flag=True, help="Measure every pair instead of a sample."),
     click.option(

@@ -11,6 +11,7 @@ _LOOK_ALIKES = dict(zip("aceopxyABCEHKMOPTX ", "асеорхуАВСЕНКМОР
 _INVISIBLE = "\u200b\xad"
 _PRIME = 2**31 - 1
 """Stepping by a prime visits every position once, and spreads the visits over the text."""
+_MOST_WINNERS = 16
 _SWAPPED_WORDS, _FIRST_SINGLE_EDITS, _SINGLE_EVERY, _PATIENCE_PER_EDIT = 3, 40, 8, 500
 
 
@@ -20,6 +21,8 @@ class Edits:
     def __init__(self, domain: Domain) -> None:
         self._most = domain.edits
         self._characters = domain.characters(_INVISIBLE + "".join(_LOOK_ALIKES.values()))
+        self._winners: list[tuple[int, str, str]] = []
+        """Single edits that broke an item: the position, the old character and the new one."""
 
     def explore(self, item: bytes, rng: Random) -> Generator[bytes, float, None]:
         """Yield candidates without end. Send each one's score to get the next.
@@ -31,20 +34,35 @@ class Edits:
         opening = chain(self.readable(item), islice(singles, _FIRST_SINGLE_EDITS))
         own_score = yield item
         best, best_score, gained_at = item, own_score, 0
+        borrowed, best_single = 0, 0.0
         for step in count():
             # Late in a search for one edit, a short item's list is the quicker way to finish.
             every = 1 + len(item) // 48 if self._most == 1 and step > 1500 else _SINGLE_EVERY
             listed = opening if step % every else chain(opening, singles)
             # With many items each gets few steps, so several edits are combined from the start.
             combines = step % 3 and (self._most or 1) > 1 and step % every
-            if combines or (other := next(listed, None)) is None:
+            other: bytes | None
+            if step % 2 and not best_single and borrowed < len(self._winners):
+                other, borrowed = _repeat(self._winners[borrowed], item), borrowed + 1
+            elif combines or (other := next(listed, None)) is None:
                 other = self.mutate(item, best, rng)
             score = yield other
+            if score > best_single >= own_score and count_edits(item, other, 1) == 1:
+                best_single = score
+                self._share(item, other)
             gained_at = step if score > best_score else gained_at
             if score >= best_score:  # accepting ties lets the search cross level ground
                 best, best_score = other, score
             if step - gained_at > _PATIENCE_PER_EDIT * (self._most or 1):  # it is stuck
                 best, best_score, gained_at = item, own_score, step
+
+    def _share(self, item: bytes, other: bytes) -> None:
+        """An edit that breaks one item often breaks the others, so they will try it too."""
+        [(at, old, new)] = list_edits(item, other)
+        length = len(item.decode(encoding_of(item, other)))
+        edit = (at if 2 * at <= length else at - length - 1), old, new  # from the nearer end
+        if edit not in self._winners and len(self._winners) < _MOST_WINNERS:
+            self._winners.append(edit)
 
     def readable(self, item: bytes) -> list[bytes]:
         """About a dozen variants with a change of case, of spacing or of the order of words."""
@@ -95,6 +113,13 @@ class Edits:
                 yield at, "", new
                 if at < len(text):
                     yield at, text[at], new
+
+
+def _repeat(edit: tuple[int, str, str], item: bytes) -> bytes:
+    """Make the edit in another item: at the same character if it has that, or the same place."""
+    (at, old, new), text = edit, item.decode(codec := encoding_of(item))
+    at = text.index(old) if old and old in text else at % (len(text) + 1)
+    return (text[:at] + new + text[at + len(old) :]).encode(codec, "replace")
 
 
 def _spread(places: int) -> Iterator[int]:
