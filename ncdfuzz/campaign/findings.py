@@ -7,14 +7,15 @@ from itertools import islice
 from ncdfuzz.campaign.checkpoint import is_filed
 from ncdfuzz.campaign.minimize import ShrinkTask
 from ncdfuzz.domains.stored import Stored
-from ncdfuzz.measure.best import BestSoFar
+from ncdfuzz.measure.best import BestSoFar, size
 from ncdfuzz.measure.order import Simplicity, simplicity
 from ncdfuzz.model.case import SMALL_SIZE, Case
 from ncdfuzz.model.check import Check
 from ncdfuzz.model.results import CheckResult, Found
 from ncdfuzz.model.target import TargetSpec
 
-_MOST_ITEMS_MINIMIZED = 50
+_MOST_ITEMS_MINIMIZED = 8
+"""Minimizing every stored item's finding would take longer than the search itself."""
 
 
 class Findings:
@@ -49,7 +50,7 @@ class Findings:
         """The tasks for the cases that were found with this target's type of input."""
         tasks: list[ShrinkTask] = []
         for check, records in self.records.items():
-            edited = (case for case in self.by_item[check].values() if "edits" in case.found)
+            edited = (c for c in self.by_item[check].values() if "edits" in c.found and size(c) > 1)
             simple = records.smallest, *records.other_errors, *islice(edited, _MOST_ITEMS_MINIMIZED)
             tasks += [ShrinkTask(case, "violation") for case in simple if case]
             tasks += [ShrinkTask(case, "needs") for case in records.other_findings]

@@ -18,7 +18,7 @@ from ncdfuzz.workers.job import Context
 _WORDS = """the a we they will meet send read write call after before morning evening train letter
 report garden kitchen window river market because quickly never always about under seven hundred
 yellow quiet bring forget people weather holiday question answer journey"""
-_LENGTHS = ((60, 60), (150, 50), (80, 200), (240, 220))
+_LENGTHS = ((60, 60), (200, 40), (50, 240), (240, 220))
 _LONGEST = max(map(max, _LENGTHS))
 _ALLOWED_S = 0.25
 _LEAST_COPY_COST = 0.001

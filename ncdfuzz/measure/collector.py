@@ -166,9 +166,9 @@ class Collector:
     def _needs(self, name: str, data: Sequence[bytes], origin: str | None) -> str:
         """The classes of characters that a bug needs. Empty where they are not looked into."""
 
-        def violates(inputs: list[bytes]) -> bool:
+        def violates(inputs: list[bytes]) -> bool | None:
             if not self.allowed.admits(tuple(inputs)):
-                return False
+                return None
             verdict = judge(self.checks[name], self._fast, self.tolerance, *inputs)
             return verdict.violated and verdict.origin == origin
 

@@ -28,15 +28,20 @@ def classes_in(inputs: Sequence[bytes], *, text: bool) -> str:
 
 
 def classes_needed(
-    inputs: Sequence[bytes], violates: Callable[[list[bytes]], bool], *, text: bool
+    inputs: Sequence[bytes], violates: Callable[[list[bytes]], bool | None], *, text: bool
 ) -> str:
-    """The classes without which the violation goes away. Empty if that cannot be found out."""
+    """The classes without which the violation goes away. Empty if that cannot be found out.
+
+    `violates` gives None for inputs that may not be tried, such as those below the least size.
+    """
     encoding = _encoding(text)
     texts, needed = [data.decode(encoding) for data in inputs], set()
     for name in sorted(_classes(texts)):
         if (plainer := _without(name, texts)) is None:
             return ""
-        if violates([each.encode(encoding) for each in plainer]):
+        if (still := violates([each.encode(encoding) for each in plainer])) is None:
+            return ""
+        if still:
             texts = plainer
         else:
             needed.add(name)

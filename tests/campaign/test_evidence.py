@@ -1,7 +1,6 @@
 """A search passes only if it has really tested the function, and slow is not the same as hung."""
 
 import time
-from itertools import count
 
 import pytest
 from hypothesis import strategies as st
@@ -102,8 +101,8 @@ def test_rejected_candidates_are_not_evaluations(tmp_path):
             log.write(".")
         return float(x != y)
 
-    draws = count()
-    dries_up = st.text(min_size=1).filter(lambda text: next(draws) < 3)
+    draws = iter(range(3))
+    dries_up = st.text(min_size=1).filter(lambda text: next(draws, None) is not None)
     finished = []
     with pytest.raises(ncdfuzz.TargetFault, match=r"not tested.*were rejected"):
         ncdfuzz.fuzz(distance=logged, strategy=dries_up, on_event=finished.append, **QUICK)

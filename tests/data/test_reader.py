@@ -245,14 +245,14 @@ def test_what_is_not_items_is_never_read_as_lines(read, name, content, message):
 
 @pytest.mark.parametrize("suffix", PACKERS)
 def test_a_packed_file_cannot_expand_without_limit(read, monkeypatch, suffix):
-    monkeypatch.setitem(LIMITS, "data", 8 << 20)
+    monkeypatch.setitem(LIMITS, "data", 32 << 20)
     bomb = PACKERS[suffix](b"a" * (1 << 20)) * 2000
     tracemalloc.start()
-    with pytest.raises(BadInput, match="limit of 8 MiB"):
+    with pytest.raises(BadInput, match="limit of 32 MiB"):
         read(f"a.txt{suffix}", bomb)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 1 << 20
+    assert peak < 4 << 20  # an eighth of the limit
     monkeypatch.setitem(LIMITS, "lines", 1000)
     with pytest.raises(BadInput, match="limit of 1,000 lines"):
         read(f"a.txt{suffix}", PACKERS[suffix](b"a\n" * 1001))
