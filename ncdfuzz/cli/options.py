@@ -112,7 +112,9 @@ class OutputPath(click.Path):  # type: ignore[type-arg,unused-ignore]
 
 def typed(name: str) -> bool:
     """Whether the parameter was given on the command line."""
-    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
+    context = click.get_current_context()
+    is_empty = context.params.get(name) == ()  # click 8.2 counts an empty PATH... as given
+    return context.get_parameter_source(name) is ParameterSource.COMMANDLINE and not is_empty
 
 
 def section(heading: str, *options: Callable[[Any], Any]) -> Callable[[Function], Function]:
