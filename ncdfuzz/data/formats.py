@@ -135,6 +135,9 @@ def _read_excel(data: bytes, layout: Layout, labelled: bool) -> Dataset:
     with reading_as("an Excel workbook"):
         parts = ZipFile(BytesIO(data)).infolist() if data.startswith(b"PK") else []
         check_size("its unpacked content", sum(part.file_size for part in parts))
+        # calamine does not verify the checksums, so it would silently lose a damaged row.
+        if parts and (damaged := ZipFile(BytesIO(data)).testzip()):
+            raise ValueError(f"the checksum of {damaged} is wrong")
         book = load_workbook(BytesIO(data))
         if layout.sheet and layout.sheet not in book.sheet_names:
             raise unknown_name("sheet", layout.sheet, book.sheet_names)
