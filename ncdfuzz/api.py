@@ -51,7 +51,7 @@ def fuzz(
     alphabet: str | bytes | None = None,
     alphabet_hex: str | None = None,
     regex: str | re.Pattern[str] | None = None,
-    strategy: "str | SearchStrategy[str] | SearchStrategy[bytes] | None" = None,
+    strategy: str | SearchStrategy[str] | SearchStrategy[bytes] | None = None,
     stored: str | os.PathLike[str] | Iterable[str | bytes] | None = None,
     edits: int | None = None,
     text_column: str | int | None = None,

@@ -38,5 +38,5 @@ def ncdfuzz_hints(compressor: Compressor) -> Hints | None:
 
 
 @hookspec
-def ncdfuzz_dissector(compressor: Compressor) -> "Dissector | None":
+def ncdfuzz_dissector(compressor: Compressor) -> Dissector | None:
     """Return a function that takes the compressor's streams apart for `explain`, or None."""

@@ -3,8 +3,6 @@
 pytest loads this plugin for every test suite, so it imports nothing more until it finds a case.
 """
 
-from __future__ import annotations
-
 import re
 from typing import TYPE_CHECKING
 

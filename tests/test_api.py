@@ -95,7 +95,7 @@ def wordy(x: str, y: str, scale=1.0):
 
 
 class Wordy:
-    def __call__(self, x: "str", y: "str"):
+    def __call__(self, x: str, y: str):
         return wordy(x, y)
 
 

@@ -70,7 +70,7 @@ def test_a_new_plugin_passes_tox_at_once(clone, tmp_path, form):
     run(ncdfuzz, "plugins", "new", "mine", *["--policy"] * (form == "checkout"), cwd=tmp_path)
     printed = run(tox, cwd=tmp_path / "mine").stdout
     assert printed.count("1 passed") == (1 if form == "checkout" else 4)
-    for level, version in product((1, 19), ("0.24.0", "0.25.0")) if form == "git" else ():
+    for level, version in product((1, 19), ("0.25.0", "0.26.0")) if form == "git" else ():
         assert f"mine:level={level} (zstandard {version})" in printed
 
 

@@ -16,7 +16,7 @@ jobs:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.12"
+          python-version: "3.14"
       - name: Install
         run: pip install "ncdfuzz @ ${NCDFUZZ_SOURCE:?set this repository variable}"
       - name: Replay the saved cases

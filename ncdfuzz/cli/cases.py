@@ -23,13 +23,13 @@ class ChosenCases:
     """Iterating reads the cases one at a time, and fills `unreadable` and `passed_over`."""
 
     paths: list[Path]
-    selection: "Selection"
+    selection: Selection
     absent: Path | None = None
     """A corpus folder that no search has had to create yet. It counts as empty."""
-    unreadable: list["Unreadable"] = field(default_factory=list)
+    unreadable: list[Unreadable] = field(default_factory=list)
     passed_over: set[str] = field(default_factory=set)
 
-    def __iter__(self) -> Iterator["Case"]:
+    def __iter__(self) -> Iterator[Case]:
         from ncdfuzz.corpus.resolve import target_filter
         from ncdfuzz.corpus.store import Unreadable, scan_cases
 
@@ -56,7 +56,7 @@ class ChosenCases:
     def unreadable_document(self) -> list[dict[str, str]]:
         return [{"path": str(path), "error": reason} for path, reason in self.unreadable]
 
-    def _typed(self) -> "Selection":
+    def _typed(self) -> Selection:
         """The configuration allows a target to run, but only a flag leaves other targets out."""
         from ncdfuzz.model.target import Join
 
@@ -80,7 +80,7 @@ def case_options(function: Callable[..., Any]) -> Callable[..., Any]:
         paths: tuple[Path, ...],
         corpus: Path,
         shipped: bool,
-        selection: "Selection",
+        selection: Selection,
         **kwargs: Any,
     ) -> Any:
         from ncdfuzz.corpus.store import shipped_corpus

@@ -88,11 +88,11 @@ def measuring_options(function: Callable[..., Any]) -> Callable[..., Any]:
     @scheduler_option
     @limit_options
     @wraps(function)
-    def with_measuring(*args: Any, selection: "Selection", **kwargs: Any) -> Any:
+    def with_measuring(*args: Any, selection: Selection, **kwargs: Any) -> Any:
         how = [kwargs.pop(name) for name in ("policy", "jobs", "scheduler", "limits")]
 
         @contextmanager
-        def measuring() -> Iterator["Setup"]:
+        def measuring() -> Iterator[Setup]:
             from ncdfuzz.data.workload import Setup
             from ncdfuzz.model.compressor import DEFAULT_COMPRESSOR
             from ncdfuzz.report.console import progress_bar

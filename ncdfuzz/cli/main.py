@@ -64,7 +64,7 @@ def main() -> NoReturn:
     except NcdfuzzError as error:
         output.warn(f"Error: {error}")
         status = output.error(str(error), error.status)
-    except (click.Abort, KeyboardInterrupt):
+    except click.Abort, KeyboardInterrupt:
         status = output.error("Interrupted.", INTERRUPTED)
     except Exception as error:
         # Python's own status would be 1, which here means that a violation was found.

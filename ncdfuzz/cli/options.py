@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
@@ -13,7 +13,6 @@ from click.core import ParameterSource
 if TYPE_CHECKING:
     from ncdfuzz.model.policy import Policy
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 TARGET_KINDS = ("plugin", "compressor", "command", "distance", "similarity", "distance_command")
 _TARGET_DETAILS = ("text", "separator", "strip", "order", "scale", "decompressor", "allow")
 _ONLY_FOR_RUN = (
@@ -117,7 +116,9 @@ def typed(name: str) -> bool:
     return context.get_parameter_source(name) is ParameterSource.COMMANDLINE and not is_empty
 
 
-def section(heading: str, *options: Callable[[Any], Any]) -> Callable[[Function], Function]:
+def section[Function: Callable[..., Any]](
+    heading: str, *options: Callable[[Any], Any]
+) -> Callable[[Function], Function]:
     """Stacks the options, and lists those that have no heading yet under this one in the help."""
 
     def apply(function: Function) -> Function:

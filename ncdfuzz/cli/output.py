@@ -41,7 +41,7 @@ class Output:
         sys.stdout = sys.__stdout__
 
     @cached_property
-    def console(self) -> "Console":
+    def console(self) -> Console:
         from ncdfuzz.report.console import open_console
 
         return open_console(self.file)

@@ -9,7 +9,7 @@ from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 from stat import S_ISREG
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from ncdfuzz.model.case import Case, Verdict
 from ncdfuzz.model.check import BOUNDS
@@ -44,8 +44,6 @@ ARITIES = {
 }
 """The number of inputs of each built-in check, so that reading a case needs no plugin."""
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.?)*+"?')
-
-T = TypeVar("T")
 
 
 class _Newer(BadInput):
@@ -295,8 +293,8 @@ def _repeating_unit(described: dict[str, Any]) -> bytes | Noise:
 
 def _numbers(document: object) -> Numbers:
     notation: Any = _field(document, "notation", str)
-    if notation not in get_args(Notation):
-        raise unknown_name("notation", notation, get_args(Notation))
+    if notation not in get_args(Notation.__value__):
+        raise unknown_name("notation", notation, get_args(Notation.__value__))
     width = _integer(document, "width", 1, MAX_WIDTH)
     if notation == "float" and width not in (4, 8):
         raise BadInput(f"a float has a width of {width}, not 4 or 8")
@@ -342,7 +340,7 @@ def _is_null(document: object, key: str) -> bool:
     return isinstance(document, dict) and document.get(key, 0) is None
 
 
-def _field(document: object, key: str, kind: type[T]) -> T:
+def _field[T](document: object, key: str, kind: type[T]) -> T:
     if not isinstance(document, dict) or key not in document:
         raise BadInput(f"the field {key!r} is missing")
     value = document[key]

@@ -68,7 +68,7 @@ class Replayed(NamedTuple):
     seconds: float = 0.0
 
     @classmethod
-    def unreadable(cls, file: Unreadable) -> "Replayed":
+    def unreadable(cls, file: Unreadable) -> Replayed:
         return cls(file.path, Outcome.ERROR, file.reason)
 
 

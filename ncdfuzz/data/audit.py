@@ -162,8 +162,10 @@ def _measure_pairs(context: Context, pairs: Pairs) -> tuple[Pairs, Floats, Float
     starts = np.flatnonzero(np.diff(rows, prepend=-1))[_GRID_ROWS::_GRID_ROWS]
     xs, ys = np.split(rows, starts), np.split(columns, starts)
     measure = partial(_measure_cells, context)
-    there = np.concatenate(list(map(measure, xs, ys)))
-    back = None if rows[0] == columns[0] else np.concatenate(list(map(measure, ys, xs)))
+    there = np.concatenate(list(map(measure, xs, ys, strict=True)))
+    back = (
+        None if rows[0] == columns[0] else np.concatenate(list(map(measure, ys, xs, strict=True)))
+    )
     return pairs, there, back
 
 

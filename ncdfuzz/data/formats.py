@@ -37,7 +37,7 @@ def reading_as(name: str) -> Iterator[None]:
     """Report whatever a library raises on a damaged file as bad input."""
     try:
         yield
-    except (BadInput, MemoryError):
+    except BadInput, MemoryError:
         raise
     except Exception as error:
         raise BadInput(

@@ -55,7 +55,7 @@ class Grid(NamedTuple):
             values[wanted] = (from_sizes if self.sizes else from_values)(policy, *readings)
         return values
 
-    def swapped(self) -> "Grid":
+    def swapped(self) -> Grid:
         """The same cells with the roles of x and y exchanged."""
         return Grid(self.order, -self.comparison, self.measured, self.yx, self.xy, self.sizes[::-1])
 

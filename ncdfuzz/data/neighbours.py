@@ -22,7 +22,7 @@ class Neighbours(NamedTuple):
     indexes: Indexes
 
     @classmethod
-    def of(cls, values: Floats, k: int, first: int = 0) -> "Neighbours":
+    def of(cls, values: Floats, k: int, first: int = 0) -> Neighbours:
         """Pick the k lowest of each row. Columns are numbered from `first`, and break ties."""
         values, k = np.where(np.isnan(values), np.inf, values), min(k, values.shape[1])
         # Sort only the k lowest values, because sorting whole rows is slow.
@@ -32,21 +32,21 @@ class Neighbours(NamedTuple):
         return cls(np.take_along_axis(values, kept, 1), kept + first)
 
     @classmethod
-    def of_blocks(cls, blocks: Iterable[Floats], k: int) -> "Neighbours":
+    def of_blocks(cls, blocks: Iterable[Floats], k: int) -> Neighbours:
         parts = [cls.of(block, k) for block in chain([np.empty((0, k))], blocks)]
         return cls(*map(np.vstack, zip(*parts, strict=True)))
 
-    def with_later(self, later: "Neighbours") -> "Neighbours":
+    def with_later(self, later: Neighbours) -> Neighbours:
         """Merge with neighbours that have higher indexes. NaN marks a place not yet filled."""
         distances, indexes = (np.hstack(both) for both in zip(self, later, strict=True))
         kept = np.argsort(distances, axis=1, kind="stable")[:, : self.indexes.shape[1]]
         return Neighbours(*(np.take_along_axis(each, kept, 1) for each in (distances, indexes)))
 
-    def without_self(self) -> "Neighbours":
+    def without_self(self) -> Neighbours:
         """Remove each item from its own row, or the row's last entry if it is not there."""
         own = self.indexes == np.arange(len(self.indexes))[:, None]
         own[:, -1] |= ~own.any(axis=1)
-        return Neighbours(*(each[~own].reshape(len(own), -1) for each in self))
+        return Neighbours._make(each[~own].reshape(len(own), -1) for each in self)
 
 
 def check_k(k: object, examples: int) -> None:

@@ -124,7 +124,7 @@ class Matrix:
             file.flush()
             self._mirror(lambda: np.load(file.name, mmap_mode="r+"))
 
-    def _blocks(self) -> Generator[Floats, None, None]:
+    def _blocks(self) -> Generator[Floats]:
         items = [*self._rows, *(self._columns or ())]
         height, width = self.shape
         start, pairs = 0, height * width // (2 if self.symmetric else 1)

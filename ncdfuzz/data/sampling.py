@@ -53,7 +53,7 @@ class Sample:
         self.lengths, self.counts = lengths, 0 * self._totals
         self.items, self.contrasted = np.arange(len(items)), _CONTRASTED
 
-    def draw(self, budget: float, costs: Floats | float = 1) -> "Sample":
+    def draw(self, budget: float, costs: Floats | float = 1) -> Sample:
         """Divide a budget among the classes, in which each unordered pair has the given cost.
 
         Shares follow the square root of the number of pairs, so that small classes get enough.
@@ -61,11 +61,11 @@ class Sample:
         shares, costs = np.sqrt(self._totals), np.broadcast_to(costs, len(self._totals))
         for at in np.argsort(shares * costs):  # what a cheap class leaves goes to the others
             share = budget * shares[at] / max(shares.sum(), 1)
-            self.counts[at] = min(max(share // costs[at], 1), self._totals[at])
+            self.counts[at] = np.clip(share // costs[at], 1, self._totals[at])
             budget, shares[at] = budget - self.counts[at] * costs[at], 0
         return self
 
-    def draw_for_time(self, call_seconds: Floats, seconds: float) -> "Sample":
+    def draw_for_time(self, call_seconds: Floats, seconds: float) -> Sample:
         """Spend up to a quarter of the time on contrasts, half on items, and the rest on pairs."""
         calls = call_seconds + _OVERHEAD_PER_CALL_S
         own = np.array([calls[each].mean() for each in self.classes])
@@ -91,9 +91,11 @@ class Sample:
         """Generate the unordered pairs in batches. The batch size does not change the pairs."""
         rng, firsts = np.random.default_rng([self._seed, 1]), np.cumsum(self._totals) - self._totals
         for first, total, count in zip(firsts, self._totals, self.counts, strict=True):
-            step = max(1, min(at_once, count // 16))  # even a small class keeps many workers busy
+            step = max(1, min(at_once, int(count) // 16))  # a small class too keeps workers busy
             for start in range(0, count, step):
-                cuts = np.rint(np.arange(start, min(start + step, count) + 1) * (total / count))
+                cuts = np.rint(
+                    np.arange(start, min(start + step, int(count)) + 1) * (total / count)
+                )
                 weights = np.diff(cuts)
                 numbers = first + cuts[:-1] + np.floor(rng.random(len(weights)) * weights)
                 rows = ((1 + np.sqrt(1 + 8 * numbers)) // 2).astype(np.intp)

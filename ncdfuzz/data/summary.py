@@ -177,7 +177,7 @@ class Summary:
         defined, low = np.isfinite(self._diagonal), float(self._policy.low)
         values, weights = self._diagonal[defined], self._item_weights[defined]
         threshold = low + _HIGH_SELF_DISTANCE * (1 - low)
-        high, nonzero = round(weights @ (values > threshold)), round(weights @ (values != low))
+        high, nonzero = (round(weights[at].sum()) for at in (values > threshold, values != low))
         farthest = self._shown(values.max(initial=-np.inf))
         return result.SelfDistance(self._spec.shown(threshold), high, nonzero, farthest)
 

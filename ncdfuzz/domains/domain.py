@@ -39,8 +39,8 @@ class Domain:
     text: bool = False
     """Inputs are valid UTF-8."""
     alphabet: bytes = b""
-    pattern: "Pattern | None" = None
-    strategy: "Strategy | None" = None
+    pattern: Pattern | None = None
+    strategy: Strategy | None = None
     stored: Stored | None = None
     edits: int | None = None
     """The other inputs are at most this many edits away from the stored item."""
@@ -96,7 +96,7 @@ class Domain:
         return (self.title or " ".join(kinds)) + (near if self.edits else "")
 
     @cached_property
-    def candidates(self) -> "Domain":
+    def candidates(self) -> Domain:
         """The simpler domain from which engines take their candidates."""
         if self.strategy:
             return Domain(0, min(max(2 * self.max_size, 256), MOST_CHOICES))
@@ -112,7 +112,7 @@ class Domain:
         return {**changed, **self.restriction, **({"edits": self.edits} if self.edits else {})}
 
     @classmethod
-    def of_found(cls, found: Mapping[str, str | int]) -> "Domain":
+    def of_found(cls, found: Mapping[str, str | int]) -> Domain:
         """The sizes and `text` that a case notes. Invalid notes give the default domain."""
         noted: dict[str, Any] = {key: found[key] for key in _PLAIN_FIELDS if key in found}
         with suppress(BadInput, TypeError):
@@ -135,7 +135,7 @@ class Domain:
             return self.admits(case.inputs)
         return self.realize(self.candidates_of(case), about_x) == list(map(expand, case.inputs))
 
-    def around(self, case: Case) -> "Domain":
+    def around(self, case: Case) -> Domain:
         """The domain for minimizing the case, whose stored item must stay where it is."""
         return replace(self, stored=Stored.of(case)) if self.stored else self
 
@@ -158,7 +158,7 @@ class Domain:
             ways = (source, mapped_recipe(source, self.mapping))
             return next((way for way in ways if expand(way) == real), real)
 
-        return tuple(map(spelt, inputs, data))
+        return tuple(map(spelt, inputs, data, strict=True))
 
     def notes_on(self, inputs: Inputs, about_x: bool) -> dict[str, str]:
         """For a case's `found`: which input is the stored item, and the strategy's choices."""

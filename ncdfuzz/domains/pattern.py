@@ -47,7 +47,7 @@ class _Unsupported(Exception):
 class _State(dict[str, tuple[str, "_State"]]):
     """Maps a candidate's character to the character that is written and the next state."""
 
-    def __init__(self, pattern: "Pattern", entry: tuple[int, ...], nodes: list[int]) -> None:
+    def __init__(self, pattern: Pattern, entry: tuple[int, ...], nodes: list[int]) -> None:
         self.pattern, self.entry, self.nodes = pattern, entry, nodes
         letters, assertions = pattern.letters, pattern.assertions
         self.ways = [(letters[n], pattern.edges[n][0]) for n in nodes if n in letters]
@@ -55,7 +55,7 @@ class _State(dict[str, tuple[str, "_State"]]):
         self.nearest_end = min(nodes, key=pattern.toward_end.__getitem__, default=None)
         self.examples = "".join(dict.fromkeys("".join(each.examples for each, _ in self.ways)))
 
-    def __missing__(self, char: str) -> tuple[str, "_State"]:
+    def __missing__(self, char: str) -> tuple[str, _State]:
         if not self.ways:
             return "", self
         onward = {node for letter, node in self.ways if letter.regex.match(char)}
@@ -94,7 +94,7 @@ class Pattern:
         self.toward_end = self._shortest_ways()
         self._start = self.state((first,))
 
-    def __reduce__(self) -> tuple[type["Pattern"], tuple[str, bytes]]:
+    def __reduce__(self) -> tuple[type[Pattern], tuple[str, bytes]]:
         return Pattern, (self.source, self._alphabet)
 
     @property

@@ -23,7 +23,7 @@ class Stored:
             raise BadInput(f"A stored item is over the limit of {MAX_INPUT_SIZE:,} bytes. Cut it.")
 
     @classmethod
-    def of(cls, case: Case) -> "Stored":
+    def of(cls, case: Case) -> Stored:
         """Only the case's own item, always on the side (x, y or z) where the case has it."""
         side = case.stored_side or 0
         return cls([case.data[side]], side)

@@ -59,7 +59,7 @@ class Strategy:
         try:
             with BuildContext(data, wrapped_test=self._draw):
                 value = data.draw(self._strategy)
-        except (StopTest, UnsatisfiedAssumption):
+        except StopTest, UnsatisfiedAssumption:
             return None
         except (Exception, SystemExit) as error:
             raise BadInput(f"{self._subject} raised {locate(error)}. Fix it.") from error

@@ -31,7 +31,7 @@ class Function:
     takes_strings: bool = False
 
     @classmethod
-    def of_node(cls, module: str, name: str, *arguments: object) -> "Function":
+    def of_node(cls, module: str, name: str, *arguments: object) -> Function:
         """A function of one of Node's own modules. `arguments` follow the input of each call."""
         return cls(module, json.dumps([module, "", [[name, arguments]]]).encode())
 

@@ -1,6 +1,6 @@
 // Loads what a target's name points to: a file, an npm package or one of Node's own modules.
 "use strict";
-const { Module, createRequire, register } = require("node:module");
+const { Module, createRequire, registerHooks } = require("node:module");
 const { join } = require("node:path");
 const { fileURLToPath, pathToFileURL } = require("node:url");
 
@@ -47,17 +47,11 @@ async function loadTypeScript(url) {
     return import(url);
   }
   if (resolve("esbuild", url)) return loadBundle(project("esbuild"), url);
-  const install = "Run `npm install --save-dev tsx` in the project";
-  if (!process.features.typescript)
-    throw new Unavailable(
-      `Node ${process.versions.node} cannot run TypeScript by itself. ${install}, ` +
-        "or use Node 22.18 or later.",
-    );
   return import(url).catch((error) => {
     if (!/TYPESCRIPT_SYNTAX|MODULE_NOT_FOUND|DIR_IMPORT/.test(error?.code)) throw error;
     throw new Unavailable(
       `Node alone cannot load it: ${error.message}. If the code is right, it needs a compiler. ` +
-        `${install}.`,
+        "Run `npm install --save-dev tsx` in the project.",
     );
   });
 }
@@ -82,10 +76,8 @@ async function loadBundle(esbuild, url) {
   bundled.push(...Object.keys(metafile.inputs).map((file) => join(process.cwd(), file)));
   // The bundle is served under the file's own URL, so that it finds the project's packages.
   const format = isCommonJs ? "commonjs" : "module";
-  const served = JSON.stringify({ format, source: outputFiles[0].text, shortCircuit: true });
-  const hook = `export const load = (url, context, next) =>
-    url === ${JSON.stringify(url)} ? ${served} : next(url, context);`;
-  register(`data:text/javascript,${encodeURIComponent(hook)}`);
+  const served = { format, source: outputFiles[0].text, shortCircuit: true };
+  registerHooks({ load: (asked, context, next) => (asked === url ? served : next(asked, context)) });
   return import(url);
 }
 

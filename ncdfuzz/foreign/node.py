@@ -29,7 +29,7 @@ class JavaScriptError(Exception):
     """Something that a JavaScript function threw."""
 
     @classmethod
-    def of(cls, types: list[str], message: str) -> "JavaScriptError":
+    def of(cls, types: list[str], message: str) -> JavaScriptError:
         """Make subclasses named like the JavaScript ones, so that `--allow RangeError` matches."""
         for name in reversed(dict.fromkeys(types)):
             cls = type(name, (cls,), {})

@@ -6,7 +6,7 @@ grouped by their sizes, and the formula is called once for each group.
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from ncdfuzz.model.policy import Policy, Sizes
 from ncdfuzz.model.target import Order
 
-Array: TypeAlias = NDArray[Any]
-Floats: TypeAlias = NDArray[np.float64]
-Indexes: TypeAlias = NDArray[np.intp]
+type Array = NDArray[Any]
+type Floats = NDArray[np.float64]
+type Indexes = NDArray[np.intp]
 
 _MAX_BINS = 1 << 20
 
@@ -76,9 +76,9 @@ def from_sizes(policy: Policy, x: Array, y: Array, joined: Array) -> Floats:
     """The distances of unequal inputs, with NaN where the policy divides by zero."""
     groups = group_sizes([x, y, joined])
     try:
-        values = [top / bottom for top, bottom in map(policy.formula, *groups.columns)]
+        values = [top / bottom for top, bottom in map(policy.formula, *groups.columns, strict=True)]
     except Exception:  # the slower `ratio` tells a division by zero from a broken formula
-        ratios = map(policy.ratio, map(Sizes, *groups.columns))
+        ratios = map(policy.ratio, map(Sizes, *groups.columns, strict=True))
         values = [top / bottom if bottom else np.nan for top, bottom in ratios]
     return groups.spread(values)
 
@@ -88,5 +88,5 @@ def from_values(policy: Policy, values: Floats) -> Floats:
     if policy.is_raw:
         return values
     groups = group_values(values)
-    exact = map(policy.adjust, *groups.columns)
+    exact = map(policy.adjust, *groups.columns, strict=True)
     return groups.spread([np.nan if value is None else float(value) for value in exact])

@@ -20,7 +20,7 @@ class BestSoFar(BestCases):
     """The smallest case for each set of character classes that a violation needs."""
 
     @classmethod
-    def of(cls, cases: Iterable[Case]) -> "BestSoFar":
+    def of(cls, cases: Iterable[Case]) -> BestSoFar:
         records = cls()
         for case in cases:
             records.offer(case)

@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.target import Target
 
-MechanismOf: TypeAlias = Callable[[Target, bytes, bytes], str]
+type MechanismOf = Callable[[Target, bytes, bytes], str]
 """The type of `ncdfuzz.explain.mechanism_of`, which the layers keep those two from importing."""
 
 
@@ -26,7 +25,7 @@ class MechanismCounts:
         if key not in self.shortest or sum(case.lengths) < sum(self.shortest[key].lengths):
             self.shortest[key] = case
 
-    def extend(self, later: "MechanismCounts") -> None:
+    def extend(self, later: MechanismCounts) -> None:
         for key, case in later.shortest.items():
             self.add(case, key[1], later.counts[key])
 

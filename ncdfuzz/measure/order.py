@@ -2,7 +2,6 @@
 
 import string
 from itertools import combinations
-from typing import TypeAlias
 
 from ncdfuzz.domains.edits import count_edits, list_edits
 from ncdfuzz.model.recipe import Input, Inputs, expand, length_of
@@ -14,7 +13,7 @@ READABLE = _PLAIN + _MARKS + bytes(range(256)).translate(None, _PLAIN + _MARKS)
 """All byte values, the most readable first."""
 _RANKS = bytes.maketrans(READABLE, bytes(range(256)))
 
-Simplicity: TypeAlias = tuple[object, ...]
+type Simplicity = tuple[object, ...]
 
 
 def total_length(inputs: Inputs) -> int:

@@ -35,7 +35,7 @@ class Goal(NamedTuple):
 
     name: str
     arity: int
-    score: "Scorer"
+    score: Scorer
 
 
 class Probe(Collector):

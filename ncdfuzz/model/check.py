@@ -1,7 +1,7 @@
 """A property that a target must have."""
 
 import inspect
-import sys
+from annotationlib import Format
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,11 +16,7 @@ BOUNDS = ("lower", "upper", "defined")
 
 def signature_of(function: Callable[..., Any], **options: Any) -> inspect.Signature:
     """Like `inspect.signature`, but an annotation may use a name that is never imported."""
-    if sys.version_info >= (3, 14):
-        from annotationlib import Format
-
-        options["annotation_format"] = Format.FORWARDREF
-    return inspect.signature(function, **options)
+    return inspect.signature(function, annotation_format=Format.FORWARDREF, **options)
 
 
 @dataclass(frozen=True, kw_only=True)

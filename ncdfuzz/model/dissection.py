@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 MAX_DISSECTED = 8 * 1024 * 1024  # bytes of input; the tokens of a longer one would fill memory
 
@@ -49,7 +49,7 @@ class Word(NamedTuple):
         return len(self.data)
 
 
-Token: TypeAlias = Literals | Match | Word
+type Token = Literals | Match | Word
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,5 +125,5 @@ class Dissection:
                 position += token.length
 
 
-Dissector: TypeAlias = Callable[[bytes], Dissection | None]
+type Dissector = Callable[[bytes], Dissection | None]
 """It returns None for a stream of another format, and raises ValueError if it cannot read one."""

@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, NamedTuple, TypeVar
-
-Made = TypeVar("Made", covariant=True)
+from typing import NamedTuple
 
 
 class Parameter(NamedTuple):
@@ -15,7 +13,7 @@ class Parameter(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Factory(Generic[Made]):
+class Factory[Made]:
     name: str
     make: Callable[..., Made]
     """Called with every parameter by keyword. It may raise ImportError or `Unavailable`."""

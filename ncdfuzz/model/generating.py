@@ -4,7 +4,7 @@ Items are the rows of a matrix. Where they differ in length, the gaps hold `_BLA
 """
 
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from ncdfuzz.model.units import (
     repeated,
 )
 
-Array: TypeAlias = np.ndarray[Any, Any]
+type Array = np.ndarray[Any, Any]
 _BLANK = 256
 _DIGITS = np.frombuffer(b"0123456789abcdef", np.uint8)
 _SAMPLED_ITEMS = 64

@@ -3,7 +3,7 @@
 Saved cases hold recipes, so what `expand` returns must never change.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from ncdfuzz.model.units import Noise as Noise
 from ncdfuzz.model.units import Unit, item_lengths, repeated, work_of
@@ -33,9 +33,9 @@ class Segment(NamedTuple):
         return not isinstance(self.unit, (bytes, Noise))
 
 
-Recipe: TypeAlias = tuple[Segment, ...]
-Input: TypeAlias = bytes | Recipe
-Inputs: TypeAlias = tuple[Input, ...]
+type Recipe = tuple[Segment, ...]
+type Input = bytes | Recipe
+type Inputs = tuple[Input, ...]
 
 
 def length_of(source: Input) -> int:

@@ -74,7 +74,7 @@ def _literals(source: str, text: str) -> tuple[tuple[Any, ...], dict[str, Any]]:
             raise ValueError(source)
         keywords = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
         return tuple(map(ast.literal_eval, call.args)), keywords
-    except (SyntaxError, ValueError, TypeError, AttributeError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, TypeError, AttributeError, RecursionError, MemoryError:
         raise BadInput(
             f"The arguments ({source}) in {text!r} are not plain values. Give only literals, such "
             "as 4, weight=0.5 or 'word'. For anything else, name a function that passes it."

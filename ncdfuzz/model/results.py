@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple
 
 from ncdfuzz.model.case import BestCases, Case
 from ncdfuzz.model.errors import NcdfuzzError
@@ -49,7 +49,7 @@ class Result:
     build: str
     policy: str
     seed: int
-    domain: "Domain"
+    domain: Domain
     checks: Mapping[str, CheckResult]
     seconds: float
     engines: Mapping[str, int] = field(default_factory=dict)
@@ -125,4 +125,4 @@ class Finished:
     result: Result
 
 
-Event: TypeAlias = Started | Found | Progress | Finished
+type Event = Started | Found | Progress | Finished

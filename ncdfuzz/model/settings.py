@@ -65,7 +65,7 @@ def check_tolerance(tolerance: float) -> None:
 class Settings:
     seed: int
     checks: tuple[Check, ...]
-    domain: "Domain"
+    domain: Domain
     tolerance: float = 0.0
     seconds: float | None = DEFAULT_SECONDS
     evaluations: int | None = None

@@ -65,7 +65,7 @@ class TargetSpec:
     @classmethod
     def by_flag(
         cls, flag: Any, name: str, join: Join = Join(), text: bool = False, **more: Any
-    ) -> "TargetSpec":
+    ) -> TargetSpec:
         if flag not in FLAGS:
             raise unknown_name("target kind", flag, FLAGS)
         program, similarity = flag == "distance-command", flag == "similarity"
@@ -154,13 +154,13 @@ class Target:
     """The name and the folder by which another process can open it."""
     files: Callable[[], Iterable[str]] | None = list
     """Lists the code that it has loaded outside this process. None if that cannot be known."""
-    other_type: "Target | None" = None
+    other_type: Target | None = None
     """The same function called with `str` instead of `bytes`, or the other way round.
 
     It is set if neither the user nor an annotation says which type the function takes.
     """
 
-    def taking(self, *, text: bool) -> "Target":
+    def taking(self, *, text: bool) -> Target:
         """This target as it is called with text, or with bytes, if there is a choice."""
         if self.spec.text == text or self.other_type is None:
             return self

@@ -8,9 +8,9 @@ generators. Saved cases hold all of these, so their meaning must never change.
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from hashlib import shake_128
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
-Notation: TypeAlias = Literal["little", "big", "float", "decimal", "hex"]
+type Notation = Literal["little", "big", "float", "decimal", "hex"]
 TEXT_NOTATIONS: tuple[Notation, ...] = ("decimal", "hex")
 LOOKED_UP = 256
 """How many items a `Lookup` can reach."""
@@ -46,7 +46,7 @@ class Numbers(NamedTuple):
     first: int = 0
     step: int = 1
     gain: int = 0
-    jumps: "Unit" = b"\0"
+    jumps: Unit = b"\0"
     modulus: int = 0
     """The running total is taken modulo this, unless it is 0."""
     restart: int = 0
@@ -54,7 +54,7 @@ class Numbers(NamedTuple):
 
 
 class Column(NamedTuple):
-    unit: "Unit"
+    unit: Unit
     take: int = 1
 
 
@@ -67,12 +67,12 @@ class Table(NamedTuple):
 class Lookup(NamedTuple):
     """The first byte of each item of `keys` is the index of an item of `values`."""
 
-    keys: "Unit"
-    values: "Unit"
+    keys: Unit
+    values: Unit
 
 
-Generator: TypeAlias = Words | Numbers | Table | Lookup
-Unit: TypeAlias = bytes | Noise | Generator
+type Generator = Words | Numbers | Table | Lookup
+type Unit = bytes | Noise | Generator
 
 
 def parts_of(unit: Unit) -> tuple[Unit, ...]:

@@ -8,7 +8,7 @@ from functools import cache, partial
 from importlib.metadata import entry_points
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import pluggy
 
@@ -26,14 +26,12 @@ from ncdfuzz.registry.names import Setting, base_name, canonical_name, parse_set
 if TYPE_CHECKING:
     from ncdfuzz.model.dissection import Dissector
 
-T = TypeVar("T")
-Entry = TypeVar("Entry", Compressor, Policy, Check)
 _HOOK_NAMES = [name for name in vars(hooks) if name.startswith("ncdfuzz_")]
 _SECTION_HOOKS = ("ncdfuzz_compressors", "ncdfuzz_policies", "ncdfuzz_checks")
 
 
 @dataclass
-class Section(Generic[Entry]):
+class Section[Entry: (Compressor, Policy, Check)]:
     """The compressors, the policies or the checks, by name."""
 
     noun: str
@@ -176,11 +174,11 @@ class Catalog:
     def hints(self, compressor: Compressor) -> list[Hints]:
         return [hints for _, hints in self._ask("ncdfuzz_hints", compressor, _checked_hints)]
 
-    def dissectors(self, compressor: Compressor) -> list["Dissector"]:
+    def dissectors(self, compressor: Compressor) -> list[Dissector]:
         offers = self._ask("ncdfuzz_dissector", compressor, lambda dissector: dissector)
         return [partial(running, f"The dissector of {plugin}", each) for plugin, each in offers]
 
-    def _ask(
+    def _ask[T](
         self, hook: str, compressor: Compressor, check: Callable[[Any], T]
     ) -> list[tuple[str, T]]:
         """Each plugin with its answer, the last registered first. One that raises is left out."""
@@ -291,7 +289,7 @@ def _warn_once(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def _constant(entry: Entry) -> Callable[[], Entry]:
+def _constant[Entry: (Compressor, Policy, Check)](entry: Entry) -> Callable[[], Entry]:
     return lambda: entry
 
 

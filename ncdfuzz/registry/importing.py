@@ -12,7 +12,7 @@ from importlib import import_module, util
 from itertools import takewhile
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 from ncdfuzz.model.check import signature_of
 from ncdfuzz.model.errors import BadInput, TargetFault, describe, unknown_name
@@ -21,7 +21,6 @@ from ncdfuzz.model.reference import Step, parse_reference
 _STANDARD_LIBRARY = f"{Path(os.__file__).parent}/"
 _BUILT_IN = ("ncdfuzz", "ncdfuzz_plugins")
 _CALLERS = (*_BUILT_IN, "hypothesis", "importlib", "pluggy")
-T = TypeVar("T")
 
 LOAD_GUARD: ContextVar[Callable[[str, Callable[[], Any]], Any] | None] = ContextVar(
     "load_guard", default=None
@@ -31,7 +30,7 @@ STEP_GUARD: ContextVar[Callable[..., Any] | None] = ContextVar("step_guard", def
 """In a worker, this tells the watchdog what `running` is about to call."""
 
 
-def guarded(name: str, load: Callable[..., T], *arguments: object) -> T:
+def guarded[T](name: str, load: Callable[..., T], *arguments: object) -> T:
     """Call `load`, which imports or constructs the user's code, under the watchdog.
 
     Anything that it loads in turn is covered by the same guard, and gets no second one.
@@ -45,7 +44,7 @@ def guarded(name: str, load: Callable[..., T], *arguments: object) -> T:
     return loaded
 
 
-def running(label: str, function: Callable[..., T], *arguments: object) -> T:
+def running[T](label: str, function: Callable[..., T], *arguments: object) -> T:
     """Call user code other than the target, such as a hook, a strategy or a dissector.
 
     In a worker the call is timed, and `label` names it if it times out or ends the process.
@@ -152,7 +151,7 @@ def require_callable_with(
     arguments, keywords = (call.arguments, call.keywords) if call else ((), {})
     try:
         signature = signature_of(function, follow_wrapped=False)
-    except (TypeError, ValueError):  # a function written in C may have no signature
+    except TypeError, ValueError:  # a function written in C may have no signature
         return
     try:
         signature.bind(*inputs, *arguments, **keywords)

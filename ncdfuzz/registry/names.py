@@ -56,7 +56,7 @@ def _convert(label: str, text: str, parameter: Parameter) -> Setting:
         value: Setting = _BOOLEANS[text.lower()] if kind is bool else kind(text)
         if isinstance(value, float) and not math.isfinite(value):
             raise ValueError(text)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         example = spell(parameter.default)
         raise BadInput(f"{label} cannot be {text!r}. Give a value like {example}.") from None
     if parameter.choices is not None and value not in parameter.choices:

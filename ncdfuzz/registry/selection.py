@@ -27,7 +27,7 @@ class Selection:
     scale: float | None = None
 
     @classmethod
-    def from_settings(cls, settings: Mapping[str, Any], root: Path) -> "Selection":
+    def from_settings(cls, settings: Mapping[str, Any], root: Path) -> Selection:
         separator = unescape_separator(as_bytes(settings.get("separator", "")))
         join = Join(separator, settings.get("strip", 0), settings.get("order", "xy"))
         text, unsaid = bool(settings.get("text")), settings.get("text") is None

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from ncdfuzz.model.check import signature_of
 from ncdfuzz.model.compressor import Compressor
@@ -24,9 +24,9 @@ from ncdfuzz.registry.importing import (
 )
 from ncdfuzz.registry.names import base_name
 
-CompressorLike: TypeAlias = str | Compressor | Callable[[bytes], bytes]
-DistanceLike: TypeAlias = str | Callable[[Any, Any], object]
-Function: TypeAlias = Callable[..., Any]
+type CompressorLike = str | Compressor | Callable[[bytes], bytes]
+type DistanceLike = str | Callable[[Any, Any], object]
+type Function = Callable[..., Any]
 
 
 def open_target(spec: TargetSpec, root: Path = Path()) -> Target:

@@ -29,7 +29,7 @@ _HEADINGS = ["self", "near", "far", "lowest", "highest", "size", "MB/s", "verdic
 _MOST_ROWS, _BARS, _BAR_WIDTH = 18, 6, 40
 
 
-def print_audit(console: "Console", audit: Audit) -> None:
+def print_audit(console: Console, audit: Audit) -> None:
     version = f" ({declared_part(audit.build)})" if audit.build else ""
     target = f"{audit.target}{version}" if audit.target else "a matrix of distances"
     _print(console, f"{_title(audit)}, {target}", *audit.notes, "", *_overview(audit), "")
@@ -40,7 +40,7 @@ def print_audit(console: "Console", audit: Audit) -> None:
     _print(console, *(f"Warning: {warning}" for warning in audit.warnings))
 
 
-def print_comparison(console: "Console", comparison: Comparison) -> None:
+def print_comparison(console: Console, comparison: Comparison) -> None:
     audits = comparison.results
     _print(console, _title(audits[0]), *audits[0].notes, "", rate_table(audits))
     _print(console, *map(mechanism_table, audits), length_table(audits), LEGEND, *_saved(audits))
@@ -57,7 +57,7 @@ def print_comparison(console: "Console", comparison: Comparison) -> None:
     _print(console, f"Recommended: {best.target}. It {gives}" if best else f"No target {gives}")
 
 
-def _print(console: "Console", *parts: str | Table) -> None:
+def _print(console: Console, *parts: str | Table) -> None:
     for part in parts:
         if isinstance(part, str):
             console.print(printable(part), soft_wrap=True)

@@ -62,7 +62,7 @@ def _label_notes(train: Dataset, test: Dataset) -> Iterator[str]:
             yield f"These labels look alike, and count as different classes: {listed}."
 
 
-def print_classification(console: "Console", document: Mapping[str, Any]) -> None:
+def print_classification(console: Console, document: Mapping[str, Any]) -> None:
     metric = "{target} under policy {policy}" if document["target"] else "the count distance"
     sets = "{test:,} test item(s) by {train:,} training items"
     if document["leave_one_out"]:

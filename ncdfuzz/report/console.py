@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _PIPED_WIDTH = 200  # a log or a pipe has no edge to wrap at
 
 
-def open_console(file: IO[str]) -> "Console":
+def open_console(file: IO[str]) -> Console:
     from rich.console import Console
 
     class Patient(Console):
@@ -28,7 +28,7 @@ def open_console(file: IO[str]) -> "Console":
     return Patient(file=file, width=width, markup=False, emoji=False, highlight=False)
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence["str | Text"]]) -> "Table":
+def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> Table:
     from rich.table import Table
 
     result = Table(box=None, pad_edge=False, show_header=any(headings))

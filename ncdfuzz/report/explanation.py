@@ -96,7 +96,7 @@ def view(explanation: Explanation) -> View:
     )
 
 
-def print_explanation(console: "Console", shown: View) -> None:
+def print_explanation(console: Console, shown: View) -> None:
     console.print(shown.title)
     console.print(shown.headline, style="bold")
     inputs = [f"{name} = {text}" for name, text in shown.inputs]

@@ -1,7 +1,7 @@
 """The JSON documents of `ncdfuzz plugins`, and the text that is made from them."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from ncdfuzz.model.compressor import Compressor
 from ncdfuzz.model.errors import MissingExtra, NcdfuzzError, Unavailable
@@ -18,7 +18,7 @@ from ncdfuzz.workers.pool import LocalPool, Pool
 if TYPE_CHECKING:
     from rich.console import Console
 
-Document: TypeAlias = dict[str, Any]
+type Document = dict[str, Any]
 _KINDS = ("compressors", "policies", "checks")
 
 
@@ -62,7 +62,7 @@ def _set_up(context: Context, chosen: tuple[str, str]) -> Document:
     return details | {"statement": made.statement}
 
 
-def print_list(document: Document, console: "Console") -> None:
+def print_list(document: Document, console: Console) -> None:
     compressors, policies, checks = (
         [each for each in document[kind] if each["status"] == "available"] for kind in _KINDS
     )

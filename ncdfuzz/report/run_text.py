@@ -110,7 +110,7 @@ def case_lines(title: str, case: Case) -> Iterator[str]:
     yield " " * (len(title) - len(title.lstrip()) + 4) + _working(case)
 
 
-def summary_table(results: Sequence[Result]) -> "Table":
+def summary_table(results: Sequence[Result]) -> Table:
     """A row for each target: the worst value of each check, and the bytes of that case."""
 
     names = list(dict.fromkeys(name for result in results for name in result.checks))
@@ -258,7 +258,7 @@ def _origin(case: Case, result: Result) -> str:
     return f"not added to the corpus; written to {case.path}"
 
 
-def policy_table(result: Result, policy: Policy, limits: Limits) -> "Table | None":
+def policy_table(result: Result, policy: Policy, limits: Limits) -> Table | None:
     """How the repairs of the raw formula fare on the worst case of each bound."""
     worst = {
         name: case

@@ -40,7 +40,7 @@ def show_progress(title: str, total: int, message: str) -> Iterator[Callable[[fl
         yield advance
 
 
-def verification_document(result: "Verification") -> dict[str, Any]:
+def verification_document(result: Verification) -> dict[str, Any]:
     domain, mechanisms = result.domain, result.mechanisms
     checks = {
         check: {
@@ -77,7 +77,7 @@ def mechanism_document(counts: MechanismCounts, check: str) -> dict[str, Any]:
     }
 
 
-def mechanism_table(counts: MechanismCounts) -> "Table":
+def mechanism_table(counts: MechanismCounts) -> Table:
     rows = [
         [check, mechanism, f"{count:,}", show(case.x), show(case.y), number(case.value)]
         for check in BOUNDS
@@ -86,7 +86,7 @@ def mechanism_table(counts: MechanismCounts) -> "Table":
     return table(["check", "mechanism", "pairs", "shortest x", "y", "value"], rows)
 
 
-def print_verification(result: "Verification", console: "Console") -> None:
+def print_verification(result: Verification, console: Console) -> None:
     spec, domain = result.spec, result.domain
     given = f", given as {'str' if spec.text else 'bytes'}" if spec.kind == "distance" else ""
     console.print(printable(f"{spec.label} ({result.build}), policy {result.policy.name}"))
@@ -120,7 +120,7 @@ def print_verification(result: "Verification", console: "Console") -> None:
     console.print("\nLonger pairs, other bytes and other builds were not checked.")
 
 
-def _verdict(result: "Verification", check: str) -> str:
+def _verdict(result: Verification, check: str) -> str:
     if not (count := result.count(check)):
         return "none in this domain"
     length = sum(result.cases[check].lengths)

@@ -25,11 +25,11 @@ class Budget:
     """The arguments of `counting`, so that another process can count in the same way."""
 
     @classmethod
-    def until(cls, deadline: float, now: Callable[[], float] = monotonic) -> "Budget":
+    def until(cls, deadline: float, now: Callable[[], float] = monotonic) -> Budget:
         return cls(now, deadline, deadline - now())
 
     @classmethod
-    def counting(cls, probe: Probe, evaluations: int, deadline: float = math.inf) -> "Budget":
+    def counting(cls, probe: Probe, evaluations: int, deadline: float = math.inf) -> Budget:
         """A budget of exactly this many evaluations, however long their inputs are."""
 
         def now() -> float:
@@ -42,7 +42,7 @@ class Budget:
         return cls(now, math.inf, evaluations * _SECONDS_PER_EVALUATION, (evaluations, deadline))
 
     @classmethod
-    def working(cls, probe: Probe, evaluations: int, deadline: float = math.inf) -> "Budget":
+    def working(cls, probe: Probe, evaluations: int, deadline: float = math.inf) -> Budget:
         """A budget for this many short evaluations, which is used up sooner by long ones."""
         counted = cls.counting(probe, evaluations, deadline)
         return cls(counted.now, counted.length, counted.length)

@@ -94,7 +94,7 @@ class Judge:
 
 def _judged(groups: Groups, judge: Callable[..., Outcome], own: list[float]) -> JudgedBlock:
     codes = groups.present.tolist()
-    outcomes = dict(zip(codes, map(judge, *groups.columns), strict=True))
+    outcomes = dict(zip(codes, map(judge, *groups.columns, strict=True), strict=True))
     counts = dict(zip(codes, groups.counts.tolist(), strict=True))
     return JudgedBlock(groups.codes, outcomes, counts, own)
 

@@ -11,7 +11,6 @@ from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from random import Random
-from typing import TypeAlias
 
 from ncdfuzz.corpus.format import encode_case, encode_target
 from ncdfuzz.corpus.store import save_case
@@ -40,7 +39,7 @@ _LISTED_AT_ONCE = 256
 _SAMPLE_PAIRS = 32
 _OWN_LISTING = rb'\{"ncdfuzz_case": .*"found": \{"by": "verify"\}.*\n'
 
-Progress: TypeAlias = Callable[[str, int, str], AbstractContextManager[Callable[[float], None]]]
+type Progress = Callable[[str, int, str], AbstractContextManager[Callable[[float], None]]]
 """Takes the title of a stage, its amount of work and a message. Yields a function to report to."""
 
 

@@ -20,7 +20,7 @@ import distributed
 from distributed.comm.addressing import resolve_address
 
 from ncdfuzz.model.errors import BadInput, NcdfuzzError, describe
-from ncdfuzz.workers.job import Context, Done, Item, Task
+from ncdfuzz.workers.job import Context, Done, Task
 from ncdfuzz.workers.pool import TASKS_PER_WORKER, LocalPool, Messages, Pool
 from ncdfuzz.workers.portable import Mismatch, PackedJob
 
@@ -63,7 +63,7 @@ class ClusterPool(Pool):
             if self._client.status == "running":
                 self._client.unregister_worker_plugin(self._name)
 
-    def stream(self, task: Task[Item, Any], items: Iterable[Item]) -> Messages:
+    def stream[Item](self, task: Task[Item, Any], items: Iterable[Item]) -> Messages:
         started: deque[tuple[int, Any]] = deque()
         with _reporting_failure():
             for number, item in enumerate(items):
@@ -74,7 +74,7 @@ class ClusterPool(Pool):
             for number, future in started:
                 yield Done(number, self._result(future))
 
-    def _submit(self, task: Task[Item, Any], item: Item, **place: Any) -> Any:
+    def _submit[Item](self, task: Task[Item, Any], item: Item, **place: Any) -> Any:
         # As bytes, since Dask would look inside the item for its own keys and collections.
         call = pickle.dumps((task, item))
         return self._client.submit(_relay, self._name, call, pure=False, **place)
@@ -147,7 +147,7 @@ class _Pools(distributed.WorkerPlugin):
             pool.close()
             self.idle.put(pool)
 
-    def run(self, task: Task[Item, Any], item: Item) -> tuple[str, Any]:
+    def run[Item](self, task: Task[Item, Any], item: Item) -> tuple[str, Any]:
         pool, value = self.idle.get(), None
         try:
             for message in () if self.ended.is_set() else pool.stream(task, [item]):

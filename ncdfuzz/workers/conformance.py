@@ -33,7 +33,7 @@ class _Broken(Exception):
     pass
 
 
-def samples_in(domain: "Domain", *, plain: bool = False) -> list[bytes]:
+def samples_in(domain: Domain, *, plain: bool = False) -> list[bytes]:
     """Samples of the sizes and the kind that a search of the domain will give.
 
     A distance function gets `plain` ones, which only serve to find out what type it takes.

@@ -2,16 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 from ncdfuzz.model.check import Check
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.settings import Limits
 from ncdfuzz.model.target import Target
-
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
-Plugin = TypeVar("Plugin", Policy, Check, Target)
 
 
 @dataclass(frozen=True)
@@ -43,7 +39,7 @@ class Job:
 
 
 class Watcher(Protocol):
-    def __call__(self, plugin: Plugin, /) -> Plugin: ...
+    def __call__[Plugin: (Policy, Check, Target)](self, plugin: Plugin, /) -> Plugin: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,4 +70,4 @@ class Done(NamedTuple):
     value: Any
 
 
-Task: TypeAlias = Callable[[Context, Item], Answer]
+type Task[Item, Answer] = Callable[[Context, Item], Answer]

@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import islice
 from multiprocessing.connection import wait
 from time import monotonic, sleep
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.errors import BadInput, NcdfuzzError, TargetFault
@@ -18,7 +18,7 @@ from ncdfuzz.model.policy import Policy, Sizes
 from ncdfuzz.model.settings import Limits
 from ncdfuzz.registry.importing import is_built_in
 from ncdfuzz.workers.admission import admit
-from ncdfuzz.workers.job import Answer, Context, Done, Item, Job, Task
+from ncdfuzz.workers.job import Context, Done, Job, Task
 from ncdfuzz.workers.portable import PackedJob
 from ncdfuzz.workers.process import BatchFault, ProcessGroup, Worker, can_fork
 from ncdfuzz.workers.serving import Ready, open_context
@@ -29,7 +29,7 @@ TASKS_PER_WORKER = 4
 _MOST_FAULTS = 3
 _MANY_ITEMS, _GATHER_S = 50, 0.003
 
-Messages: TypeAlias = Generator[Any, None, None]
+type Messages = Generator[Any]
 
 
 class Pool(ABC):
@@ -47,7 +47,7 @@ class Pool(ABC):
         return 1
 
     @abstractmethod
-    def stream(self, task: Task[Item, Any], items: Iterable[Item]) -> Messages:
+    def stream[Item](self, task: Task[Item, Any], items: Iterable[Item]) -> Messages:
         """What the tasks send, a `Done` for each, and None now and then while nothing happens.
 
         An error, or closing the stream early, ends the workers. The next stream starts new ones.
@@ -62,7 +62,9 @@ class Pool(ABC):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def map(self, task: Task[Item, Answer], items: Iterable[Item]) -> Iterator[Answer]:
+    def map[Item, Answer](
+        self, task: Task[Item, Answer], items: Iterable[Item]
+    ) -> Iterator[Answer]:
         """The tasks' results, lazily and in order."""
         results: dict[int, Answer] = {}
         following = 0
@@ -74,11 +76,11 @@ class Pool(ABC):
                     yield results.pop(following)
                     following += 1
 
-    def call(self, task: Task[Any, Answer], item: object = None) -> Answer:
+    def call[Answer](self, task: Task[Any, Answer], item: object = None) -> Answer:
         [result] = self.map(task, [item])
         return result
 
-    def each(
+    def each[Item, Answer](
         self, task: Task[Item, Answer], items: Sequence[Item]
     ) -> Iterator[Answer | NcdfuzzError]:
         """For each item its result or its error, so that one bad item spares the rest.
@@ -149,7 +151,7 @@ class LocalPool(Pool):
             if group:
                 group.end(thorough=not all(worker.idle for worker in workers))
 
-    def stream(self, task: Task[Item, Any], items: Iterable[Item]) -> Messages:
+    def stream[Item](self, task: Task[Item, Any], items: Iterable[Item]) -> Messages:
         numbered = enumerate(items)
         waiting: deque[tuple[int, Item]] = deque()
         running: dict[int, Item] = {}
@@ -171,7 +173,7 @@ class LocalPool(Pool):
             self.close()
             raise
 
-    def _hand_out(
+    def _hand_out[Item](
         self,
         task: Task[Item, Any],
         numbered: Iterator[tuple[int, Item]],
@@ -198,7 +200,7 @@ class LocalPool(Pool):
                 else:
                     yield message
 
-    def _single_out(
+    def _single_out[Item](
         self, fault: BatchFault, task: Task[Item, Any], running: dict[int, Item]
     ) -> Iterator[Any]:
         """Run a failed batch again with each call announced, to name the input at fault.
@@ -245,7 +247,7 @@ class InlinePool(Pool):
         self._job, self._sent = job, list[Any]()
         self._context: Context | None = None
 
-    def stream(self, task: Task[Item, Any], items: Iterable[Item]) -> Messages:
+    def stream[Item](self, task: Task[Item, Any], items: Iterable[Item]) -> Messages:
         if self._context is None:
             context = open_context(self._job, send=self._sent.append)
             self._context, _ = admit(self._job, context)
@@ -266,12 +268,11 @@ def policy_in_worker(policy: Policy, limits: Limits) -> Iterator[Policy]:
 
 def is_traced() -> bool:
     """Whether a debugger or a coverage tool follows this process."""
-    tools: Any = getattr(sys, "monitoring", None)  # from Python 3.12
-    in_use = tools and any(map(tools.get_tool, (tools.DEBUGGER_ID, tools.COVERAGE_ID)))
-    return bool(sys.gettrace() or in_use)
+    tools = sys.monitoring.DEBUGGER_ID, sys.monitoring.COVERAGE_ID
+    return bool(sys.gettrace() or any(map(sys.monitoring.get_tool, tools)))
 
 
-def _send_each(context: Context, work: tuple[Task[Item, Any], Sequence[Item]]) -> None:
+def _send_each[Item](context: Context, work: tuple[Task[Item, Any], Sequence[Item]]) -> None:
     task, items = work
     for item in items:
         try:

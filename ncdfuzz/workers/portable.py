@@ -56,7 +56,7 @@ class PackedJob:
     python: str = _PYTHON
 
     @classmethod
-    def of(cls, job: Job) -> "PackedJob":
+    def of(cls, job: Job) -> PackedJob:
         modules = {name: file for name, file in module_files() if not is_installed(file)}
         about, files = (job.label, job.limits, job.bulk, job.companion), plugin_files()
         return cls(*about, _pickle(job, modules), files, modules, _builds(files, job))

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial, wraps
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from ncdfuzz.model.policy import RAW
 from ncdfuzz.model.settings import Limits
@@ -12,9 +12,6 @@ from ncdfuzz.registry.importing import LOAD_GUARD, guarded
 
 if TYPE_CHECKING:
     from ncdfuzz.workers.job import Context
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 @contextmanager
@@ -26,7 +23,7 @@ def trial_loads(limits: Limits) -> Iterator[None]:
         LOAD_GUARD.reset(token)
 
 
-def loads_in_worker_first(function: Callable[P, T]) -> Callable[P, T]:
+def loads_in_worker_first[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """For a function of the API that has the keywords `call_timeout` and `memory_limit`."""
 
     @wraps(function)
@@ -43,7 +40,7 @@ def limits_in(keywords: Mapping[str, Any]) -> Limits:
     return Limits(call_timeout=keywords.get("call_timeout"), memory=memory)
 
 
-def _load_twice(limits: Limits, name: str, load: Callable[[], T]) -> T:
+def _load_twice[T](limits: Limits, name: str, load: Callable[[], T]) -> T:
     from ncdfuzz.workers.job import Job
     from ncdfuzz.workers.pool import LocalPool
     from ncdfuzz.workers.portable import Unsendable
@@ -54,7 +51,7 @@ def _load_twice(limits: Limits, name: str, load: Callable[[], T]) -> T:
     return load()
 
 
-def _load_quietly(context: "Context", name: str) -> None:
+def _load_quietly(context: Context, name: str) -> None:
     """Output and exceptions are dropped here, since the caller's own import repeats them."""
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)

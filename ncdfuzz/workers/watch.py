@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from enum import IntEnum
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
 from ncdfuzz.model.check import Check
 from ncdfuzz.model.policy import Policy
@@ -13,8 +13,6 @@ from ncdfuzz.model.recipe import MAX_INPUT_SIZE
 from ncdfuzz.model.target import Target
 from ncdfuzz.model.text import as_bytes
 from ncdfuzz.registry.importing import is_built_in
-
-T = TypeVar("T")
 
 _MOST_INPUTS = 3
 _CALLS, _KIND, _COUNT, _WARMING_UP, _LENGTHS = range(5)
@@ -133,16 +131,16 @@ class Watch:
 
         return replace(check, excess=watched)
 
-    def loading(self, name: str, load: Callable[[], T]) -> T:
+    def loading[T](self, name: str, load: Callable[[], T]) -> T:
         return self.during(Activity.LOAD, [as_bytes(name)], load)
 
-    def step(self, label: str, function: Callable[..., T], *arguments: Any) -> T:
+    def step[T](self, label: str, function: Callable[..., T], *arguments: Any) -> T:
         if self.outer.lengths():  # it is part of a check or a step that is already being timed
             return function(*arguments)
         data = [each for each in arguments if isinstance(each, bytes)][:1]
         return self.outer.during(Activity.STEP, [as_bytes(label), *data], function, *arguments)
 
-    def during(
+    def during[T](
         self, kind: Activity, inputs: Sequence[bytes], function: Callable[..., T], *arguments: Any
     ) -> T:
         memory, header, position = self._memory, self._header, _DATA
@@ -157,7 +155,7 @@ class Watch:
         finally:
             header[_KIND] = header[_COUNT] = 0
 
-    def _announcing(self, function: Callable[[bytes], T]) -> Callable[[bytes], T]:
+    def _announcing[T](self, function: Callable[[bytes], T]) -> Callable[[bytes], T]:
         memory, header = self._memory, self._header
 
         # `during` for one input, written out because it runs for every compression.

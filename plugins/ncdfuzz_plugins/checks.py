@@ -55,7 +55,7 @@ def symmetry(target: CheckedTarget, x: bytes, y: bytes) -> Verdict:
 
 def triangle(target: CheckedTarget, x: bytes, y: bytes, z: bytes) -> Verdict:
     direct, first, second = target.distance(x, y), target.distance(x, z), target.distance(z, y)
-    sides = map(target.written, ("x, y", "x, z", "z, y"), (direct, first, second))
+    sides = map(target.written, ("x, y", "x, z", "z, y"), (direct, first, second), strict=True)
     return target.verdict(direct - first - second, ", ".join(sides))
 
 

@@ -44,7 +44,7 @@ def verdicts_of_export(cases):
         try:
             test()
             yield False
-        except (AssertionError, ZeroDivisionError):
+        except AssertionError, ZeroDivisionError:
             yield True
 
 

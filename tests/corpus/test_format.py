@@ -122,7 +122,7 @@ def test_any_wrong_field_is_refused_or_harmless(path):
             container[key] = wrong
             try:
                 case = decode_case(document)
-            except (ValueError, OverflowError):
+            except ValueError, OverflowError:
                 continue
             json.dumps(json.loads(dump_case(case)), allow_nan=False)
             assert case_name(case) and case.target.label and case.target.folder

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -206,15 +205,11 @@ def test_clues_come_from_the_files_that_define_both_functions(install, tmp_path)
     assert {b"packs", b"unpacks", b"imported"} <= words and b"unrelated" not in words
 
 
-def strips_types():
-    return subprocess.check_output(["node", "-p", "!!process.features.typescript"]) == b"true\n"
-
-
 @pytest.fixture(params=["node", "tsx", "esbuild"])
 def suffix(request, tmp_path):
     """Sets up one way of running TypeScript, and gives the suffix that its imports need."""
     if request.param == "node":
-        return ".ts" if strips_types() else pytest.skip("this Node cannot strip types")
+        return ".ts"
     if not (program := shutil.which(request.param)):
         pytest.skip(f"needs {request.param} on PATH")
     folders = Path(program).resolve().parents

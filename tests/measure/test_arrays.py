@@ -16,7 +16,7 @@ def test_arrays_give_what_single_pairs_do(triples, halves, data):
     policy = data.draw(st.sampled_from(all_policies()))
     x, y, joined = np.array(triples).T
     joined = joined / 2 if halves else joined
-    ratios = map(policy.ratio, map(Sizes, x.tolist(), y.tolist(), joined.tolist()))
+    ratios = map(policy.ratio, map(Sizes, x.tolist(), y.tolist(), joined.tolist(), strict=True))
     expected = [top / bottom if bottom else np.nan for top, bottom in ratios]
     np.testing.assert_allclose(from_sizes(policy, x, y, joined), expected, rtol=1e-12, atol=1e-12)
 

@@ -44,7 +44,7 @@ def pattern(x: str, y: str):
 def parser(x: str, y: str):
     try:
         return list in map(type, json.loads(x).values())
-    except (ValueError, AttributeError, RecursionError):
+    except ValueError, AttributeError, RecursionError:
         return False
 
 

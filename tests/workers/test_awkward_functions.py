@@ -1,7 +1,6 @@
 """Each way into ncdfuzz, with functions that are correct but awkward. None may be blamed."""
 
 import shlex
-import sys
 from dataclasses import replace
 
 import pytest
@@ -52,9 +51,9 @@ def refusing(x: str, y: str):
 def only_text_when_long(x, y):
     return float(x.split(" ") != y.split(" ") if len(x) > 10 else x != y)
 
-def annotated_late(x: str, y: str) -> REAL:
+def annotated_late(x: str, y: str) -> Real:
     return float(x.casefold() != y.casefold())
-""".replace("REAL", "Real" if sys.version_info >= (3, 14) else "'Real'")
+"""
 NAMES = "quadratic slow_to_load cached float32 refusing only_text_when_long annotated_late".split()  # noqa: SIM905
 ENTRIES = {
     "run": "ncdfuzz run --evals 600 --seed 1 --jobs 1 --max-size 300",

@@ -6,7 +6,7 @@ from sound import jaccard, ncd
 def distance(x, y):
     try:
         a, b = json.loads(x), json.loads(y)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return ncd(x, y)
     if isinstance(a, dict) and isinstance(b, dict):
         return jaccard(set(a.items()), set(b.items()))

@@ -71,9 +71,9 @@ _MINIMIZE_S = 10
 def command(
     output: Output,
     data: Path,
-    layout: "Layout",
-    selection: "Selection",
-    policy: "Policy",
+    layout: Layout,
+    selection: Selection,
+    policy: Policy,
     seconds: float,
     max_pairs: int | None,
     all_pairs: bool,
@@ -83,7 +83,7 @@ def command(
     corpus: Path,
     jobs: int | None,
     scheduler: str | None,
-    limits: "Limits",
+    limits: Limits,
 ) -> int:
     """See how often your own data breaks the bounds, and which compressor suits it.
 
@@ -150,7 +150,7 @@ def command(
 
 
 def _save(
-    setup: "Setup", examples: list[tuple[str, tuple[bytes, bytes]]], corpus: Path
+    setup: Setup, examples: list[tuple[str, tuple[bytes, bytes]]], corpus: Path
 ) -> list[dict[str, Any]]:
     """Minimize each pair, and save it in the corpus."""
     from ncdfuzz.campaign.shrinking import Shrinker, Subject

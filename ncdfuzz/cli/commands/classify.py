@@ -41,7 +41,7 @@ def command(
     weights: str,
     metric: str,
     no_compare: bool,
-    layout: "Layout",
+    layout: Layout,
     measuring: Measuring,
 ) -> int:
     """Score nearest-neighbour classification, and show what each policy changes.

@@ -33,9 +33,9 @@ def command(
     files: bool,
     check: str | None,
     tolerance: float,
-    selection: "Selection",
-    policy: "Policy",
-    limits: "Limits",
+    selection: Selection,
+    policy: Policy,
+    limits: Limits,
 ) -> int:
     """Show why saved cases, or the inputs that you give, violate a check.
 
@@ -83,7 +83,7 @@ def _are_cases(arguments: tuple[str, ...], check: str | None) -> bool:
     return is_alone or len(names) == len(arguments) or any(map(os.path.isfile, names))
 
 
-def _load(paths: tuple[str, ...], selection: "Selection") -> list["Case"]:
+def _load(paths: tuple[str, ...], selection: Selection) -> list[Case]:
     cases = []
     for path in paths:
         if not os.path.isfile(path):  # noqa: PTH113  (Path raises on a string too long for a name)

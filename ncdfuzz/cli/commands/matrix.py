@@ -29,7 +29,7 @@ def command(
     examples: Path | None,
     out: Path,
     force: bool,
-    layout: "Layout",
+    layout: Layout,
     measuring: Measuring,
 ) -> int:
     """Write a distance matrix that scikit-learn and SciPy accept.

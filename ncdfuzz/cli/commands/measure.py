@@ -27,9 +27,9 @@ def command(
     x: str,
     y: str,
     files: bool,
-    selection: "Selection",
-    policy: "Policy",
-    limits: "Limits",
+    selection: Selection,
+    policy: Policy,
+    limits: Limits,
 ) -> int:
     """Show the compressed sizes of one pair, and its distance under each policy.
 
@@ -71,9 +71,7 @@ def command(
     return 1 if broken[policy.name] else 0
 
 
-def _read(
-    context: "Context", pair: tuple[bytes, bytes]
-) -> "tuple[str, dict[str, Reading], list[str]]":
+def _read(context: Context, pair: tuple[bytes, bytes]) -> tuple[str, dict[str, Reading], list[str]]:
     from ncdfuzz.measure import sight
     from ncdfuzz.measure.meter import Meter, readings_under
 

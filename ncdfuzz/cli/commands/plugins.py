@@ -41,7 +41,7 @@ def command() -> None:
 @command.command("list")
 @load_option
 @limit_options
-def list_plugins(output: Output, limits: "Limits") -> int:
+def list_plugins(output: Output, limits: Limits) -> int:
     """Show what is installed, missing or broken (the default)."""
     from ncdfuzz.report.plugins import list_document, print_list
 
@@ -83,7 +83,7 @@ def new_plugin(output: Output, name: str, kind: str | None) -> int:
 @target_options
 @limit_options
 def check_plugins(
-    output: Output, names: tuple[str, ...], selection: "Selection", limits: "Limits"
+    output: Output, names: tuple[str, ...], selection: Selection, limits: Limits
 ) -> int:
     """Check that compressors and policies follow the rules for plugins.
 
@@ -121,7 +121,7 @@ def check_plugins(
     return TargetFault.status if broken or not all(each["conforms"] for each in results) else 0
 
 
-def _check(subject: "Target | Policy", limits: "Limits", text: bool) -> dict[str, Any]:
+def _check(subject: Target | Policy, limits: Limits, text: bool) -> dict[str, Any]:
     from ncdfuzz.campaign.checking import check_rules
     from ncdfuzz.model.target import Target
 

@@ -34,11 +34,11 @@ if TYPE_CHECKING:
 @limit_options
 def command(
     output: Output,
-    policy: "Policy",
+    policy: Policy,
     checks: tuple[str, ...],
     corpus: Path,
     timeout: float,
-    limits: "Limits",
+    limits: Limits,
 ) -> int:
     """Prove that a policy's formula passes its checks with any compressor.
 

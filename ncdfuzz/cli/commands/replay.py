@@ -28,7 +28,7 @@ def command(
     expect_fixed: bool,
     junit: Path | None,
     force: bool,
-    limits: "Limits",
+    limits: Limits,
 ) -> int:
     """Run the saved cases again, to see whether their violations are still there.
 

@@ -52,7 +52,7 @@ def command(
     audits: tuple[Path, ...],
     time: float,
     cases: ChosenCases,
-    limits: "Limits",
+    limits: Limits,
 ) -> int:
     """Show saved cases and audits as an HTML page, or as figures for a paper.
 

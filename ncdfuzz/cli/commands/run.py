@@ -143,8 +143,8 @@ _PATH = click.Path(path_type=Path)
 @section("Reading DATA", data_options)
 def command(
     output: Output,
-    selection: "Selection",
-    policy: "Policy",
+    selection: Selection,
+    policy: Policy,
     fail_on: str,
     junit: Path | None,
     force: bool,
@@ -179,7 +179,7 @@ def command(
         check_junit(junit, force=force)
     said: set[str] = set()
 
-    def report(event: "Event") -> None:
+    def report(event: Event) -> None:
         progress(event)
         if isinstance(event, Finished):
             _show(output, event.result, policy, settings, said, verbose=verbose)
@@ -209,7 +209,7 @@ def command(
         if any(result.evaluations or result.violated for result in results):
             _closing_lines(output, results, settings)
 
-    def failing(result: "Result") -> list[str]:
+    def failing(result: Result) -> list[str]:
         """A saved case excuses a compressor's known violation, but never a bug."""
         checks = {check.name: check for check in (find_check("defined"), *settings.checks)}
         return [
@@ -232,7 +232,7 @@ def command(
 
 
 def _settings(
-    selection: "Selection",
+    selection: Selection,
     *,
     time: float | None,
     evals: int | None,
@@ -244,7 +244,7 @@ def _settings(
     seeds: tuple[Path, ...],
     layout: Any,
     **same_names: Any,
-) -> "Settings":
+) -> Settings:
     from ncdfuzz.campaign.options import choose_settings
     from ncdfuzz.domains.choose import choose_domain
 
@@ -273,9 +273,9 @@ def _settings(
 
 def _show(
     output: Output,
-    result: "Result",
-    policy: "Policy",
-    settings: "Settings",
+    result: Result,
+    policy: Policy,
+    settings: Settings,
     said: set[str],
     *,
     verbose: bool,
@@ -296,7 +296,7 @@ def _show(
     output.line()
 
 
-def _closing_lines(output: Output, results: "list[Result]", settings: "Settings") -> None:
+def _closing_lines(output: Output, results: list[Result], settings: Settings) -> None:
     checks = [check for result in results for check in result.checks.values()]
     saved = (check.smallest for check in checks if check.smallest and check.smallest.path)
     if case := next(saved, None):

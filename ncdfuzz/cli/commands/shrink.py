@@ -66,8 +66,8 @@ def command(
     output: Output,
     arguments: tuple[str, ...],
     files: bool,
-    selection: "Selection",
-    policy: "Policy",
+    selection: Selection,
+    policy: Policy,
     keep: Literal["violation", "depth"],
     check: str | None,
     tolerance: float,
@@ -75,7 +75,7 @@ def command(
     corpus: Path,
     save: bool,
     restriction: dict[str, Any],
-    limits: "Limits",
+    limits: Limits,
 ) -> int:
     """Minimize saved cases or a pair of inputs, and save the results as new cases.
 
@@ -121,12 +121,12 @@ def _names_case(argument: str) -> bool:
 def _of_pair(
     arguments: tuple[str, ...],
     files: bool,
-    selection: "Selection",
-    policy: "Policy",
+    selection: Selection,
+    policy: Policy,
     check: str | None,
     tolerance: float,
     restriction: dict[str, Any],
-) -> "Subject":
+) -> Subject:
     from ncdfuzz.campaign.shrinking import Subject
     from ncdfuzz.domains.choose import choose_domain
     from ncdfuzz.measure.checks import BOUNDS, find_checks
@@ -156,8 +156,8 @@ def _of_pair(
 
 
 def _of_cases(
-    arguments: tuple[str, ...], selection: "Selection", restriction: dict[str, Any]
-) -> "list[Subject]":
+    arguments: tuple[str, ...], selection: Selection, restriction: dict[str, Any]
+) -> list[Subject]:
     from ncdfuzz.campaign.shrinking import Subject
     from ncdfuzz.corpus.resolve import check_for, policy_for, target_for
     from ncdfuzz.domains.choose import domain_of

@@ -130,7 +130,7 @@ def _formula(policy: Policy) -> list[str]:
     definitions: dict[str, str] = {}
     try:
         _define(getattr(policy.formula, "__name__", ""), policy.formula, definitions)
-    except (OSError, TypeError):
+    except OSError, TypeError:
         raise Unavailable(
             f"The formula of policy {policy.name} cannot be copied as source. Use --format raw."
         ) from None

@@ -5,12 +5,11 @@ from functools import partial
 from itertools import accumulate
 from random import Random
 from time import monotonic
-from typing import TypeAlias
 
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.recipe import Noise, Segment, expand
 
-Curves: TypeAlias = dict[str, dict[int, float]]
+type Curves = dict[str, dict[int, float]]
 
 PADDED = "padded"
 # A compressor's window is a power of two, so it lies halfway between two of these lengths.

@@ -56,7 +56,7 @@ class Examiner:
     def exhibits(self, cases: Sequence[Case]) -> Iterator[Exhibit]:
         """All the cases must have the same target."""
         with self._pool(cases) as pool:
-            yield from map(_exhibit, cases, pool.each(_view, cases))
+            yield from map(_exhibit, cases, pool.each(_view, cases), strict=True)
 
     def self_distances(self, case: Case) -> Curves:
         if case.target.kind == "distance" or case.restriction:

@@ -22,7 +22,7 @@ from ncdfuzz.search.generate.dice import Dice
 from ncdfuzz.search.generate.spaces import Spaces
 from ncdfuzz.workers.job import Context
 
-_NO_ATHERIS = "atheris is not installed (it has wheels for Linux on x86_64 only)"
+_NO_ATHERIS = "atheris is not installed (it needs Python 3.14 on Linux x86_64)"
 _SETUP_SHARE = 0.3
 """For each task that prepares the search and then ends."""
 _URGENT_SHARE = 100
@@ -81,7 +81,7 @@ class Search:
         if (clues.reads_inputs or probe.domain.text) and not probe.allowed.edits:
             scheduler.add(Task(first, spaces.characters.load(), _SETUP_SHARE))
 
-    def __enter__(self) -> "Search":
+    def __enter__(self) -> Search:
         return self
 
     def __exit__(self, *_: object) -> None:

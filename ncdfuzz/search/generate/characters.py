@@ -50,12 +50,16 @@ class Characters:
             map(len, map(str.encode, characters)),
             map(bool, map(unicodedata.combining, characters)),
             (not unicodedata.name(each, "") for each in characters),
-            map(eq, map(str.splitlines, characters), ([each] for each in characters)),
+            map(eq, map(str.splitlines, characters), ([each] for each in characters), strict=True),
             *(map(test, characters) for test in (str.isspace, str.isdigit, str.isnumeric)),
         ]
         for mapping in MAPPINGS:
             mapped = mapping(_APART.join(characters)).split(_APART)
-            columns += [map(len, mapped), map(eq, mapped, characters), map(str.isascii, mapped)]
+            columns += [
+                map(len, mapped),
+                map(eq, mapped, characters, strict=True),
+                map(str.isascii, mapped),
+            ]
         for traits, character in zip(zip(*columns, strict=True), characters, strict=True):
             if (members := self._by_traits.get(traits)) is None:
                 members = self._by_traits[traits] = []

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from ncdfuzz.foreign.javascript import Function
 from ncdfuzz.model.check import Check
@@ -12,8 +12,6 @@ from ncdfuzz.model.target import Target
 from ncdfuzz.registry.importing import is_built_in
 from ncdfuzz.search.generate.javascript_code import read_javascript
 from ncdfuzz.search.generate.python_code import Name, compile_pattern, read_python
-
-T = TypeVar("T")
 
 _LONGEST_WORD, _LONGEST_PATTERN = 64, 1000
 _MOST_WORDS, _MOST_NUMBERS, _MOST_PATTERNS = 200, 48, 16
@@ -49,7 +47,7 @@ class Clues:
     """What stands between x and y when they are concatenated."""
 
     @classmethod
-    def of(cls, target: Target, checks: Sequence[Check] = ()) -> "Clues":
+    def of(cls, target: Target, checks: Sequence[Check] = ()) -> Clues:
         code = read_python(target, checks)
         values = code.values
         scripts = [value.module for value in values if isinstance(value, Function)]
@@ -85,5 +83,5 @@ def _as_pattern(literal: Any) -> re.Pattern[Any] | None:
     return compile_pattern(literal) if is_like_one else None
 
 
-def _first(count: int, items: Iterable[T]) -> list[T]:
+def _first[T](count: int, items: Iterable[T]) -> list[T]:
     return list(islice(dict.fromkeys(items), count))

@@ -7,9 +7,7 @@ kinds of input and which changes pay on a target, so finer odds would add little
 from collections.abc import Sequence
 from functools import partial
 from random import Random
-from typing import TypeVar
 
-T = TypeVar("T")
 _RARE = 0.2
 
 
@@ -26,7 +24,7 @@ class Dice(Random):
     def below(self, count: int) -> int:
         return int(self.random() * count)
 
-    def pick(self, options: Sequence[T]) -> T:
+    def pick[T](self, options: Sequence[T]) -> T:
         return options[int(self.random() * len(options))]
 
     def scale(self, most: int) -> int:

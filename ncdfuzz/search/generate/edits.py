@@ -24,7 +24,7 @@ class Edits:
         self._winners: list[tuple[int, str, str]] = []
         """Single edits that broke an item: the position, the old character and the new one."""
 
-    def explore(self, item: bytes, rng: Random) -> Generator[bytes, float, None]:
+    def explore(self, item: bytes, rng: Random) -> Generator[bytes, float]:
         """Yield candidates without end. Send each one's score to get the next.
 
         A local search takes turns with a list of single edits, which finds what the scores give no

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
-from typing import Any, TypeAlias
+from typing import Any
 
 import hypothesis
 from hypothesis import strategies as st
@@ -21,8 +21,8 @@ from ncdfuzz.model.text import as_bytes
 from ncdfuzz.search.generate.clues import Clues
 from ncdfuzz.search.generate.python_code import compile_pattern
 
-Texts: TypeAlias = st.SearchStrategy[str]
-Format: TypeAlias = Callable[[Texts], st.SearchStrategy[str | bytes]]
+type Texts = st.SearchStrategy[str]
+type Format = Callable[[Texts], st.SearchStrategy[str | bytes]]
 """Made from a strategy for words, so that keys and columns are those that the code names."""
 
 _PLAIN_WORDS = ("a", "b", "name", "Two words", "1", "é", "")

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from ncdfuzz.search.generate.dice import Dice
 
-Pair: TypeAlias = tuple[bytes, bytes]
-Move: TypeAlias = Callable[[bytes, bytes], Pair]
-Edit: TypeAlias = Callable[[bytes, bytes], bytes]
+type Pair = tuple[bytes, bytes]
+type Move = Callable[[bytes, bytes], Pair]
+type Edit = Callable[[bytes, bytes], bytes]
 """Changes its first argument, and may borrow from the second."""
 
 

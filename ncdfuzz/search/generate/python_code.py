@@ -66,11 +66,13 @@ def functions_to_follow(target: Target, checks: Sequence[Check] = ()) -> list[Fu
     return [*own, *islice(parsers, _MOST_PARSERS)]
 
 
-def compile_pattern(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr] | None:
+def compile_pattern[AnyStr: (bytes, str)](
+    pattern: AnyStr, flags: int = 0
+) -> re.Pattern[AnyStr] | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             return re.compile(pattern, flags)
-    except (re.error, OverflowError, RecursionError, ValueError):
+    except re.error, OverflowError, RecursionError, ValueError:
         return None
 
 
@@ -142,7 +144,7 @@ def _package(item: FunctionType | type) -> str:
 
 
 def _constants(code: CodeType) -> Iterator[object]:
-    """From Python 3.14, slices are constants and small integers are not."""
+    """Python keeps slices among the constants, and small integers in the instructions."""
     for constant in code.co_consts:
         if isinstance(constant, slice):
             constant = constant.start, constant.stop

@@ -1,7 +1,6 @@
 """New recipes and changes to them. A recipe stands for an input too long to edit byte by byte."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 from ncdfuzz.model.case import SMALL_SIZE
 from ncdfuzz.model.recipe import Recipe, Segment, affordable, as_recipe, expand, length_of, split
@@ -10,7 +9,7 @@ from ncdfuzz.search.generate.mutations import Style, period_of, tile
 from ncdfuzz.search.generate.pace import Pace
 from ncdfuzz.search.generate.unit_mutations import LONGEST_LITERAL, UnitMutations
 
-RecipePair: TypeAlias = tuple[Recipe, Recipe]
+type RecipePair = tuple[Recipe, Recipe]
 _MOST_SEGMENTS, _REDRAWS = 10, 20
 _LONGEST_SPELT = 1024
 """A recipe of up to this many bytes may be spelt out whole, to be edited as bytes."""

@@ -51,7 +51,7 @@ class Spaces:
         longest = SMALL_SIZE if domain.min_size <= SMALL_SIZE else _LONGEST_BYTES
         self.longest_bytes = max(min(domain.max_size, longest), domain.min_size)
 
-    def makers(self, arity: int) -> list[Callable[[], "Space"]]:
+    def makers(self, arity: int) -> list[Callable[[], Space]]:
         """A function to make each space that suits the domain and the target."""
         suited: dict[Callable[[int], Space], bool] = {
             self.of_bytes: self.has_short,
@@ -61,18 +61,18 @@ class Spaces:
         }
         return [partial(make, arity) for make, suits in suited.items() if suits]
 
-    def of_bytes(self, arity: int, most_in_all: Callable[[], int] | None = None) -> "ByteSpace":
+    def of_bytes(self, arity: int, most_in_all: Callable[[], int] | None = None) -> ByteSpace:
         mutations = self.byte_mutations()
         return ByteSpace(self, mutations, RepeatMutations(mutations).styles, arity, most_in_all)
 
-    def of_text(self, arity: int) -> "ByteSpace":
+    def of_text(self, arity: int) -> ByteSpace:
         return TextSpace(self, arity)
 
-    def of_recipes(self, arity: int) -> "RecipeSpace":
+    def of_recipes(self, arity: int) -> RecipeSpace:
         mutations = RecipeMutations(self.unit_mutations(), self.edges, self.pace)
         return RecipeSpace(self, mutations, mutations.styles, arity)
 
-    def of_generators(self, arity: int) -> "RecipeSpace":
+    def of_generators(self, arity: int) -> RecipeSpace:
         mutations = GeneratorMutations(self.unit_mutations(), self.edges, self.pace)
         return GeneratorSpace(self, mutations, mutations.styles, arity)
 

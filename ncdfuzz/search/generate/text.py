@@ -11,7 +11,6 @@ import sys
 import unicodedata
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeAlias, TypeVar
 from urllib.parse import quote
 
 from ncdfuzz.domains.domain import Domain
@@ -20,8 +19,7 @@ from ncdfuzz.search.generate.characters import MAPPINGS, Characters
 from ncdfuzz.search.generate.clues import Clues
 from ncdfuzz.search.generate.dice import Dice
 
-T = TypeVar("T")
-TextPair: TypeAlias = tuple[str, str]
+type TextPair = tuple[str, str]
 
 _ASCII = (string.ascii_lowercase, string.ascii_letters, string.digits, string.printable)
 SEPARATORS = (" ", " ", "\n", "\r\n", ",")
@@ -268,7 +266,7 @@ class TextMutations:
         more = self.dice.pick((text, self.piece(), self._separator() + self.piece()))
         return text + more if self.dice.coin() else more + text
 
-    def reordered(self, items: list[T]) -> list[T]:
+    def reordered[T](self, items: list[T]) -> list[T]:
         """The items shuffled, reversed, rotated, or with two neighbours swapped."""
         at = self.dice.place(len(items))
         if self.dice.coin():

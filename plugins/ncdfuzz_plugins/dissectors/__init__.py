@@ -4,8 +4,6 @@ They read deflate, brotli, zstd, lz4 and snappy, whichever library wrote the str
 checksums are verified, because `explain` itself checks that the tokens decode to the input.
 """
 
-from __future__ import annotations
-
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING

@@ -57,7 +57,7 @@ class Reader:
         word = int.from_bytes(self.stream[start >> 3 : stop + 7 >> 3], "little")
         return word >> (start & 7) & (1 << count) - 1
 
-    def take_in(self, span: "Span") -> int:
+    def take_in(self, span: Span) -> int:
         return span.first + self.take(span.extra_bits) if span.extra_bits else span.first
 
     def take_bytes(self, count: int) -> bytes:
@@ -66,7 +66,7 @@ class Reader:
         self.check_end()
         return self.stream[start : start + count]
 
-    def take_part(self, count: int) -> "Reader":
+    def take_part(self, count: int) -> Reader:
         start = (self.start or 0) + self.position // 8
         return Reader(self.take_bytes(count), start)
 
@@ -112,7 +112,9 @@ class Reader:
 def spans(first: int, extra_bits: Iterable[int]) -> list[Span]:
     """Make consecutive spans, from the value `first` on, with these numbers of extra bits."""
     widths = list(extra_bits)
-    return list(map(Span, accumulate((1 << bits for bits in widths), initial=first), widths))
+    return list(
+        map(Span, accumulate((1 << bits for bits in widths), initial=first), widths, strict=False)
+    )
 
 
 def plain(data: bytes, header_bits: int = 0) -> Literals:

@@ -1,11 +1,10 @@
 """Zstandard's two entropy codes, FSE and Huffman: RFC 8878, section 4."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 from ncdfuzz_plugins.dissectors.bits import Code, Reader
 
-States: TypeAlias = list[tuple[int, int, int]]
+type States = list[tuple[int, int, int]]
 """An FSE table. For each state it has the symbol, a base, and a number of bits.
 
 The next state is the base plus that many bits of the stream.

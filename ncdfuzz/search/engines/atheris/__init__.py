@@ -64,7 +64,7 @@ def _take_turns(shared: Shared) -> Iterator[object]:
                 shared.tell(Tip(inputs))
             inbox.clear()
             yield None
-    except (EOFError, ConnectionError):
+    except EOFError, ConnectionError:
         _share_fate(pid, _drain(log))
 
 

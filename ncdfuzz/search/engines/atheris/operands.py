@@ -32,7 +32,7 @@ def solutions(inputs: Strings, comparisons: Comparisons) -> Iterator[Strings]:
         for spell in _SPELLINGS:
             try:
                 spelt = spell(first), spell(second)
-            except (OverflowError, TypeError, ValueError):
+            except OverflowError, TypeError, ValueError:
                 continue
             for (old, new), (side, data) in product((spelt, spelt[::-1]), enumerate(inputs)):
                 if old != new and old in data:
