@@ -58,13 +58,13 @@ class ChosenCases:
 
     def _typed(self) -> Selection:
         """The configuration allows a target to run, but only a flag leaves other targets out."""
-        from ncdfuzz.model.target import Join
+        from ncdfuzz.model.target import Concatenation
 
         chosen = self.selection
         if not any(map(typed, [*TARGET_KINDS, "everything"])):
             chosen = replace(chosen, specs=(), everything=False)
         has_join = any(map(typed, ["separator", "strip", "order"]))
-        return chosen if has_join else replace(chosen, join=Join())
+        return chosen if has_join else replace(chosen, join=Concatenation())
 
 
 def case_options(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -26,7 +26,7 @@ from ncdfuzz.model.recipe import (
     expand,
     length_of,
 )
-from ncdfuzz.model.target import Join, TargetSpec
+from ncdfuzz.model.target import Concatenation, TargetSpec
 from ncdfuzz.model.text import is_utf8
 from ncdfuzz.model.units import Column, Lookup, Noise, Notation, Numbers, Table, Unit, Words
 
@@ -243,7 +243,7 @@ def _decode_target(document: dict[str, Any], version: int) -> TargetSpec:
 
 @lru_cache(maxsize=1)  # neighbouring cases then share one object, in memory and in a pickle
 def _spec(kind: str, name: str, separator: bytes, strip: int, order: Any, text: bool) -> TargetSpec:
-    return TargetSpec.by_flag(kind, name, Join(separator, strip, order), text)
+    return TargetSpec.by_flag(kind, name, Concatenation(separator, strip, order), text)
 
 
 def _segment(document: object, version: int) -> Segment:

@@ -12,7 +12,7 @@ from ncdfuzz.model.check import Check
 from ncdfuzz.model.errors import BadInput, Unavailable
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.reference import parse_reference
-from ncdfuzz.model.target import Join, Target, TargetSpec
+from ncdfuzz.model.target import Concatenation, Target, TargetSpec
 from ncdfuzz.registry.catalog import Section, catalog
 from ncdfuzz.registry.names import base_name
 from ncdfuzz.registry.selection import Selection
@@ -83,7 +83,7 @@ def target_filter(selection: Selection) -> Callable[[TargetSpec], bool]:
 
     @cache
     def accepts(spec: TargetSpec) -> bool:
-        if selection.join not in (Join(), spec.join):
+        if selection.join not in (Concatenation(), spec.join):
             return False
         if not selection or (selection.everything and spec.kind == "plugin"):
             return True

@@ -19,7 +19,7 @@ Order = Literal["xy", "min", "mean"]
 
 
 @dataclass(frozen=True)
-class Join:
+class Concatenation:
     """How two inputs are concatenated: C(xy) is the size of x + separator + y.
 
     `strip` header bytes are subtracted from every size, which never goes below 0.
@@ -42,7 +42,7 @@ class TargetSpec:
 
     kind: Kind
     name: str
-    join: Join = Join()
+    join: Concatenation = Concatenation()
     text: bool = False
     """The target takes only UTF-8 text, which a user's function gets as `str`."""
     program: bool = False
@@ -64,7 +64,12 @@ class TargetSpec:
 
     @classmethod
     def by_flag(
-        cls, flag: Any, name: str, join: Join = Join(), text: bool = False, **more: Any
+        cls,
+        flag: Any,
+        name: str,
+        join: Concatenation = Concatenation(),
+        text: bool = False,
+        **more: Any,
     ) -> TargetSpec:
         if flag not in FLAGS:
             raise unknown_name("target kind", flag, FLAGS)
@@ -121,7 +126,7 @@ class TargetSpec:
     def folder(self) -> str:
         """The name of the target's folder in a corpus. It can never lead out of the corpus."""
         slug = re.sub(r"[^A-Za-z0-9_]+", "-", self.name).strip("-")[-60:] or "target"
-        if self.join == Join():
+        if self.join == Concatenation():
             return slug
         join = b"%b:%d:%b" % (self.join.order.encode(), self.join.strip, self.join.separator)
         return f"{slug}-join-{sha256(join).hexdigest()[:6]}"

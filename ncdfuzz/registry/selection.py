@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ncdfuzz.model.errors import BadInput, NcdfuzzError
-from ncdfuzz.model.target import FLAGS, Join, Target, TargetSpec, unescape_separator
+from ncdfuzz.model.target import FLAGS, Concatenation, Target, TargetSpec, unescape_separator
 from ncdfuzz.model.text import as_bytes
 from ncdfuzz.registry.catalog import catalog
 from ncdfuzz.registry.targets import exception_names, open_target
@@ -16,7 +16,7 @@ from ncdfuzz.registry.targets import exception_names, open_target
 class Selection:
     specs: tuple[TargetSpec, ...] = ()
     everything: bool = False
-    join: Join = Join()
+    join: Concatenation = Concatenation()
     text: bool = False
     root: Path = Path()
     guess_text: bool = True
@@ -29,7 +29,7 @@ class Selection:
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any], root: Path) -> Selection:
         separator = unescape_separator(as_bytes(settings.get("separator", "")))
-        join = Join(separator, settings.get("strip", 0), settings.get("order", "xy"))
+        join = Concatenation(separator, settings.get("strip", 0), settings.get("order", "xy"))
         text, unsaid = bool(settings.get("text")), settings.get("text") is None
         allow, scale = exception_names(settings.get("allow", ())), settings.get("scale")
         inverses = list(settings.get("decompressor", ()))

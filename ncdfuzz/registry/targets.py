@@ -11,7 +11,7 @@ from ncdfuzz.model.compressor import Compressor
 from ncdfuzz.model.errors import BadInput, NcdfuzzError
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.reference import is_javascript, parse_reference
-from ncdfuzz.model.target import Join, Kind, Order, Target, TargetSpec
+from ncdfuzz.model.target import Concatenation, Kind, Order, Target, TargetSpec
 from ncdfuzz.model.text import as_bytes, is_utf8
 from ncdfuzz.registry.catalog import catalog
 from ncdfuzz.registry.codec import Codec
@@ -82,7 +82,7 @@ def make_target(
     spec = TargetSpec.by_flag(
         flag,
         _name_of(value),
-        Join(as_bytes(separator), strip, order),
+        Concatenation(as_bytes(separator), strip, order),
         bool(text),
         scale=float(scale),
         decompressor=_name_of(decompressor) if decompressor else "",
@@ -139,7 +139,7 @@ def all_policies() -> list[Policy]:
 
 
 def _require_consistent(spec: TargetSpec) -> None:
-    if spec.kind == "distance" and spec.join != Join():
+    if spec.kind == "distance" and spec.join != Concatenation():
         raise BadInput(
             "A distance function concatenates its inputs itself. Leave out separator, strip and "
             "order."
@@ -154,7 +154,7 @@ def _inputs_of(spec: TargetSpec) -> list[str]:
     return ["x", "y"] if spec.kind == "distance" else ["data"]
 
 
-def _require_text_separator(compressor: Compressor, join: Join) -> None:
+def _require_text_separator(compressor: Compressor, join: Concatenation) -> None:
     if compressor.text_only and not is_utf8(join.separator):
         raise BadInput(f"{compressor.name} takes only UTF-8 text. Give a separator that is text.")
 

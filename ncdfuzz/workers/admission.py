@@ -12,7 +12,7 @@ from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.errors import BadInput, NcdfuzzError, Refused, TargetFault
 from ncdfuzz.model.policy import RAW, Policy
 from ncdfuzz.model.recipe import Noise, Segment, expand
-from ncdfuzz.model.target import Join, Target
+from ncdfuzz.model.target import Concatenation, Target
 from ncdfuzz.model.text import is_utf8
 from ncdfuzz.workers.conformance import require_conformance
 from ncdfuzz.workers.job import Context, Job
@@ -163,7 +163,7 @@ def _refuse_wrong_call(job: Job, meter: Meter, samples: Sequence[bytes], problem
 
 def sampled_build(target: Target, policy: Policy) -> str:
     """The declared build plus a hash of results, which also changes when a library changes."""
-    meter = Meter(replace(target, spec=replace(target.spec, join=Join())), policy)
+    meter = Meter(replace(target, spec=replace(target.spec, join=Concatenation())), policy)
     results = sha256(repr(list(_results(meter))).encode())
     return f"{target.build}{_SAMPLES_MARK}{results.hexdigest()[:8]}"
 

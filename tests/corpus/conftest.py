@@ -9,7 +9,7 @@ import pytest
 from ncdfuzz.corpus.store import save_case
 from ncdfuzz.measure.checks import judge_case
 from ncdfuzz.measure.meter import Meter
-from ncdfuzz.model.target import Join, TargetSpec
+from ncdfuzz.model.target import Concatenation, TargetSpec
 from ncdfuzz.registry.targets import make_policy, open_target
 from ncdfuzz.workers.admission import sampled_build
 
@@ -34,7 +34,7 @@ def save(tmp_path, stock_zlib):
         check="lower",
         policy="raw",
         tolerance=0.0,
-        join=Join(),
+        join=Concatenation(),
         text=False,
         by="test",
         **edits,

@@ -14,7 +14,7 @@ from ncdfuzz.corpus.format import ARITIES
 from ncdfuzz.measure.checks import BOUNDS, find_check, judge_case
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.recipe import Noise, Segment, expand
-from ncdfuzz.model.target import Join
+from ncdfuzz.model.target import Concatenation
 from ncdfuzz.registry.catalog import catalog
 from ncdfuzz.registry.selection import Selection
 from ncdfuzz.registry.targets import all_policies, make_policy, make_target
@@ -195,7 +195,7 @@ def test_a_parameter_from_a_file_never_becomes_code(cli, save, tmp_path):
 
 
 def test_raw_files_give_the_sizes(cli, save, tmp_path):
-    path = save(inputs=(b":-) :-)",) * 2, join=Join(b" "))
+    path = save(inputs=(b":-) :-)",) * 2, join=Concatenation(b" "))
     assert cli("export", "--format", "raw", "--out", "raw", "--json", status=0).json["cases"] == 1
     folder = tmp_path / "raw" / path.parent.name / path.stem
     files = [Path(folder, f"{name}.bin").read_bytes() for name in ("x", "y", "xy")]

@@ -25,7 +25,7 @@ from ncdfuzz.measure.checks import find_check
 from ncdfuzz.model.case import Verdict
 from ncdfuzz.model.policy import Sizes
 from ncdfuzz.model.recipe import MAX_INPUT_SIZE, Noise, Segment, expand, length_of, split
-from ncdfuzz.model.target import Join, TargetSpec
+from ncdfuzz.model.target import Concatenation, TargetSpec
 
 # Never edit these files: they stand for the corpora that users already have.
 GOLDEN = sorted(Path(__file__).with_name("golden").glob("*.v1"))
@@ -49,7 +49,9 @@ anything = st.recursive(
 @st.composite
 def cases(draw):
     check = draw(st.sampled_from(list(ARITIES)))
-    join = Join(draw(literals), draw(st.integers(0, 99)), draw(st.sampled_from(["xy", "mean"])))
+    join = Concatenation(
+        draw(literals), draw(st.integers(0, 99)), draw(st.sampled_from(["xy", "mean"]))
+    )
     sizes = Sizes(draw(st.integers(0, 99)), 3, draw(st.sampled_from([4, 4.5])))
     return Case(
         target=TargetSpec("plugin", draw(st.text(min_size=1)), join),

@@ -7,7 +7,7 @@ import pytest
 from ncdfuzz import load_case
 from ncdfuzz.corpus.prune import plan_pruning
 from ncdfuzz.corpus.store import load_cases
-from ncdfuzz.model.target import Join
+from ncdfuzz.model.target import Concatenation
 
 BEATEN = (b"pewpew", b"pewpew")
 
@@ -38,7 +38,7 @@ def test_cases_compete_only_with_their_own_kind(save):
         {"policy": "epsilon"},
         {"check": "upper"},
         {"tolerance": 0.5},
-        {"target": replace(best.target, join=Join(b" "))},
+        {"target": replace(best.target, join=Concatenation(b" "))},
     ):
         assert plan_pruning([best, replace(beaten, **change)]).beaten == []
 

@@ -12,7 +12,7 @@ from ncdfuzz.corpus.replay import Replayer
 from ncdfuzz.corpus.resolve import same_code, target_filter, target_for
 from ncdfuzz.corpus.store import shipped_corpus
 from ncdfuzz.model.policy import raw_ratio
-from ncdfuzz.model.target import Join, TargetSpec
+from ncdfuzz.model.target import Concatenation, TargetSpec
 from ncdfuzz.registry.catalog import catalog
 from ncdfuzz.registry.selection import Selection
 
@@ -58,7 +58,11 @@ def test_same_sizes_reproduce(save, again):
 
 
 def test_the_cases_own_join_is_used(save, again):
-    assert again(save("gzip", (b":-) :-)",) * 2, join=Join(b" ", 3))).now.sizes == (24, 24, 23)
+    assert again(save("gzip", (b":-) :-)",) * 2, join=Concatenation(b" ", 3))).now.sizes == (
+        24,
+        24,
+        23,
+    )
 
 
 @pytest.mark.parametrize("check", AXIOMS)
@@ -219,7 +223,7 @@ def test_expect_fixed_fails_only_what_still_breaks(save, again, mine):
 
 def test_against_needs_no_permission_and_keeps_the_join(save, again, mine):
     assert again(save("mine.py:ncd", kind="distance"), against="gzip").outcome == "carried"
-    result = again(save(join=Join(strip=6)), against="brotli")
+    result = again(save(join=Concatenation(strip=6)), against="brotli")
     assert (result.outcome, result.outcome.status, result.now.sizes) == ("lost", 0, (2, 2, 4))
 
 
@@ -249,7 +253,10 @@ def test_a_nameless_function_is_not_blamed_on_a_missing_flag(save, again, mine, 
 
 
 def test_flags_choose_targets(tmp_path):
-    plain, spaced = TargetSpec("plugin", "deflate"), TargetSpec("plugin", "deflate", Join(b" "))
+    plain, spaced = (
+        TargetSpec("plugin", "deflate"),
+        TargetSpec("plugin", "deflate", Concatenation(b" ")),
+    )
     others = [TargetSpec("plugin", "deflate:level=9"), TargetSpec("distance", "a:b")]
 
     def chosen(**settings):
