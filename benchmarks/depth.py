@@ -52,7 +52,7 @@ def search(plugin, max_size, seconds, seed, min_size=0):
     budget = Budget.until(thread_time() + seconds, thread_time)
     with Search(probe, context, settings, hints, budget, Random(seed)) as running:
         running.run(budget.end)
-    worst = {name: probe.records[name].worst for name in BOUNDS}
+    worst = {name: probe.best[name].worst for name in BOUNDS}
     depths = {name: case.verdict.depth if case else 0 for name, case in worst.items()}
     return {**depths, "evaluations": probe.evaluations}
 

@@ -204,7 +204,7 @@ class Campaign:
             return ()
         typical: tuple[Case, ...] = pool.call(measure_typical, longest)
         for case in typical:  # these are calls too, so what goes wrong in them must be reported
-            is_news = case.check in self._findings.records.keys() - self._findings.violated
+            is_news = case.check in self._findings.best.keys() - self._findings.violated
             if case.verdict.violated and is_news:
                 self._announce(case, monotonic() - self._round_began)
         return typical
@@ -262,7 +262,7 @@ class Campaign:
             return
         self._notes += dict.fromkeys(gap.reason for gap in gaps)
         unjudged = sum(status.unjudged for status in self._statuses())
-        if unjudged and "defined" not in self._findings.records:
+        if unjudged and "defined" not in self._findings.best:
             self._notes.append(
                 f"{unjudged:,} evaluations gave no number, and were not judged. "
                 "Add the check `defined` to see why."

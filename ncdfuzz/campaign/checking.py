@@ -90,15 +90,15 @@ def _check(context: Context, domain: Domain) -> list[RuleResult]:
 def _lost(context: Context, domain: Domain) -> Case | None:
     """The simplest input that a brief search finds not to come back whole."""
     probe = Probe(context.target, context.policy, [find_check("roundtrip")], domain)
-    compressor, records = context.unwatched.compressor, probe.records["roundtrip"]
+    compressor, best = context.unwatched.compressor, probe.best["roundtrip"]
     hints = catalog().hints(compressor) if compressor else []
     budget = Budget.working(probe, _SEARCHED, monotonic() + _LONGEST_S)
     settings = Settings(seed=0, checks=tuple(probe.checks.values()), domain=domain, engine="anneal")
     with Search(probe, context, settings, hints, budget, Random(0)) as search:
         end = process_time() + _CPU_S
-        while not (budget.spent() or records.smallest or process_time() > end):
+        while not (budget.spent() or best.smallest or process_time() > end):
             search.run(budget.after(budget.length / 100))
-    found = [records.smallest] if records.smallest else []
+    found = [best.smallest] if best.smallest else []
     if found:
         budget = Budget.working(probe, 2 * _SEARCHED, monotonic() + _LONGEST_S)
         shrink(probe, found[0], -math.inf, budget, found.append)

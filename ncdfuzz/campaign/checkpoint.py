@@ -28,13 +28,13 @@ class Checkpoints:
     def __init__(self, folder: Path, beats_corpus: Callable[[Case], bool]) -> None:
         self._folder, self._beats_corpus = folder, beats_corpus
         self._suffix = f"{CHECKPOINT_MARK}{os.urandom(4).hex()}.json"
-        self._records: defaultdict[str, BestSoFar] = defaultdict(BestSoFar)
+        self._best: defaultdict[str, BestSoFar] = defaultdict(BestSoFar)
         self._files: dict[Case, Path] = {}
         self._due = EVERY_S
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, Found):
-            self._records[event.case.check].offer(event.case)
+            self._best[event.case.check].offer(event.case)
         elif isinstance(event, Progress) and event.seconds >= self._due and not event.shrinking:
             self._due = event.seconds + EVERY_S
             with suppress(BadInput):  # the final save reports a corpus that cannot be written
@@ -47,7 +47,7 @@ class Checkpoints:
 
     def _write(self) -> None:
         kept_cases = frozenset(
-            c for each in self._records.values() for c in each.kept_cases().values()
+            c for each in self._best.values() for c in each.kept_cases().values()
         )
         for case in kept_cases - self._files.keys():
             if not case.path and self._beats_corpus(case):

@@ -21,8 +21,8 @@ _MOST_ITEMS_MINIMIZED = 8
 class Findings:
     def __init__(self, checks: Sequence[Check]) -> None:
         self._checks = checks
-        self.records = {check.name: BestSoFar() for check in checks}
-        self.by_item: dict[str, dict[bytes, Case]] = {name: {} for name in self.records}
+        self.best = {check.name: BestSoFar() for check in checks}
+        self.by_item: dict[str, dict[bytes, Case]] = {name: {} for name in self.best}
         """For each check, the simplest violation of each stored item."""
         self.replayed: list[Case] = []
         """The saved cases that the search started from, as they measure now."""
@@ -30,12 +30,12 @@ class Findings:
 
     @property
     def violated(self) -> set[str]:
-        return {name for name, records in self.records.items() if records.worst}
+        return {name for name, best in self.best.items() if best.worst}
 
     @property
     def has_new(self) -> bool:
         """Whether the search itself found a violation, besides those of the saved cases."""
-        kept = (case for each in self.records.values() for case in each.kept_cases().values())
+        kept = (case for each in self.best.values() for case in each.kept_cases().values())
         return any(not case.path for case in kept)
 
     def add(self, found: Found) -> bool:
@@ -44,20 +44,20 @@ class Findings:
         first = self._first_found.get(case.check, math.inf)
         self._first_found[case.check] = min(first, found.seconds)
         self._note_item(case)
-        return self.records[case.check].offer(case)
+        return self.best[case.check].offer(case)
 
     def to_minimize(self, spec: TargetSpec) -> list[ShrinkTask]:
         """The tasks for the cases that were found with this target's type of input."""
         tasks: list[ShrinkTask] = []
-        for check, records in self.records.items():
+        for check, best in self.best.items():
             edited = (c for c in self.by_item[check].values() if "edits" in c.found and size(c) > 1)
-            simple = records.smallest, *records.other_errors, *islice(edited, _MOST_ITEMS_MINIMIZED)
+            simple = best.smallest, *best.other_errors, *islice(edited, _MOST_ITEMS_MINIMIZED)
             tasks += [ShrinkTask(case, "violation") for case in simple if case]
-            tasks += [ShrinkTask(case, "needs") for case in records.other_findings]
-            if records.worst_small:
-                tasks.append(ShrinkTask(records.worst_small, "depth", SMALL_SIZE))
-            if records.worst and records.worst != records.worst_small:
-                tasks.append(ShrinkTask(records.worst, "depth"))
+            tasks += [ShrinkTask(case, "needs") for case in best.other_findings]
+            if best.worst_small:
+                tasks.append(ShrinkTask(best.worst_small, "depth", SMALL_SIZE))
+            if best.worst and best.worst != best.worst_small:
+                tasks.append(ShrinkTask(best.worst, "depth"))
         due = (t for t in tasks if t.case.target.text == spec.text and not is_filed(t.case))
         return list(dict.fromkeys(due))
 
@@ -66,12 +66,12 @@ class Findings:
         newcomers = [case for case in (*minimized, *self.replayed) if case.verdict.violated]
         for case in newcomers:
             self._note_item(case)
-        for check, old in self.records.items():
+        for check, old in self.best.items():
             cases = [case for case in newcomers if case.check == check]
             cases += [*old.kept_cases().values(), *old.by_needs.values()]
             # A tie goes to the case that is offered first: a saved one, or else the simplest.
             cases.sort(key=lambda case: (not is_filed(case), _simplicity(case)))
-            self.records[check] = BestSoFar.of(cases)
+            self.best[check] = BestSoFar.of(cases)
 
     def results(
         self, spec: TargetSpec, judged: Collection[str], *, different: bool
@@ -81,15 +81,15 @@ class Findings:
             check.name: CheckResult(
                 statement=check.statement_for(spec),
                 threshold=check.threshold,
-                tested=check.name in judged or records.worst is not None,
-                smallest=records.smallest,
-                worst=records.worst,
-                worst_small=records.worst_small,
-                other_errors=records.other_errors,
-                other_findings=records.other_findings if different else (),
+                tested=check.name in judged or best.worst is not None,
+                smallest=best.smallest,
+                worst=best.worst,
+                worst_small=best.worst_small,
+                other_errors=best.other_errors,
+                other_findings=best.other_findings if different else (),
                 first_found_s=self._first_found.get(check.name),
             )
-            for check, records in zip(self._checks, self.records.values(), strict=True)
+            for check, best in zip(self._checks, self.best.values(), strict=True)
         }
 
     def listed(self, stored: Stored) -> tuple[Case, ...]:

@@ -58,7 +58,7 @@ def search(context: Context, share: Share) -> None:
         list(map(context.watched, settings.checks)),
         settings.domain,
         settings.tolerance,
-        on_record=lambda case: context.send(Found(case, monotonic() - began)),
+        on_found=lambda case: context.send(Found(case, monotonic() - began)),
     )
     probe.found = {"by": "corpus", "seed": settings.seed, **settings.domain.as_found()}
     if share.evaluations is None:
@@ -114,6 +114,6 @@ def _replay(context: Context, share: Share, probe: Probe) -> list[Case]:
             case = replace(case, found=old.found, path=old.path)
             context.send(case)
         if case.verdict.violated and probe.offer(case):
-            probe.on_record(case)
+            probe.on_found(case)
         replayed.append(case)
     return replayed

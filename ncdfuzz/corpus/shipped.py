@@ -1,4 +1,4 @@
-"""The shipped records as starting points: what breaks one compressor often breaks another."""
+"""The shipped cases as starting points: what breaks one compressor often breaks another."""
 
 import json
 from collections.abc import Iterator

@@ -21,10 +21,10 @@ class BestSoFar(BestCases):
 
     @classmethod
     def of(cls, cases: Iterable[Case]) -> BestSoFar:
-        records = cls()
+        best = cls()
         for case in cases:
-            records.offer(case)
-        return records
+            best.offer(case)
+        return best
 
     def offer(self, case: Case) -> bool:
         """Keep a violating case wherever it is the best so far, and say whether it was kept."""

@@ -49,12 +49,12 @@ class Collector:
         checks: Sequence[Check],
         domain: Domain,
         tolerance: float = 0.0,
-        on_record: Callable[[Case], object] = lambda case: None,
+        on_found: Callable[[Case], object] = lambda case: None,
     ) -> None:
-        self.target, self.tolerance, self.on_record = target, tolerance, on_record
+        self.target, self.tolerance, self.on_found = target, tolerance, on_found
         self.allowed, self.domain = domain, domain.candidates
         self.checks = {check.name: check for check in checks}
-        self.records = {name: BestSoFar() for name in self.checks}
+        self.best = {name: BestSoFar() for name in self.checks}
         self.broken: dict[str, dict[bytes, int]] = {name: {} for name in self.checks}
         """The stored items with a confirmed violation of each check, and that case's size."""
         self.judged = {name: set[int]() for name in self.checks}
@@ -85,7 +85,7 @@ class Collector:
         # and the depths of the worst and the worst small one. A bound that was not asked for has
         # values that nothing beats.
         self._bars = dict.fromkeys(BOUNDS, (-math.inf, math.inf, math.inf))
-        self._bars |= dict.fromkeys(self.records, (math.inf, -math.inf, -math.inf))
+        self._bars |= dict.fromkeys(self.best, (math.inf, -math.inf, -math.inf))
 
     @property
     def attempts(self) -> int:
@@ -104,15 +104,15 @@ class Collector:
 
         Returns True if it is the best so far in some respect, or the best for its stored item.
         """
-        records, broken = self.records[case.check], self.broken[case.check]
+        best, broken = self.best[case.check], self.broken[case.check]
         item = case.stored_item
         if is_best_for_item := item is not None and size(case) < broken.get(item, math.inf):
             broken[case.data[case.stored_side or 0]] = size(case)
-        if not records.offer(case):
+        if not best.offer(case):
             return is_best_for_item
-        assert records.smallest and records.worst
-        small = records.worst_small.verdict.depth if records.worst_small else -math.inf
-        self._bars[case.check] = size(records.smallest), records.worst.verdict.depth, small
+        assert best.smallest and best.worst
+        small = best.worst_small.verdict.depth if best.worst_small else -math.inf
+        self._bars[case.check] = size(best.smallest), best.worst.verdict.depth, small
         return True
 
     def real(self, name: str, inputs: Inputs) -> Inputs | None:
@@ -151,7 +151,7 @@ class Collector:
             )
         return case
 
-    def record(self, check: str, inputs: Inputs, depth: float | None = None) -> None:
+    def keep(self, check: str, inputs: Inputs, depth: float | None = None) -> None:
         """Confirm a violation that was seen at `depth`, and announce it if it is worth keeping."""
         case = self.confirm(check, tuple(map(_compact, inputs)))
         if case is None:
@@ -161,7 +161,7 @@ class Collector:
             problem = f"changed its answer, to {case.verdict.working}"
             raise TargetFault(f"{self.target.spec.label} {problem}", case.data)
         if case.verdict.violated and self.offer(case):
-            self.on_record(case)
+            self.on_found(case)
 
     def _needs(self, name: str, data: Sequence[bytes], origin: str | None) -> str:
         """The classes of characters that a bug needs. Empty where they are not looked into."""
@@ -209,18 +209,18 @@ class Collector:
         candidates = tuple(inputs[data.index(each)] for each in pair if each in data)
         if pair is data or self.allowed.realize(candidates or inputs) == real:
             self._consider_error("defined", origin, inputs if pair is data else candidates, real)
-        elif origin and origin not in self.records["defined"].by_origin:
+        elif origin and origin not in self.best["defined"].by_origin:
             # A check has made up this pair, so no candidate stands for it.
             case = judge_case(self._plain, self.checks["defined"], tuple(pair), **self.found)
             if case.verdict.violated and self.offer(case):
-                self.on_record(case)
+                self.on_found(case)
 
     def _consider_error(self, check: str, origin: str, inputs: Inputs, data: list[bytes]) -> None:
-        records = self.records[check]
-        best = records.by_origin.get(origin) if origin else records.smallest
-        is_best = best is None or self._size(data) < size(best)
+        best = self.best[check]
+        rival = best.by_origin.get(origin) if origin else best.smallest
+        is_best = rival is None or self._size(data) < size(rival)
         if is_best or self._helps_item(check, inputs, data) or self._looks_different(check, data):
-            self.record(check, inputs, 0.0 if check == "defined" else None)
+            self.keep(check, inputs, 0.0 if check == "defined" else None)
 
     def _consider(self, check: str, depth: float, inputs: Inputs, data: list[bytes]) -> None:
         if check not in self.checks:
@@ -229,7 +229,7 @@ class Collector:
         bar = small_bar if max(map(len, data)) <= SMALL_SIZE else depth_bar
         is_best = depth > bar or self._size(data) < size_bar
         if is_best or self._helps_item(check, inputs, data) or self._looks_different(check, data):
-            self.record(check, inputs, depth)
+            self.keep(check, inputs, depth)
 
     def _size(self, data: Sequence[bytes]) -> int:
         return size_of(tuple(data), bool(self.allowed.edits))
@@ -253,7 +253,7 @@ class Collector:
         if not (is_affordable and self._is_examined(check, data)):
             return False
         classes = classes_in(data, text=self.domain.text)
-        if is_covered(classes, self.records[check].by_needs):
+        if is_covered(classes, self.best[check].by_needs):
             return False
         # Each mix of classes is examined the first time, the second, the fourth, and so on.
         self._classes_seen[check, classes] += 1

@@ -48,9 +48,9 @@ class Probe(Collector):
         checks: Sequence[Check],
         domain: Domain,
         tolerance: float = 0.0,
-        on_record: Callable[[Case], object] = lambda case: None,
+        on_found: Callable[[Case], object] = lambda case: None,
     ) -> None:
-        super().__init__(target, policy, checks, domain, tolerance, on_record)
+        super().__init__(target, policy, checks, domain, tolerance, on_found)
         self.required_needs = ""
         """If set, `judge` ignores violations that need other classes of characters than these."""
         self.grain = _BLACK_BOX_GRAIN
@@ -61,7 +61,7 @@ class Probe(Collector):
         self._bounds = [name for name in BOUNDS if name in self.checks]
         self._depths = _depths_under(policy)
         # The search for other violations also meets the pairs on which the distance is undefined.
-        meets_pairs = self.records.keys() & {"lower", "upper"} or (target.distance and checks[1:])
+        meets_pairs = self.best.keys() & {"lower", "upper"} or (target.distance and checks[1:])
         covered = ["defined"] if meets_pairs else []
         self.goals = [
             Goal(c.name, c.arity, self._scorer(c)) for c in checks if c.name not in covered
@@ -142,7 +142,7 @@ class Probe(Collector):
                 length_bar, depth_bar, small_bar = bars[check]
                 bar = small_bar if longer <= SMALL_SIZE else depth_bar
                 if depth > bar or shorter + longer < length_bar:
-                    self.record(check, inputs)
+                    self.keep(check, inputs)
             return above if side else below
 
         return score

@@ -1,4 +1,4 @@
-"""Records, flags, configuration and output of `ncdfuzz run`."""
+"""Saved cases, flags, configuration and output of `ncdfuzz run`."""
 
 import os
 import shlex

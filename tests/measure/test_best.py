@@ -18,10 +18,10 @@ def case(depth, *lengths, letter=b"a"):
 
 
 def kept_cases(*cases):
-    records = BestSoFar()
+    best = BestSoFar()
     for each in cases:
-        records.offer(each)
-    return records.kept_cases()
+        best.offer(each)
+    return best.kept_cases()
 
 
 def test_each_title_goes_to_its_own_case_in_any_order():
@@ -34,11 +34,11 @@ def test_each_title_goes_to_its_own_case_in_any_order():
     assert kept_cases(*cases) == kept_cases(*reversed(cases)) == titled
 
 
-def test_a_tie_takes_no_record():
-    records = BestSoFar()
-    assert records.offer(case(0.5, 2, 2))
-    assert not records.offer(case(0.5, 1, 3, letter=b"b"))
-    assert list(records.kept_cases().values()) == [case(0.5, 2, 2)] * 3
+def test_a_tie_replaces_no_case():
+    best = BestSoFar()
+    assert best.offer(case(0.5, 2, 2))
+    assert not best.offer(case(0.5, 1, 3, letter=b"b"))
+    assert list(best.kept_cases().values()) == [case(0.5, 2, 2)] * 3
 
 
 def test_of_two_equally_bad_cases_the_shorter_is_the_worst():

@@ -1,4 +1,4 @@
-"""The probe's shortcuts must keep exactly the records that judging every pair would."""
+"""The probe's shortcuts must keep exactly the cases that judging every pair would."""
 
 from dataclasses import replace
 
@@ -33,7 +33,9 @@ def probe_of(target, policy, checks=BOUNDS, domain=Domain()):
     st.integers(0, 2),
     st.lists(st.sampled_from(BOUNDS), min_size=1, unique=True),
 )
-def test_records_equal_those_of_judging_every_pair(tried, policy, order, separator, strip, checks):
+def test_best_cases_equal_those_of_judging_every_pair(
+    tried, policy, order, separator, strip, checks
+):
     target = make_target(erratic, order=order, separator=separator, strip=strip)
     probe, meter = probe_of(target, policy, checks), Meter(target, make_policy(policy))
     expected = {name: BestSoFar() for name in checks}
@@ -44,11 +46,11 @@ def test_records_equal_those_of_judging_every_pair(tried, policy, order, separat
                 expected[case.check].offer(case)
     assert probe.evaluations == 2 * len(tried)
     for name in checks:
-        assert standing(probe.records[name]) == standing(expected[name])
+        assert standing(probe.best[name]) == standing(expected[name])
 
 
-def standing(records):
-    kept_cases = records.kept_cases().items()
+def standing(best):
+    kept_cases = best.kept_cases().items()
     return {k: sum(c.lengths) if k == "smallest" else c.verdict.depth for k, c in kept_cases}
 
 
@@ -67,7 +69,7 @@ def test_a_ceiling_spares_the_joined_call():
 
 
 @pytest.mark.parametrize("order", ["xy", "min"])
-def test_only_a_new_record_costs_a_plain_call(order):
+def test_only_a_new_best_case_costs_a_plain_call(order):
     def size(data):
         """A pair lies below 0 by a tenth for each z in it."""
         return 10 - data.count(b"z") * (b"x" in data and b"y" in data)
@@ -86,7 +88,7 @@ def test_only_a_new_record_costs_a_plain_call(order):
     long = b"x" * 300
     tried = [long + b"zzzzz", b"xz", b"xzz", long + b"zzz", b"xxz", b"x"]
     assert list(map(confirmed, tried)) == [True, True, True, False, False, False]
-    assert probe.records["lower"].worst_small.x == b"xzz"
+    assert probe.best["lower"].worst_small.x == b"xzz"
 
 
 @pytest.mark.parametrize("pair", [(b"\xff", b"a"), (b"a", b"\xff")])

@@ -96,17 +96,17 @@ class Search:
         self._shared.tell(Tip(self.probe.allowed.candidates_of(case), case.check))
 
     def run(self, until: float) -> None:
-        announce = self.probe.on_record
+        announce = self.probe.on_found
 
-        def on_record(case: Case) -> None:
+        def on_found(case: Case) -> None:
             announce(case)
             self.adopt(case)
 
-        self.probe.on_record = on_record
+        self.probe.on_found = on_found
         try:
             self._scheduler.run(until)
         finally:
-            self.probe.on_record = announce
+            self.probe.on_found = announce
         self._spot_check()
 
     def _try_each_check(self) -> Iterator[object]:
@@ -150,7 +150,7 @@ class Search:
             if length <= pace.reach:
                 for goal in goals:
                     yield pace.score(goal, inputs)
-                self._shared.tell(Tip(inputs, check if check in self.probe.records else None))
+                self._shared.tell(Tip(inputs, check if check in self.probe.best else None))
             elif pace.growing and length <= self.probe.domain.max_size:
                 waiting.append((inputs, check))
                 yield from pace.wait_for(min(length, pace.reach + 1))

@@ -63,10 +63,10 @@ def _reweigh(searches: list[LocalSearch], is_own_code: bool) -> None:
 
 def _shorter(shared: Shared, goal: Goal) -> Space:
     """Inputs shorter than the smallest violation, because minimizing stays near where it starts."""
-    records, domain = shared.probe.records[goal.name], shared.spaces.domain
+    best, domain = shared.probe.best[goal.name], shared.spaces.domain
 
     def most() -> int:
-        found = total_length(records.smallest.inputs) if records.smallest else 0
+        found = total_length(best.smallest.inputs) if best.smallest else 0
         return max(found - 1, goal.arity * domain.min_size) if found else domain.min_size + 24
 
     return shared.spaces.of_bytes(goal.arity, most)
@@ -108,7 +108,7 @@ def _edit_items(shared: Shared, edits: Edits) -> Iterator[object]:
         for goal, item, side, steps in searches:
             yield from pace.wait_for(len(item))
             share = 1 / 4 if side or item in probe.broken[goal.name] else 1
-            if (worst := probe.records[goal.name].worst) and worst.data[side] == item:
+            if (worst := probe.best[goal.name].worst) and worst.data[side] == item:
                 share = min(probe.allowed.edits or 1, 8)  # more edits leave more room to get worse
             yield from islice(steps, int(min(2**lap, _LONGEST_LAP) * share))
         if not probe.allowed.edits and 2**lap >= _LONGEST_LAP:

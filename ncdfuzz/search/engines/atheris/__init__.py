@@ -45,14 +45,14 @@ def _take_turns(shared: Shared) -> Iterator[object]:
         send_handle(connection, log.fileno(), pid)
         while True:
             seconds = budget.after(min(_TURN_S, budget.length / _FEWEST_TURNS)) - budget.now()
-            records = [
-                case for each in probe.records.values() for case in each.kept_cases().values()
+            best_cases = [
+                case for each in probe.best.values() for case in each.kept_cases().values()
             ]
             tips = [tip.inputs for tip in inbox if max(map(length_of, tip.inputs)) <= LONGEST_INPUT]
-            connection.send(Turn(seconds, probe.tally, shared.spaces.pace.reach, records, tips))
+            connection.send(Turn(seconds, probe.tally, shared.spaces.pace.reach, best_cases, tips))
             while isinstance(message := connection.recv(), Case):
                 # The child's copy of the target is instrumented, so its word is not enough.
-                probe.record(message.check, probe.allowed.candidates_of(message))
+                probe.keep(message.check, probe.allowed.candidates_of(message))
                 connection.send(None)
             if not isinstance(message, TurnOver):
                 raise message

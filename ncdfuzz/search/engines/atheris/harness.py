@@ -63,7 +63,7 @@ class Turn(NamedTuple):
     seconds: float
     tally: Tally
     reach: int
-    records: list[Case]
+    best_cases: list[Case]
     tips: list[Inputs]
 
 
@@ -98,7 +98,7 @@ class Harness:
             list(map(context.watched, settings.checks)),
             settings.domain,
             settings.tolerance,
-            on_record=self._submit,
+            on_found=self._submit,
         )
         if self._native:
             copy = running("The instrumented copy", load_instrumented, target)
@@ -217,7 +217,7 @@ class Harness:
         probe.tally, self._pace.reach = turn.tally, turn.reach
         self._until = self.budget.after(turn.seconds)
         self._queue += turn.tips
-        for case in turn.records:
+        for case in turn.best_cases:
             probe.offer(case)
 
     def _mutate(self, data: bytes, max_size: int, seed: int) -> bytes:
