@@ -50,6 +50,7 @@ def write_scaffold(name: str, kind: Literal["compressor", "policy"]) -> list[Pat
         folder / "pyproject.toml": "pyproject",
         folder / "tox.ini": f"{kind}-tox",
         folder / "README.md": "readme",
+        folder / ".gitignore": "gitignore",
     }
     try:
         folder.mkdir()

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -94,6 +95,20 @@ def test_a_new_plugin_works_at_once(cli, tmp_path, flags, kind):
     assert result["kind"] == kind
     tested = subprocess.check_output([sys.executable, "-m", "pytest", "-q"], cwd=folder, text=True)
     assert "1 passed" in tested
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
+@pytest.mark.parametrize("flags", [[], ["--policy"]])
+def test_git_takes_a_new_plugin_and_its_corpus_but_no_caches(cli, tmp_path, flags):
+    files = cli("plugins", "new", "mine", *flags, "--json", status=0).json["files"]
+    folder, case = tmp_path / "mine", "corpus/mine/lower-0123456789ab.json"
+    for name in (case, "__pycache__/a.pyc", ".tox/py/log", ".venv/pyvenv.cfg", "dist/a.whl"):
+        (folder / name).parent.mkdir(parents=True)
+        (folder / name).touch()
+    subprocess.run(["git", "init", "-q"], cwd=folder, check=True)
+    listing = ["git", "ls-files", "--others", "--exclude-per-directory=.gitignore"]
+    taken = subprocess.check_output(listing, cwd=folder, text=True).split()
+    assert set(taken) == {case, *(file.removeprefix("mine/") for file in files)}
 
 
 @pytest.mark.slow
