@@ -22,7 +22,7 @@ from ncdfuzz.model.errors import BadInput, NcdfuzzError, TargetFault, Unavailabl
 from ncdfuzz.model.policy import Policy, Sizes
 from ncdfuzz.model.recipe import expand
 from ncdfuzz.model.settings import Limits
-from ncdfuzz.model.target import TargetSpec
+from ncdfuzz.model.target import Target, TargetSpec
 from ncdfuzz.model.text import is_utf8, show
 from ncdfuzz.registry.catalog import catalog
 from ncdfuzz.registry.names import base_name
@@ -135,7 +135,7 @@ class Replayer:
         if self._open is None or self._open[0] != kind:
             self.close()
             opener = (
-                partial(open_target, replace(spec, kind="plugin", name=self.against, program=False))
+                partial(_open_instead, spec, self.against)
                 if self.against
                 else partial(target_for, spec, self.selection)
             )
@@ -153,6 +153,12 @@ class Replayer:
             )
             self._open = kind, InlinePool(job) if self.inline else LocalPool(job)
         return self._open[1]
+
+
+def _open_instead(spec: TargetSpec, name: str) -> Target:
+    """Open the plugin of `--against`. A case's tolerance stays in its own function's terms."""
+    plugin = open_target(TargetSpec("plugin", name, spec.join))
+    return replace(plugin, spec=replace(plugin.spec, similarity=spec.similarity, scale=spec.scale))
 
 
 def _kind_of(case: Case) -> _Kind:

@@ -227,6 +227,25 @@ def test_against_needs_no_permission_and_keeps_the_join(save, again, mine):
     assert (result.outcome, result.outcome.status, result.now.sizes) == ("lost", 0, (2, 2, 4))
 
 
+@pytest.mark.parametrize(
+    ("kind", "details", "check", "tolerance", "outcome"),
+    [
+        ("compressor", {"decompressor": "a:c"}, "roundtrip", 0.0, "lost"),
+        ("distance", {"scale": 100}, "lower", 0.0, "carried"),
+        ("distance", {"scale": 100}, "threshold", -10.0, "carried"),  # the NCD is -1/12
+        ("distance", {"scale": 100}, "threshold", -5.0, "lost"),
+    ],
+)
+def test_against_takes_cases_with_a_scale_or_a_decompressor(
+    save, kind, details, check, tolerance, outcome
+):
+    case, target = load_case(save()), TargetSpec(kind, "a:b", **details)
+    inputs = case.inputs[: 1 if check == "roundtrip" else 2]
+    case = replace(case, target=target, check=check, tolerance=tolerance, inputs=inputs)
+    [result] = Replayer(Selection(), "deflate", inline=True).replay([case])
+    assert result.outcome == outcome, result.message
+
+
 @pytest.mark.parametrize("kind", ["distance", "compressor", "command"])
 def test_a_case_never_runs_what_it_names(save, tmp_path, kind):
     (tmp_path / "mark.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\nf = len\n")
