@@ -24,9 +24,8 @@ from sklearn.metrics import precision_score
 from ncdfuzz import NCDClassifier
 from ncdfuzz.corpus.writing import atomic_write
 from ncdfuzz.data.classify import evaluate
-from ncdfuzz.data.count import CountDistance
 from ncdfuzz.data.dataset import Layout
-from ncdfuzz.data.neighbours import Neighbours
+from ncdfuzz.data.neighbours import CountDistance, Neighbours
 from ncdfuzz.data.reader import read_dataset
 from ncdfuzz.measure.arrays import from_sizes
 from ncdfuzz.measure.meter import Meter

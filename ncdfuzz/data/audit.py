@@ -16,16 +16,16 @@ import numpy as np
 from ncdfuzz.data.audit_result import Audit, LengthClass, Mechanism, NamedItem, NamedPair, finite
 from ncdfuzz.data.contrast import measure_contrast
 from ncdfuzz.data.dataset import Dataset
-from ncdfuzz.data.grid import measure_grid
 from ncdfuzz.data.matrix_reader import ReadyMatrix
 from ncdfuzz.data.pairwise import spans
+from ncdfuzz.data.readings import REFUSED, measure_pairs
 from ncdfuzz.data.sampling import Pairs, Sample
 from ncdfuzz.data.summary import Summary, histogram_of_lengths
 from ncdfuzz.data.workload import Setup, Workload
-from ncdfuzz.measure.arrays import Floats, Indexes
+from ncdfuzz.measure.arrays import Floats
 from ncdfuzz.measure.checks import BOUNDS, judge_case
 from ncdfuzz.measure.mechanisms import MechanismCounts, MechanismOf
-from ncdfuzz.measure.meter import Meter, Refusal
+from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput, Inconclusive, TargetFault
 from ncdfuzz.model.policy import Policy
@@ -33,8 +33,6 @@ from ncdfuzz.model.text import show
 from ncdfuzz.workers.job import Context
 from ncdfuzz.workers.pool import Pool
 
-_GRID_ROWS = 32
-_REFUSED = -inf  # stands for an exception that --allow names
 Example = tuple[str, tuple[bytes, bytes]]
 """The name of a check, and a pair that breaks it."""
 
@@ -56,13 +54,12 @@ def audit_data(
     with Workload(setup, [items[at] for at in chosen], total, chosen) as workload:
         pool, step = workload.pool, max(1, workload.task_pairs // 2)
         copies = (Pairs(chosen[s], chosen[s], weights[s]) for s in spans(len(chosen), step))
-        for pairs, there, back in pool.map(_measure_pairs, chain(sample.pairs(step), copies)):
-            orders = [(pairs, there)]
-            if back is not None:
-                orders.append((Pairs(pairs.columns, pairs.rows, pairs.weights), back))
+        for orders in pool.map(_measure_both_orders, chain(sample.pairs(step), copies)):
+            if len(orders) == 2:
+                (pairs, there), (_, back) = orders
                 summary.compare(there, back, pairs.weights)
             for ordered, values in orders:
-                for check, which in summary.add(ordered, values, values != _REFUSED).items():
+                for check, which in summary.add(ordered, values, values != REFUSED).items():
                     if mechanism_of:
                         found = zip(*(each[which].tolist() for each in ordered), strict=True)
                         violations += ((check, *each) for each in found)
@@ -84,7 +81,10 @@ def audit_data(
     unusable = weights * [items[at] in setup.blind for at in chosen]
     audit.lengths = list(_describe_classes(sample, summary, unusable, contrasts))
     audit.unusable_items = sum(each.unusable_items for each in audit.lengths)
-    audit.warnings = setup.warnings(dataset)
+    if empty := items.count(b""):
+        first = dataset.names[items.index(b"")]
+        audit.warnings.append(f"{empty:,} item(s) are empty, such as {first}.")
+    audit.warnings += setup.warnings(dataset)
     if setup.blind and audit.skipped_items:
         audit.warnings.append(f"Only {len(chosen):,} items were tested, so more may be affected.")
     audit.histograms["raw_lengths"] = histogram_of_lengths(sample.lengths)
@@ -155,33 +155,17 @@ def _confirm(
     return case, mechanism_of(context.target, x, y) if mechanism_of else ""
 
 
-def _measure_pairs(context: Context, pairs: Pairs) -> tuple[Pairs, Floats, Floats | None]:
-    """Measure the pairs in both orders, or in one if they are items against themselves."""
-    rows, columns = np.searchsorted(context.shared.extra, [pairs.rows, pairs.columns])
-    # Pairs with the same x are consecutive. Few rows keep a grid small if the pairs are scattered.
-    starts = np.flatnonzero(np.diff(rows, prepend=-1))[_GRID_ROWS::_GRID_ROWS]
-    xs, ys = np.split(rows, starts), np.split(columns, starts)
-    measure = partial(_measure_cells, context)
-    there = np.concatenate(list(map(measure, xs, ys, strict=True)))
-    back = (
-        None if rows[0] == columns[0] else np.concatenate(list(map(measure, ys, xs, strict=True)))
-    )
-    return pairs, there, back
-
-
-def _measure_cells(context: Context, xs: Indexes, ys: Indexes) -> Floats:
-    (rows, down), (columns, across) = (np.unique(each, return_inverse=True) for each in (xs, ys))
-    wanted = np.zeros((len(rows), len(columns)), bool)
-    wanted[down, across] = True
-    grid = measure_grid(context, rows, columns, only=wanted, judged=True)
-    values: Floats = grid.under(context.policy)[down, across]
-    meter, items = Meter(context.target, context.policy), context.shared.data
-    for at in (
-        np.flatnonzero(np.isnan(values)) if meter.target.spec.allow and not grid.sizes else ()
-    ):
-        if isinstance(meter.call_distance(items[xs[at]], items[ys[at]]), Refusal):
-            values[at] = _REFUSED
-    return values
+def _measure_both_orders(context: Context, pairs: Pairs) -> list[tuple[Pairs, Floats]]:
+    """Items against themselves have only one order."""
+    orders = [pairs]
+    if pairs.rows[0] != pairs.columns[0]:
+        orders.append(Pairs(pairs.columns, pairs.rows, pairs.weights))
+    results = []
+    for ordered in orders:
+        xs, ys = np.searchsorted(context.shared.extra, [ordered.rows, ordered.columns])
+        readings = measure_pairs(context, xs, ys, audited=True)
+        results.append((ordered, readings.under(context.policy)))
+    return results
 
 
 def audit_matrix(matrix: ReadyMatrix, policy: Policy) -> Audit:

@@ -9,15 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ncdfuzz.data.count import CountDistance
 from ncdfuzz.data.dataset import Dataset
-from ncdfuzz.data.neighbours import WEIGHTS, Neighbours, find_neighbours, vote, weigh
-from ncdfuzz.data.workload import Setup
+from ncdfuzz.data.neighbours import TRAINING_FIRST, WEIGHTS, Neighbours, vote, weigh
 from ncdfuzz.model.errors import BadInput
-from ncdfuzz.model.policy import RAW
-from ncdfuzz.registry.targets import all_policies
 
-_TRAINING_FIRST = "raw with the training item first"
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _WHOLE = re.compile(r"[+-]?\d+(\.0*)?")
 
@@ -79,22 +74,6 @@ def prepare_labels(datasets: Sequence[Dataset]) -> None:
         )
 
 
-def neighbours_by_policy(
-    metric: Setup | CountDistance,
-    train: Sequence[bytes],
-    test: Sequence[bytes] | None,
-    k: int,
-    compare: bool = True,
-) -> tuple[Neighbours, dict[str, Neighbours]]:
-    """Find the neighbours under the metric, and by name under each policy to compare it with."""
-    if not (compare and isinstance(metric, Setup)):
-        return find_neighbours(metric, train, test, k)[0], {}
-    others = [RAW, *(each for each in all_policies() if each.guarantees)]
-    chosen, *found = find_neighbours(metric, train, test, k, others)
-    names = [*(policy.name for policy in others), _TRAINING_FIRST]
-    return chosen, dict(zip(names, found, strict=True)) | {metric.policy.name: chosen}
-
-
 def evaluate(
     chosen: Neighbours,
     by_policy: Mapping[str, Neighbours],
@@ -131,7 +110,7 @@ def evaluate(
         if said or real
     }
     every = [effect for weighting in WEIGHTS for effect in effects(weighting)]
-    compared = [effect for effect in every if effect.policy != _TRAINING_FIRST]
-    turned = next((e for e in every if (e.policy, e.weights) == (_TRAINING_FIRST, weights)), None)
+    compared = [effect for effect in every if effect.policy != TRAINING_FIRST]
+    turned = next((e for e in every if (e.policy, e.weights) == (TRAINING_FIRST, weights)), None)
     accuracy = sum(hits) / len(truth)
     return Evaluation(accuracy, classes, names[winners].tolist(), tied, compared, turned)

@@ -6,9 +6,16 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from ncdfuzz.data.classify import Evaluation, evaluate, neighbours_by_policy
-from ncdfuzz.data.count import CountDistance
-from ncdfuzz.data.neighbours import WEIGHTS, Neighbours, check_k, find_neighbours, vote, weigh
+from ncdfuzz.data.classify import Evaluation, evaluate
+from ncdfuzz.data.neighbours import (
+    WEIGHTS,
+    CountDistance,
+    Neighbours,
+    check_k,
+    find_neighbours,
+    vote,
+    weigh,
+)
 from ncdfuzz.data.workload import Setup, as_items
 from ncdfuzz.measure.arrays import Floats
 from ncdfuzz.model.compressor import DEFAULT_COMPRESSOR
@@ -72,16 +79,16 @@ class NCDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return_distance: bool = True,
     ) -> Any:
         """As in scikit-learn. Without X, find each training item's neighbours among the rest."""
-        found = self._nearest(X, self.n_neighbors if n_neighbors is None else n_neighbors)
+        found, _ = self._nearest(X, self.n_neighbors if n_neighbors is None else n_neighbors)
         return found if return_distance else found.indexes
 
     def predict(self, X: Iterable[str | bytes]) -> Any:
-        found = self._nearest(X, self.n_neighbors)
+        found, _ = self._nearest(X, self.n_neighbors)
         return self.classes_[vote(self.codes_[found.indexes], weigh(found, self.weights)).winners]
 
     def predict_proba(self, X: Iterable[str | bytes]) -> Floats:
         """Each class's share of the vote. `argmax` agrees with `predict` even in a tie."""
-        found = self._nearest(X, self.n_neighbors)
+        found, _ = self._nearest(X, self.n_neighbors)
         voters, weights = self.codes_[found.indexes], weigh(found, self.weights)
         rows, winners = np.arange(len(voters)), vote(voters, weights).winners
         shares = np.zeros((len(voters), len(self.classes_)))
@@ -95,24 +102,20 @@ class NCDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def evaluate(self, X: Iterable[str | bytes], y: Any) -> Evaluation:
         """What `ncdfuzz classify` reports: scores by class, and what each policy changes."""
-        check_is_fitted(self)
         items, labels = _labelled(X, y)
-        metric = self.count_ or self._setup()
-        found = neighbours_by_policy(metric, self.items_, items, self.n_neighbors)
-        self._warn(metric, items)
+        found = self._nearest(items, self.n_neighbors, compare=True)
         return evaluate(*found, self.weights, self.classes_[self.codes_], labels)
 
-    def _nearest(self, X: Iterable[str | bytes] | None, k: int) -> Neighbours:
+    def _nearest(
+        self, X: Iterable[str | bytes] | None, k: int, compare: bool = False
+    ) -> tuple[Neighbours, dict[str, Neighbours]]:
         check_is_fitted(self)
         metric, items = self.count_ or self._setup(), None if X is None else as_items(X, "X")
-        [found] = find_neighbours(metric, self.items_, items, k)
-        self._warn(metric, items or [])
-        return found
-
-    def _warn(self, metric: Setup | CountDistance, items: list[bytes]) -> None:
+        found = find_neighbours(metric, self.items_, items, k, compare)
         if isinstance(metric, Setup):
-            metric.warn(items, "X")
+            metric.warn(items or [], "X")
             metric.warn(self.items_, "training X")
+        return found
 
     def _setup(self) -> Setup:
         # This is made anew for each call, because an open target cannot be pickled.

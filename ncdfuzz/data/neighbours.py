@@ -1,18 +1,23 @@
 """Nearest neighbours, their weights and their vote. Nothing here sees a test item's label."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ncdfuzz.data.count import CountDistance
-from ncdfuzz.data.grid import Grid, measure_grid
+from ncdfuzz.data.readings import Readings, measure_pairs
 from ncdfuzz.data.workload import Setup, Workload
 from ncdfuzz.measure.arrays import Floats, Indexes
 from ncdfuzz.model.errors import BadInput, TargetFault
-from ncdfuzz.model.policy import RAW, Policy
+from ncdfuzz.model.extras import needs_extra
+from ncdfuzz.model.policy import RAW
+from ncdfuzz.registry.targets import all_policies
 from ncdfuzz.workers.job import Context
+
+TRAINING_FIRST = "raw with the training item first"
+_BLOCK_PAIRS = 1 << 19
 
 
 class Neighbours(NamedTuple):
@@ -36,17 +41,52 @@ class Neighbours(NamedTuple):
         parts = [cls.of(block, k) for block in chain([np.empty((0, k))], blocks)]
         return cls(*map(np.vstack, zip(*parts, strict=True)))
 
-    def with_later(self, later: Neighbours) -> Neighbours:
-        """Merge with neighbours that have higher indexes. NaN marks a place not yet filled."""
-        distances, indexes = (np.hstack(both) for both in zip(self, later, strict=True))
-        kept = np.argsort(distances, axis=1, kind="stable")[:, : self.indexes.shape[1]]
-        return Neighbours(*(np.take_along_axis(each, kept, 1) for each in (distances, indexes)))
+    def merge(self, rows: slice, later: Neighbours) -> None:
+        """Take in neighbours that have higher indexes. NaN marks a place not yet filled."""
+        distances = np.hstack([self.distances[rows], later.distances])
+        indexes = np.hstack([self.indexes[rows], later.indexes])
+        kept = np.argsort(distances, axis=1, stable=True)[:, : self.indexes.shape[1]]
+        self.distances[rows] = np.take_along_axis(distances, kept, 1)
+        self.indexes[rows] = np.take_along_axis(indexes, kept, 1)
 
     def without_self(self) -> Neighbours:
         """Remove each item from its own row, or the row's last entry if it is not there."""
         own = self.indexes == np.arange(len(self.indexes))[:, None]
         own[:, -1] |= ~own.any(axis=1)
         return Neighbours._make(each[~own].reshape(len(own), -1) for each in self)
+
+
+class CountDistance:
+    """A fast stand-in for NCD: 1 − shared distinct words / words in the longer text.
+
+    Only the words of the training texts are counted.
+    """
+
+    def __init__(self, train: Sequence[bytes]) -> None:
+        with needs_extra("data", "The count distance"):
+            from sklearn.feature_extraction.text import CountVectorizer
+
+        self._vectorizer = CountVectorizer(decode_error="replace")
+        try:
+            counts = self._vectorizer.fit_transform(train)
+        except ValueError:
+            raise BadInput(
+                "The training texts hold no word of two or more letters. Use the metric ncd."
+            ) from None
+        self._texts_by_word = counts.sign().T.tocsr()
+        self._tokens = np.maximum(_tokens(counts), 1)
+
+    def blocks(self, test: Sequence[bytes]) -> Iterator[Floats]:
+        """Yield the distances from each text to the training set, a block of rows at a time."""
+        step = max(1, _BLOCK_PAIRS // len(self._tokens))
+        for start in range(0, len(test), step):
+            counts = self._vectorizer.transform(test[start : start + step])
+            shared = (counts.sign() @ self._texts_by_word).toarray()
+            yield 1 - shared / np.maximum.outer(_tokens(counts), self._tokens)
+
+
+def _tokens(counts: Any) -> Any:
+    return np.asarray(counts.sum(axis=1)).ravel()
 
 
 def check_k(k: object, examples: int) -> None:
@@ -59,63 +99,55 @@ def find_neighbours(
     train: Sequence[bytes],
     test: Sequence[bytes] | None,
     k: int,
-    others: Sequence[Policy] = (),
-) -> list[Neighbours]:
+    compare: bool = False,
+) -> tuple[Neighbours, dict[str, Neighbours]]:
     """Find the k nearest training items of each test item, or without `test` of each other one.
 
-    The first result is under the metric. If there are `others`, a result for each of those policies
-    follows, and last comes one for `raw` with the training item first.
+    With `compare`, also return the neighbours under each policy, and under `TRAINING_FIRST`.
     """
     own = int(test is None)  # an item then finds itself too, and is taken out at the end
     check_k(k, len(train) - own)
-    if isinstance(metric, Setup):
-        found = _measure(metric, train, test, k + own, others)
-    else:
-        found = [Neighbours.of_blocks(metric.blocks(train if test is None else test), k + own)]
-    return [each.without_self() if own else each for each in found]
-
-
-def _measure(
-    setup: Setup,
-    train: Sequence[bytes],
-    test: Sequence[bytes] | None,
-    k: int,
-    others: Sequence[Policy],
-) -> list[Neighbours]:
-    """Keep only k values of each row, so that the whole matrix is never in memory."""
+    if isinstance(metric, CountDistance):
+        nearest = Neighbours.of_blocks(metric.blocks(train if test is None else test), k + own)
+        return nearest.without_self() if own else nearest, {}
+    others = [RAW, *(each for each in all_policies() if each.guarantees)] if compare else []
     items, height = (train, len(train)) if test is None else ([*test, *train], len(test))
-    empty = np.full((height, k), np.nan), np.zeros((height, k), np.intp)
-    found = [Neighbours(*map(np.copy, empty)) for _ in range(1 + len(others) + bool(others))]
-    with Workload(setup, items, height * len(train), (len(train), k, others)) as workload:
-        workload.find_blind()
-        for results in workload.map_rows(_nearest, height):
-            for rows, parts in results:
-                for whole, part in zip(found, parts, strict=True):
-                    held = Neighbours(whole.distances[rows], whole.indexes[rows])
-                    whole.distances[rows], whole.indexes[rows] = held.with_later(part)
-    return found
+    shape = height, k + own  # only these values are kept, so the whole matrix is never in memory
+    found: dict[str, Neighbours] = defaultdict(
+        lambda: Neighbours(np.full(shape, np.nan), np.zeros(shape, np.intp))
+    )
+    with Workload(metric, items, height * len(train), (len(train), k + own, others)) as workload:
+        for name, rows, part in chain.from_iterable(workload.map_rows(_nearest, height)):
+            found[name].merge(rows, part)
+    if own:
+        found = {name: each.without_self() for name, each in found.items()}
+    return found[metric.policy.name], found if compare else {}
 
 
-def _nearest(context: Context, rows: range) -> list[tuple[slice, list[Neighbours]]]:
+def _nearest(context: Context, rows: range) -> list[tuple[str, slice, Neighbours]]:
+    """The columns are the last `train` items."""
     items, (train, k, others) = context.shared.data, context.shared.extra
-    policies = [context.policy, *map(context.watched, others)]
+    policies = {each.name: each for each in (*map(context.watched, others), context.policy)}
     # If one measurement gives both d(x, y) and d(y, x), a block of the training set is measured
     # only against itself and the later items, and finds neighbours for those later items too.
     mirrored = train == len(items) and (context.policy.longer_first or bool(others))
     first = rows.start if mirrored else 0
-    columns = np.arange(len(items) - train + first, len(items))
-    grid = measure_grid(context, np.array(rows), columns, everything=bool(others))
+    xs, ys = np.meshgrid(rows, np.arange(len(items) - train + first, len(items)), indexing="ij")
+    readings = measure_pairs(context, xs, ys, any_policy=bool(others))
 
-    def distances(grid: Grid) -> list[Floats]:
-        for row, column in np.argwhere(np.isnan(grid.in_order_of(context.policy)))[:1].tolist():
-            pair = items[rows[row]], items[columns[column]]
+    def distances(readings: Readings) -> Iterator[tuple[str, Floats]]:
+        if (failed := np.isnan(readings.in_order_of(context.policy))).any():
+            pair = items[xs[failed][0]], items[ys[failed][0]]
             raise TargetFault(f"{context.target.spec.label} gives no finite number", pair)
-        return [*map(grid.under, policies), *([grid.swapped().under(RAW)] if others else [])]
+        for name, policy in policies.items():
+            yield name, readings.under(policy)
+        if others:
+            yield TRAINING_FIRST, readings.swapped().under(RAW)
 
-    found = [(slice(rows.start, rows.stop), [Neighbours.of(d, k, first) for d in distances(grid)])]
-    if mirrored:
-        later = (each.T[len(rows) :] for each in distances(grid.swapped()))
-        found.append((slice(rows.stop, None), [Neighbours.of(each, k, first) for each in later]))
+    own, later = slice(rows.start, rows.stop), slice(rows.stop, None)
+    found = [(name, own, Neighbours.of(values, k, first)) for name, values in distances(readings)]
+    for name, values in distances(readings.swapped()) if mirrored else ():
+        found.append((name, later, Neighbours.of(values.T[len(rows) :], k, first)))
     return found
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from ncdfuzz.corpus.writing import atomic_write, check_output
-from ncdfuzz.data.grid import measure_grid
+from ncdfuzz.data.readings import measure_pairs
 from ncdfuzz.data.workload import Setup, Workload, as_items
 from ncdfuzz.measure.arrays import Floats
 from ncdfuzz.measure.checks import BOUNDS
@@ -130,7 +130,6 @@ class Matrix:
         start, pairs = 0, height * width // (2 if self.symmetric else 1)
         extra = np.arange(len(items) - width, len(items)), self.symmetric
         with Workload(self._setup, items, pairs, extra) as workload:
-            workload.find_blind()
             for block in workload.map_rows(_rows, height):
                 if self.safe and np.isnan(block).any():
                     row, column = np.argwhere(np.isnan(block))[0]
@@ -156,5 +155,10 @@ def spans(length: int, step: int = _TILE) -> list[slice]:
 
 
 def _rows(context: Context, rows: range) -> Floats:
-    columns, half = context.shared.extra
-    return measure_grid(context, np.array(rows), columns, half=half).under(context.policy)
+    """A symmetric matrix needs only one half, so the cells in which y is longer stay at −inf."""
+    columns, symmetric = context.shared.extra
+    xs, ys = np.meshgrid(rows, columns, indexing="ij")
+    wanted = context.shared.compare(xs, ys) >= 0 if symmetric else np.ones(xs.shape, bool)
+    values = np.full(xs.shape, -np.inf)
+    values[wanted] = measure_pairs(context, xs[wanted], ys[wanted]).under(context.policy)
+    return values

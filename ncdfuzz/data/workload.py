@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import batched
 from random import Random
 from typing import Any, Self
 
 import numpy as np
 
 from ncdfuzz.data.dataset import Dataset
-from ncdfuzz.data.grid import Items, bulk_meter
+from ncdfuzz.data.readings import Items, bulk_meter
 from ncdfuzz.measure import sight
 from ncdfuzz.measure.arrays import Indexes
 from ncdfuzz.measure.speed import measure_speed
@@ -65,11 +66,9 @@ class Setup:
         return [note] if formula != "d" else []
 
     def warnings(self, dataset: Dataset) -> list[str]:
-        """Notes about the items that are empty or whose distances mean nothing."""
-        empty = [name for name, item in zip(dataset.names, dataset.items, strict=True) if not item]
-        notes = [f"{len(empty):,} item(s) are empty, such as {name}." for name in empty[:1]]
-        reasons = zip(dataset.names, map(self.blind.get, dataset.items), strict=True)
-        return [*notes, *sight.describe(reasons)]
+        """Notes about the items whose distances mean nothing."""
+        reasons = map(self.blind.get, dataset.items)
+        return list(sight.describe(zip(dataset.names, reasons, strict=True)))
 
     def warn(self, items: Sequence[bytes], name: str) -> None:
         """Warn a program of the items in its argument `name` whose distances mean nothing."""
@@ -79,7 +78,7 @@ class Setup:
 class Workload:
     """A context manager that holds the workers for measuring about `pairs` pairs of the items.
 
-    Tasks call `measure_grid`, and find `extra` in `context.shared.extra`.
+    Tasks call `measure_pairs`, and find `extra` in `context.shared.extra`.
     """
 
     def __init__(
@@ -130,8 +129,7 @@ class Workload:
         affordable = max(_LEAST_TESTED_ITEMS, self.pairs // _PAIRS_PER_TESTED_ITEM)
         suspects = {*longest[: None if every else affordable], *filter(sight.is_compressed, items)}
         places = list({item: n for n, item in enumerate(items) if item in suspects}.values())
-        step = max(1, self.task_pairs // 4)
-        batches = (places[start : start + step] for start in range(0, len(places), step))
+        batches = batched(places, max(1, self.task_pairs // 4), strict=False)
         for found in self.pool.map(_find_blind, batches):
             self.setup.blind |= {items[place]: reason for place, reason in found if reason}
 
@@ -143,6 +141,7 @@ class Workload:
 
     def map_rows(self, task: Callable[[Context, range], Any], rows: int) -> Iterator[Any]:
         """Run `task` on consecutive blocks of the first `rows` items, and yield its results."""
+        self.find_blind()
         # Where a column's item comes first in a pair, the compressor prepares that item once for
         # each block. Blocks of many rows spread that cost.
         least = min(_LEAST_BLOCK_ROWS, rows // (4 * self.pool.workers))
@@ -161,7 +160,7 @@ def _measure_items(context: Context, _: None) -> tuple[Indexes, float]:
     return context.shared.measure_sizes(meter), speed.per_byte * pair_bytes
 
 
-def _find_blind(context: Context, places: list[int]) -> list[tuple[int, str | None]]:
+def _find_blind(context: Context, places: Iterable[int]) -> list[tuple[int, str | None]]:
     items, meter = context.shared.data, bulk_meter(context)
     return [(place, sight.why_meaningless(meter, items[place])) for place in places]
 

@@ -250,3 +250,9 @@ def test_a_similarity_becomes_a_distance_and_the_commands_say_so(cli, tmp_path):
     scored = cli("classify", *flags, status=0).stdout
     assert "Accuracy 1.0000" in scored
     assert all("converted to the distance 1 − s / 100" in each for each in (written, scored))
+
+
+@pytest.mark.parametrize("command", ["classify items.csv", "matrix items.csv --out m.npy"])
+def test_empty_items_are_mentioned_once(cli, tmp_path, command):
+    (tmp_path / "items.csv").write_text("label,text\na,one\na,\nb,three\nb,four\n")
+    assert cli(*command.split(), status=0).stdout.count("1 item(s) are empty") == 1

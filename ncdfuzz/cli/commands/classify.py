@@ -49,8 +49,8 @@ def command(
     TRAIN and TEST are tables or JSON Lines with labels, or folders with a subfolder for each class.
     Without TEST, each item is classified by all the others. The default compressor is zstd-fixed.
     """
-    from ncdfuzz.data.classify import evaluate, neighbours_by_policy, prepare_labels
-    from ncdfuzz.data.count import CountDistance
+    from ncdfuzz.data.classify import evaluate, prepare_labels
+    from ncdfuzz.data.neighbours import CountDistance, find_neighbours
     from ncdfuzz.data.reader import read_dataset
     from ncdfuzz.report.classify import classify_document, print_classification
 
@@ -59,11 +59,11 @@ def command(
     known, unknown = datasets[0], datasets[-1]
     question = known.items, unknown.items if test else None, k, not no_compare
     if metric == "count":
-        found = neighbours_by_policy(CountDistance(known.items), *question)
+        found = find_neighbours(CountDistance(known.items), *question)
         about: dict[str, object] = dict.fromkeys(("target", "build", "policy"))
     else:
         with measuring() as setup:
-            found = neighbours_by_policy(setup, *question)
+            found = find_neighbours(setup, *question)
         about = setup.about | {"longer_first": setup.policy.longer_first}
         known.notes += setup.conversion_notes()
         for dataset in datasets:
