@@ -18,7 +18,7 @@ from ncdfuzz.campaign.options import for_text
 from ncdfuzz.campaign.slowness import diagnose
 from ncdfuzz.campaign.typical import acts_like_ncd, measure_typical
 from ncdfuzz.campaign.worker import Share, Status, search
-from ncdfuzz.domains.stored import Stored
+from ncdfuzz.domains.domain import Stored
 from ncdfuzz.measure.collector import ENOUGH_INPUTS
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput, Inconclusive, NcdfuzzError, Timeout

@@ -11,12 +11,11 @@ from ncdfuzz.measure.checks import find_check
 from ncdfuzz.measure.probe import Probe
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.compressor import Compressor
-from ncdfuzz.model.factory import Factory
+from ncdfuzz.model.factory import Factory, parse_settings
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.settings import Limits, Settings
 from ncdfuzz.model.target import Target
 from ncdfuzz.registry.catalog import catalog
-from ncdfuzz.registry.names import parse_settings
 from ncdfuzz.registry.targets import CompressorLike, make_policy, make_target
 from ncdfuzz.search.budget import Budget
 from ncdfuzz.search.engines.search import Search

@@ -6,7 +6,7 @@ from itertools import islice
 
 from ncdfuzz.campaign.checkpoint import is_filed
 from ncdfuzz.campaign.minimize import ShrinkTask
-from ncdfuzz.domains.stored import Stored
+from ncdfuzz.domains.domain import Stored
 from ncdfuzz.measure.best import BestSoFar, size
 from ncdfuzz.measure.order import Simplicity, simplicity
 from ncdfuzz.model.case import SMALL_SIZE, Case

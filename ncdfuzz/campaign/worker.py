@@ -6,7 +6,7 @@ from random import Random
 from time import monotonic
 from typing import NamedTuple
 
-from ncdfuzz.corpus.shipped import shipped_inputs
+from ncdfuzz.corpus.store import shipped_inputs
 from ncdfuzz.measure.probe import Probe
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.results import Found

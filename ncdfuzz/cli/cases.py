@@ -31,13 +31,12 @@ class ChosenCases:
 
     def __iter__(self) -> Iterator[Case]:
         from ncdfuzz.corpus.resolve import target_filter
-        from ncdfuzz.corpus.store import Unreadable, scan_cases
+        from ncdfuzz.corpus.store import case_files, scan_cases
 
         accepts = target_filter(self._typed())
-        for case in scan_cases(path for path in self.paths if path != self.absent):
-            if isinstance(case, Unreadable):
-                self.unreadable.append(case)
-            elif accepts(case.target):
+        files = case_files(path for path in self.paths if path != self.absent)
+        for case in scan_cases(files, self.unreadable):
+            if accepts(case.target):
                 yield case
             else:
                 self.passed_over.add(case.target.label)

@@ -5,7 +5,6 @@ import math
 import os
 import re
 from dataclasses import replace
-from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 from stat import S_ISREG
@@ -52,7 +51,7 @@ class _Newer(BadInput):
 
 def load_case(path: str | os.PathLike[str]) -> Case:
     """Read a case file. Nothing that it names is imported or run."""
-    path = path if isinstance(path, Path) else Path(path)
+    path = Path(path)
     try:
         status = path.stat()
         if not S_ISREG(status.st_mode):  # a pipe or a device has no size to check, and may not end
@@ -153,7 +152,7 @@ def _encode_unit(unit: Unit) -> dict[str, Any]:
     return {"lookup": {"keys": _encode_unit(unit.keys), "values": _encode_unit(unit.values)}}
 
 
-def decode_case(document: object, path: Path | None = None) -> Case:
+def decode_case(document: Any, path: Path | None = None) -> Case:
     version = _integer(document, "ncdfuzz_case", 1, math.inf)
     if version > FORMAT_VERSION:
         raise _Newer(
@@ -161,23 +160,26 @@ def decode_case(document: object, path: Path | None = None) -> Case:
             f"({FORMAT_VERSION}). Upgrade ncdfuzz."
         )
     check = _field(document, "check", str)
-    present = max(n for n, name in enumerate("xyz", 1) if n == 1 or name in document)  # type: ignore[operator]
+    present = max(n for n, name in enumerate("xyz", 1) if n == 1 or name in document)
     names = "xyz"[: ARITIES.get(check, present)]
     inputs = tuple(decode_input(_field(document, name, dict), version) for name in names)
     target = _decode_target(_field(document, "target", dict), version)
     if target.text and not all(is_utf8(expand(source)) for source in inputs):
         raise BadInput("its target takes text, but an input is not UTF-8")
-    sizeless = target.kind == "distance" or (check not in BOUNDS and _is_null(document, "sizes"))
+    nulls = {key for key, value in document.items() if value is None}
+    sizeless = target.kind == "distance" or (check not in BOUNDS and "sizes" in nulls)
+    # Release 0.1 stored a plugin's build as it was given, so it may be a number.
+    is_numbered = type(document.get("build")) in (int, float)
     return Case(
         target=target,
-        build=_build(document),
+        build=str(document["build"]) if is_numbered else _field(document, "build", str),
         policy=_field(document, "policy", str),
         check=check,
         inputs=inputs,
         verdict=Verdict(
             violated=True,
             depth=_number(document, "depth"),
-            value=None if _is_null(document, "value") else _number(document, "value"),
+            value=None if "value" in nulls else _number(document, "value"),
             sizes=None if sizeless else _sizes(_field(document, "sizes", list)),
             working=_field(document, "working", str),
         ),
@@ -187,17 +189,10 @@ def decode_case(document: object, path: Path | None = None) -> Case:
     )
 
 
-def decode_input(document: dict[str, Any], version: int = FORMAT_VERSION) -> Input:
-    source = decode_unchecked(document, version)
-    if "recipe" in document:
-        checksum = _field(document, "sha256", str)
-        if sha256(expand(source)).hexdigest() != checksum:
-            raise BadInput("a recipe does not expand to its sha256 checksum")
-    return source
-
-
-def decode_unchecked(document: dict[str, Any], version: int = FORMAT_VERSION) -> Input:
-    """Decode an input and enforce the limits, without expanding it to verify its checksum."""
+def decode_input(
+    document: dict[str, Any], version: int = FORMAT_VERSION, *, verify: bool = True
+) -> Input:
+    """Without `verify` the limits still apply, but no recipe is expanded to test its checksum."""
     if "recipe" not in document:
         return _literal(document)
     segments = _field(document, "recipe", list)
@@ -207,6 +202,8 @@ def decode_unchecked(document: dict[str, Any], version: int = FORMAT_VERSION) ->
     _check_length(length_of(recipe))
     if not affordable(recipe):
         raise BadInput(f"a recipe's generators are over the limit of {MAX_WORK:,} bytes of work")
+    if verify and _field(document, "sha256", str) != sha256(expand(recipe)).hexdigest():
+        raise BadInput("a recipe does not expand to its sha256 checksum")
     return recipe
 
 
@@ -228,22 +225,19 @@ def _found(document: dict[str, Any]) -> dict[str, str | int]:
 
 
 def _decode_target(document: dict[str, Any], version: int) -> TargetSpec:
-    kind, name, order = (_field(document, key, str) for key in ("kind", "name", "order"))
+    kind, name = _field(document, "kind", str), _field(document, "name", str)
+    order: Any = _field(document, "order", str)
     if not name:
         raise BadInput("its target has no name")
     separator = _literal(_field(document, "separator", dict))
     strip = _integer(document, "strip", 0, math.inf)
-    spec = _spec(kind, name, separator, strip, order, _field(document, "text", bool))
+    join = Concatenation(separator, strip, order)
+    spec = TargetSpec.by_flag(kind, name, join=join, text=_field(document, "text", bool))
     if version >= 3 and "scale" in document:
         spec = replace(spec, scale=_number(document, "scale"))
     if version >= 3 and "decompressor" in document:
         spec = replace(spec, decompressor=_field(document, "decompressor", str))
     return spec
-
-
-@lru_cache(maxsize=1)  # neighbouring cases then share one object, in memory and in a pickle
-def _spec(kind: str, name: str, separator: bytes, strip: int, order: Any, text: bool) -> TargetSpec:
-    return TargetSpec.by_flag(kind, name, Concatenation(separator, strip, order), text)
 
 
 def _segment(document: object, version: int) -> Segment:
@@ -263,17 +257,15 @@ def _unit(described: dict[str, Any], nesting: int) -> Unit:
     if "words" in described:
         return Words(tuple(map(_word, _filled_list(described, "words"))))
     if "numbers" in described:
-        numbers = _numbers(described["numbers"])
-        return (
-            numbers._replace(jumps=part(described["numbers"], "jumps")) if numbers.gain else numbers
-        )
+        fields = described["numbers"]
+        numbers = _numbers(fields)
+        return numbers._replace(jumps=part(fields, "jumps")) if numbers.gain else numbers
     if "table" in described:
-        return Table(
-            tuple(
-                Column(part(column, "of"), _integer(column, "take", 1, MAX_INPUT_SIZE))
-                for column in _filled_list(described, "table")
-            )
-        )
+        columns = [
+            Column(part(column, "of"), _integer(column, "take", 1, MAX_INPUT_SIZE))
+            for column in _filled_list(described, "table")
+        ]
+        return Table(tuple(columns))
     if "lookup" in described:
         return Lookup(part(described["lookup"], "keys"), part(described["lookup"], "values"))
     return _repeating_unit(described)
@@ -336,10 +328,6 @@ def _sizes(listed: list[Any]) -> Sizes:
     return Sizes(*listed)
 
 
-def _is_null(document: object, key: str) -> bool:
-    return isinstance(document, dict) and document.get(key, 0) is None
-
-
 def _field[T](document: object, key: str, kind: type[T]) -> T:
     if not isinstance(document, dict) or key not in document:
         raise BadInput(f"the field {key!r} is missing")
@@ -349,12 +337,6 @@ def _field[T](document: object, key: str, kind: type[T]) -> T:
     if type(value) is not kind:
         raise BadInput(f"{key!r} must be of type {kind.__name__}")
     return value
-
-
-def _build(document: object) -> str:
-    """Release 0.1 stored a plugin's build as it was given, so it may be a number."""
-    build = document.get("build") if isinstance(document, dict) else None
-    return str(build) if type(build) in (int, float) else _field(document, "build", str)
 
 
 def _integer(document: object, key: str, low: int, high: float) -> int:

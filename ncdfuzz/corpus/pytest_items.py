@@ -1,6 +1,6 @@
 """Turn case files into pytest tests."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
@@ -8,8 +8,7 @@ from typing import NoReturn
 import pytest
 
 from ncdfuzz.corpus.replay import Outcome, Replayed, Replayer
-from ncdfuzz.corpus.store import Unreadable, try_case
-from ncdfuzz.model.case import Case
+from ncdfuzz.corpus.store import Unreadable, scan_cases
 from ncdfuzz.model.errors import NcdfuzzError
 from ncdfuzz.model.text import printable
 from ncdfuzz.registry.catalog import catalog
@@ -25,17 +24,16 @@ _CASES_IN_A_BATCH = 100
 
 
 class CaseFile(pytest.File):
-    followers: list[Path]
-    """The later files in the folder that are tested in one batch with this file."""
+    paths: list[Path]
+    """This file, and the later files in its folder that are tested in one batch with it."""
 
     def collect(self) -> Iterator[pytest.Item]:
-        if self.followers:
-            batch = CaseBatch.from_parent(self, name=f"replay-with-next-{len(self.followers)}")
-            batch.paths = [self.path, *self.followers]
-            batch.extra_keyword_matches.update(path.name for path in self.followers)
-            yield batch
-        else:
-            yield CaseItem.from_parent(self, name="replay")
+        others = self.paths[1:]
+        name = f"replay-with-next-{len(others)}" if others else "replay"
+        item = CaseItem.from_parent(self, name=name)
+        item.paths = self.paths
+        item.extra_keyword_matches.update(path.name for path in others)
+        yield item
 
 
 @dataclass
@@ -58,27 +56,40 @@ def collect_case(path: Path, parent: pytest.Collector) -> CaseFile | None:
     alone = collected.count <= SINGLE_TESTS or parent.session.isinitpath(path)
     leader = collected.leader
     if not alone and leader and leader.parent is parent:
-        members = [leader.path, *leader.followers]
+        has_room = len(leader.paths) < _CASES_IN_A_BATCH
         # A name out of order means that pytest is listing the folder again, with new nodes.
-        if len(members) < _CASES_IN_A_BATCH and members[-1].name < path.name:
-            leader.followers.append(path)
+        if has_room and leader.paths[-1].name < path.name:
+            leader.paths.append(path)
             return None
     file = CaseFile.from_parent(parent, path=path)
-    file.followers = []
+    file.paths = [path]
     collected.leader = None if alone else file
     return file
 
 
-class _Replay(pytest.Item):
-    def replay(self, cases: Iterable[Case]) -> list[Replayed]:
+class CaseItem(pytest.Item):
+    """The test of one case, or of a batch of them."""
+
+    paths: list[Path]
+
+    def setup(self) -> None:
+        # This stays an iterator, which lets go of its cases: pytest keeps every item until the end.
+        self.unreadable: list[Unreadable] = []
+        self.cases = scan_cases(self.paths, self.unreadable)
+        if len(self.paths) == 1:  # read it now, so that a damaged file is an error, not a failure
+            self.cases = iter(list(self.cases))
+            if self.unreadable:
+                _fail(printable(self.unreadable[0].reason))
+
+    def runtest(self) -> None:
         replayer = _replayer(self.config)
         # A forked worker inherits the pipes of the user's fixtures, and their teardown may wait
         # for those pipes to close. So the worker is stopped at the end of each folder.
         *_, folder, _file, _item = self.listchain()
         folder.addfinalizer(replayer.close)
-        return list(replayer.replay(cases))
+        self._conclude([*replayer.replay(self.cases), *map(Replayed.unreadable, self.unreadable)])
 
-    def conclude(self, results: Sequence[Replayed]) -> None:
+    def _conclude(self, results: Sequence[Replayed]) -> None:
         def message_of(result: Replayed) -> str:
             # An error names its file itself, and a skip is about the target.
             placed = len(results) > 1 and result.outcome not in (Outcome.ERROR, Outcome.SKIPPED)
@@ -94,38 +105,6 @@ class _Replay(pytest.Item):
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.nodeid
-
-
-class CaseItem(_Replay):
-    """The file is read in `setup`, so that a damaged one is an error and others still run."""
-
-    def setup(self) -> None:
-        case = try_case(self.path)
-        if isinstance(case, Unreadable):
-            _fail(printable(case.reason))
-        self.case = case
-
-    def runtest(self) -> None:
-        self.conclude(self.replay([self.case]))
-
-    def teardown(self) -> None:
-        vars(self).pop("case", None)  # pytest keeps every item until the end
-
-
-class CaseBatch(_Replay):
-    paths: list[Path]
-
-    def runtest(self) -> None:
-        unreadable: list[Replayed] = []
-
-        def cases() -> Iterator[Case]:
-            for case in map(try_case, self.paths):
-                if isinstance(case, Unreadable):
-                    unreadable.append(Replayed.unreadable(case))
-                else:
-                    yield case
-
-        self.conclude([*self.replay(cases()), *unreadable])
 
 
 def _fail(message: str) -> NoReturn:

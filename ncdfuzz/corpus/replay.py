@@ -19,13 +19,13 @@ from ncdfuzz.measure.meter import ROUNDING, Meter
 from ncdfuzz.measure.order import total_length
 from ncdfuzz.model.case import Case, Verdict
 from ncdfuzz.model.errors import BadInput, NcdfuzzError, TargetFault, Unavailable
+from ncdfuzz.model.factory import base_name
 from ncdfuzz.model.policy import Policy, Sizes
 from ncdfuzz.model.recipe import expand
 from ncdfuzz.model.settings import Limits
 from ncdfuzz.model.target import Target, TargetSpec
 from ncdfuzz.model.text import is_utf8, show
 from ncdfuzz.registry.catalog import catalog
-from ncdfuzz.registry.names import base_name
 from ncdfuzz.registry.selection import Selection
 from ncdfuzz.registry.targets import all_policies, make_policy, open_target
 from ncdfuzz.workers.admission import declared_part, sampled_build
@@ -58,35 +58,19 @@ class Outcome(StrEnum):
 class Replayed(NamedTuple):
     """The result for one case. It leaves out the inputs, so a large corpus fits in memory."""
 
-    path: Path | None
     outcome: Outcome
     message: str
+    now: Verdict | None = None
+    seconds: float = 0.0
+    # A worker leaves the rest empty, since its caller has them already.
+    path: Path | None = None
     target: str = ""
     check: str = ""
     saved: Verdict | None = None
-    now: Verdict | None = None
-    seconds: float = 0.0
 
     @classmethod
     def unreadable(cls, file: Unreadable) -> Replayed:
-        return cls(file.path, Outcome.ERROR, file.reason)
-
-
-class _Result(NamedTuple):
-    """A worker's answer for one case, without the fields that the caller already has."""
-
-    outcome: Outcome
-    message: str
-    now: Verdict | None = None
-    seconds: float = 0.0
-
-
-class _Kind(NamedTuple):
-    """What the cases that share a worker have in common."""
-
-    target: TargetSpec
-    confined: bool
-    round_trip: bool
+        return cls(Outcome.ERROR, file.reason, path=file.path)
 
 
 @dataclass
@@ -100,7 +84,7 @@ class Replayer:
     expect_fixed: bool = False
     limits: Limits = Limits()
     inline: bool = False
-    _open: tuple[_Kind, Pool] | None = field(default=None, init=False)
+    _open: tuple[object, Pool] | None = field(default=None, init=False)
 
     def replay(self, cases: Iterable[Case]) -> Iterator[Replayed]:
         for batch in _batches(cases):
@@ -108,9 +92,8 @@ class Replayer:
             for case, result in zip(batch, results, strict=True):
                 if isinstance(result, NcdfuzzError):
                     result = _not_run(case, result, self.is_bug(case))
-                outcome, message, now, seconds = result
-                yield Replayed(
-                    case.path, outcome, message, label, case.check, case.verdict, now, seconds
+                yield result._replace(
+                    path=case.path, target=label, check=case.check, saved=case.verdict
                 )
 
     def is_bug(self, case: Case) -> bool:
@@ -161,13 +144,14 @@ def _open_instead(spec: TargetSpec, name: str) -> Target:
     return replace(plugin, spec=replace(plugin.spec, similarity=spec.similarity, scale=spec.scale))
 
 
-def _kind_of(case: Case) -> _Kind:
-    return _Kind(case.target, bool(case.restriction), case.check == "roundtrip")
+def _kind_of(case: Case) -> tuple[TargetSpec, bool, bool]:
+    """What the cases that share a worker have in common."""
+    return case.target, bool(case.restriction), case.check == "roundtrip"
 
 
 def _batches(cases: Iterable[Case]) -> Iterator[list[Case]]:
     """Group the cases that can share a worker, without holding a whole corpus in memory."""
-    waiting: dict[_Kind, list[Case]] = {}
+    waiting: dict[object, list[Case]] = {}
     count = size = 0
     for case in cases:
         waiting.setdefault(_kind_of(case), []).append(case)
@@ -178,15 +162,15 @@ def _batches(cases: Iterable[Case]) -> Iterator[list[Case]]:
     yield from waiting.values()
 
 
-def _not_run(case: Case, error: NcdfuzzError, bug: bool) -> _Result:
+def _not_run(case: Case, error: NcdfuzzError, bug: bool) -> Replayed:
     """Only a known violation may be skipped, and only because something optional is missing."""
     if isinstance(error, Unavailable):
         if not (bug or isinstance(error, NotNamed)):
-            return _Result(Outcome.SKIPPED, str(error))
-        return _Result(Outcome.ERROR, str(error) + _how_to_drop(case, error))
+            return Replayed(Outcome.SKIPPED, str(error))
+        return Replayed(Outcome.ERROR, str(error) + _how_to_drop(case, error))
     if isinstance(error, BadInput):
-        return _Result(Outcome.ERROR, f"{case.path}: {error}")
-    return _Result(Outcome.FAULT, str(error))
+        return Replayed(Outcome.ERROR, f"{case.path}: {error}")
+    return Replayed(Outcome.FAULT, str(error))
 
 
 def _how_to_drop(case: Case, error: Unavailable) -> str:
@@ -200,18 +184,18 @@ def _how_to_drop(case: Case, error: Unavailable) -> str:
     return f" (If the target was renamed or dropped, remove its cases: `{shlex.join(command)}`)"
 
 
-def _replay(context: Context, case: Case) -> _Result:
+def _replay(context: Context, case: Case) -> Replayed:
     started, meter = perf_counter(), Meter(context.target, context.watched(policy_for(case)))
     if context.target.spec.text and not all(map(is_utf8, case.data)):
-        return _Result(Outcome.SKIPPED, f"{context.target.spec.label} takes only text.")
+        return Replayed(Outcome.SKIPPED, f"{context.target.spec.label} takes only text.")
     now = judge_case(meter, context.watched(check_for(case)), case.inputs, case.tolerance)
-    return _Result(*_judge(context, meter, case, now), now.verdict, perf_counter() - started)
+    return Replayed(*_judge(context, meter, case, now), now.verdict, perf_counter() - started)
 
 
 def _judge(context: Context, meter: Meter, saved: Case, now: Case) -> tuple[Outcome, str]:
     rules: Replayer = context.shared
-    if now.sizes and (unkept := _unkept(context, now.sizes)):
-        return Outcome.FAILED, unkept
+    if now.sizes and (problem := _broken_guarantees(context, now.sizes)):
+        return Outcome.FAILED, problem
     broken = _state(now) if now.verdict.violated else _other_violation(meter, now)
     is_function = saved.target.kind == "distance"
     if broken and rules.is_bug(saved):
@@ -252,8 +236,7 @@ def _is_ever_undefined(meter: Meter, case: Case) -> bool:
     return any(reading.breaks(meter.policy) == "defined" for reading in readings)
 
 
-@lru_cache(maxsize=_BATCH_CASES)
-def _unkept(context: Context, sizes: Sizes) -> str:
+def _broken_guarantees(context: Context, sizes: Sizes) -> str:
     return " ".join(
         f"Policy {policy.name} guarantees `{name}`, but breaks it at sizes {tuple(sizes)}."
         for policy in _guaranteeing(context)

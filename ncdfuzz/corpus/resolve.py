@@ -10,11 +10,11 @@ from typing import Any
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.check import Check
 from ncdfuzz.model.errors import BadInput, Unavailable
+from ncdfuzz.model.factory import base_name
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.reference import parse_reference
 from ncdfuzz.model.target import Concatenation, Target, TargetSpec
 from ncdfuzz.registry.catalog import Section, catalog
-from ncdfuzz.registry.names import base_name
 from ncdfuzz.registry.selection import Selection
 from ncdfuzz.registry.targets import make_policy, open_target
 

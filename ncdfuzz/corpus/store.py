@@ -1,5 +1,6 @@
 """Read and write a corpus folder. Each file is written atomically, so runs can share a folder."""
 
+import json
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -7,10 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ncdfuzz.corpus.format import case_name, dump_case, load_case
+from ncdfuzz.corpus.format import case_name, decode_input, dump_case, load_case
 from ncdfuzz.corpus.writing import atomic_write
+from ncdfuzz.measure.order import total_length
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput
+from ncdfuzz.model.recipe import Inputs
+from ncdfuzz.model.target import TargetSpec
 
 CHECKPOINT_MARK = ".unfinished-"
 
@@ -24,6 +28,21 @@ def shipped_corpus() -> Path:
     """The cases that come with ncdfuzz. A wheel has them inside the package, a clone beside it."""
     package = Path(__file__).parent.parent
     return package / "_corpus" if (package / "_corpus").is_dir() else package.parent / "corpus"
+
+
+def shipped_inputs(target: TargetSpec) -> Iterator[tuple[Inputs, str]]:
+    """Each shipped pair with its check: the target's own first, and then the shortest.
+
+    They are good starting points, since what breaks one compressor often breaks another. No file
+    is read until the first pair is asked for, and no recipe is expanded.
+    """
+    ranked = []
+    for file in case_files(filter(Path.is_dir, [shipped_corpus()])):
+        document = json.loads(file.read_bytes())
+        pair = decode_input(document["x"], verify=False), decode_input(document["y"], verify=False)
+        foreign = file.parent.name != target.folder
+        ranked.append(((foreign, total_length(pair)), (pair, document["check"])))
+    yield from dict.fromkeys(start for _, start in sorted(ranked, key=lambda each: each[0]))
 
 
 def folder_aside() -> Path:
@@ -51,16 +70,13 @@ def load_cases(paths: Iterable[Path]) -> list[Case]:
     return [load_case(file) for file in case_files(paths)]
 
 
-def scan_cases(paths: Iterable[Path]) -> Iterator[Case | Unreadable]:
-    """Read one case at a time to save memory. A damaged file does not stop the others."""
-    return map(try_case, case_files(paths))
-
-
-def try_case(file: Path) -> Case | Unreadable:
-    try:
-        return load_case(file)
-    except BadInput as error:
-        return Unreadable(file, str(error))
+def scan_cases(files: Iterable[Path], unreadable: list[Unreadable]) -> Iterator[Case]:
+    """Read one case at a time to save memory. A damaged file is added to `unreadable`."""
+    for file in files:
+        try:
+            yield load_case(file)
+        except BadInput as error:
+            unreadable.append(Unreadable(file, str(error)))
 
 
 def _json_files(folder: Path) -> Iterator[Path]:

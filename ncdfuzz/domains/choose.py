@@ -6,9 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ncdfuzz.domains.alphabet import alphabet_from_hex
-from ncdfuzz.domains.domain import DEFAULT_MAX_SIZE, MOST_CHOICES, Domain
-from ncdfuzz.domains.stored import Stored
+from ncdfuzz.domains.domain import DEFAULT_MAX_SIZE, MOST_CHOICES, Domain, Stored
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.recipe import MAX_INPUT_SIZE
@@ -83,6 +81,15 @@ def typed_alphabet(typed: str) -> str | bytes:
     r"""An alphabet from the command line, with the escapes `\n`, `\t` and `\xNN` resolved."""
     data = unescape_separator(as_bytes(typed))
     return data.decode() if not typed.isascii() and is_utf8(data) else data
+
+
+def alphabet_from_hex(text: str) -> bytes:
+    """Pairs of hex digits, and ranges such as `61-7a`, with optional commas and spaces."""
+    item = r"(?:0x)?([0-9a-f]{2})(?:-(?:0x)?([0-9a-f]{2}))?"
+    ranges = [(int(a, 16), int(b or a, 16)) for a, b in re.findall(item, text.lower())]
+    if re.sub(item, "", text.lower()).strip(", ") or any(low > high for low, high in ranges):
+        raise BadInput(f"{text!r} is not a hex alphabet. Write it like 00ff, 00,ff or 00-ff.")
+    return b"".join(bytes(range(low, high + 1)) for low, high in ranges)
 
 
 def domain_of(case: Case, *, text: bool, **given: Any) -> Domain:

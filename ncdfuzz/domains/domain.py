@@ -5,20 +5,22 @@ a pattern and a limit on edits change a candidate only if it breaks them. A stra
 candidate's bytes as its choices.
 """
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from hashlib import sha256
 from random import Random
 from typing import TYPE_CHECKING, Any
+from zlib import crc32
 
-from ncdfuzz.domains.alphabet import mapped_recipe, mapping_onto
 from ncdfuzz.domains.edits import bring_near, count_edits
-from ncdfuzz.domains.stored import Stored
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.recipe import MAX_INPUT_SIZE, Input, Inputs, expand, length_of
 from ncdfuzz.model.text import is_utf8, printable, show
+from ncdfuzz.model.units import Column, Lookup, Noise, Table, Unit, Words, item_lengths
 
 if TYPE_CHECKING:
     from ncdfuzz.domains.pattern import Pattern
@@ -28,6 +30,42 @@ DEFAULT_MAX_SIZE = 256 * 1024
 _PLAIN_FIELDS = ("min_size", "max_size", "text")
 MOST_CHOICES = 4096
 _SAMPLES, _SAMPLE_TRIES, _STRATEGY_TRIES = 3, 400, 4000
+
+
+class Stored:
+    """The user's stored items. In every evaluation, one input is such an item, unchanged."""
+
+    def __init__(self, items: Iterable[bytes], side: int | None = None) -> None:
+        self._side = side
+        self.copies = Counter(items)
+        self.items = list(self.copies)
+        """The distinct items, in the order in which they were given."""
+        if not self.items:
+            raise BadInput("There is no stored item. Give --stored a file with at least one item.")
+        if max(map(len, self.items)) > MAX_INPUT_SIZE:
+            raise BadInput(f"A stored item is over the limit of {MAX_INPUT_SIZE:,} bytes. Cut it.")
+
+    @classmethod
+    def of(cls, case: Case) -> Stored:
+        """Only the case's own item, always on the side (x, y or z) where the case has it."""
+        side = case.stored_side or 0
+        return cls([case.data[side]], side)
+
+    @cached_property
+    def digest(self) -> str:
+        return sha256(b"".join(sorted(sha256(i).digest() for i in self.items))).hexdigest()[:12]
+
+    def place(self, inputs: Inputs, about_x: bool) -> tuple[int, bytes]:
+        """Which input is a stored item, and that item. If none is, a hash picks both."""
+        if self._side is not None:
+            return self._side, self.items[0]
+        # Only the bytes count, so that a recipe and its expansion stand for the same inputs.
+        sides = list(map(expand, inputs[:1] if about_x else inputs))
+        for side, data in enumerate(sides):
+            if data in self.copies:
+                return side, data
+        side = sum(map(length_of, inputs)) % len(sides)
+        return side, self.items[crc32(sides[side]) % len(self.items)]
 
 
 @dataclass(frozen=True)
@@ -155,8 +193,8 @@ class Domain:
         def spelt(source: Input, real: bytes) -> Input:
             if isinstance(source, bytes) or self.strategy or length_of(source) != len(real):
                 return real
-            ways = (source, mapped_recipe(source, self.mapping))
-            return next((way for way in ways if expand(way) == real), real)
+            mapped = tuple(s._replace(unit=_mapped(s.unit, self.mapping)) for s in source)
+            return next((way for way in (source, mapped) if expand(way) == real), real)
 
         return tuple(map(spelt, inputs, data, strict=True))
 
@@ -177,7 +215,8 @@ class Domain:
     @cached_property
     def mapping(self) -> bytes:
         """A table that leaves the symbols as they are, and makes symbols of all other bytes."""
-        return mapping_onto(self.candidates.symbols)
+        symbols = self.candidates.symbols
+        return bytes(b if b in symbols else symbols[b % len(symbols)] for b in range(256))
 
     @cached_property
     def samples(self) -> tuple[bytes, ...]:
@@ -243,3 +282,19 @@ class Domain:
         return (
             self.fits(drawn) and in_alphabet and (not self.pattern or self.pattern.matches(drawn))
         )
+
+
+def _mapped(unit: Unit, mapping: bytes) -> Unit:
+    """Translate a unit's bytes. Numbers of several bytes cannot be translated, and stay."""
+    match unit:
+        case bytes():
+            return unit.translate(mapping)
+        case Noise(first=0):
+            return Lookup(unit, mapping[: unit.symbols])
+        case Words(words):
+            return Words(tuple(word.translate(mapping) for word in words))
+        case Table(columns):
+            return Table(tuple(Column(_mapped(part, mapping), take) for part, take in columns))
+        case Lookup(keys, values):
+            return Lookup(keys, _mapped(values, mapping))
+    return Lookup(unit, mapping) if item_lengths(unit) == (1, 1) else unit

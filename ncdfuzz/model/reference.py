@@ -34,10 +34,6 @@ class Reference(NamedTuple):
     """A module, a file, or `npm:PACKAGE`."""
     steps: tuple[Step, ...]
 
-    @property
-    def is_javascript(self) -> bool:
-        return self.place.startswith("npm:") or self.place.endswith(_JAVASCRIPT)
-
 
 def parse_reference(text: str) -> Reference:
     """A JavaScript file or an npm package without a function means its default export."""
@@ -63,7 +59,8 @@ def parse_reference(text: str) -> Reference:
 
 
 def is_javascript(text: str) -> bool:
-    return parse_reference(text).is_javascript
+    place = parse_reference(text).place
+    return place.startswith("npm:") or place.endswith(_JAVASCRIPT)
 
 
 def _literals(source: str, text: str) -> tuple[tuple[Any, ...], dict[str, Any]]:

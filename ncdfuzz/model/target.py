@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 
 from ncdfuzz.model.compressor import Compressor
 from ncdfuzz.model.errors import BadInput, unknown_name
-from ncdfuzz.model.text import printable, show
+from ncdfuzz.model.text import is_utf8, printable, show
 
 Kind = Literal["plugin", "compressor", "command", "distance"]
 FLAGS = (*get_args(Kind), "similarity", "distance-command")
@@ -63,19 +63,12 @@ class TargetSpec:
             raise BadInput(f"The scale is {self.scale}. Give the function's highest value, as 100.")
 
     @classmethod
-    def by_flag(
-        cls,
-        flag: Any,
-        name: str,
-        join: Concatenation = Concatenation(),
-        text: bool = False,
-        **more: Any,
-    ) -> TargetSpec:
+    def by_flag(cls, flag: Any, name: str, **fields: Any) -> TargetSpec:
         if flag not in FLAGS:
             raise unknown_name("target kind", flag, FLAGS)
         program, similarity = flag == "distance-command", flag == "similarity"
         kind: Any = "distance" if program or similarity else flag
-        return cls(kind, name, join, text, program, similarity, **more)
+        return cls(kind, name, program=program, similarity=similarity, **fields)
 
     @property
     def flag(self) -> str:
@@ -164,6 +157,12 @@ class Target:
 
     It is set if neither the user nor an annotation says which type the function takes.
     """
+
+    def __post_init__(self) -> None:
+        if self.compressor and self.compressor.text_only and not is_utf8(self.spec.join.separator):
+            raise BadInput(
+                f"{self.compressor.name} takes only UTF-8 text. Give a separator that is text."
+            )
 
     def taking(self, *, text: bool) -> Target:
         """This target as it is called with text, or with bytes, if there is a choice."""

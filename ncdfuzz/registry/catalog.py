@@ -17,11 +17,17 @@ from ncdfuzz.model.check import Check
 from ncdfuzz.model.compressor import Compressor, Hints
 from ncdfuzz.model.errors import BadInput, NcdfuzzError, TargetFault, Unavailable, unknown_name
 from ncdfuzz.model.extras import needs_extra
-from ncdfuzz.model.factory import Factory, Parameter
+from ncdfuzz.model.factory import (
+    Factory,
+    Parameter,
+    Setting,
+    base_name,
+    canonical_name,
+    parse_settings,
+)
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.text import printable
 from ncdfuzz.registry.importing import guarded, import_file, is_built_in, locate, running
-from ncdfuzz.registry.names import Setting, base_name, canonical_name, parse_settings
 
 if TYPE_CHECKING:
     from ncdfuzz.model.dissection import Dissector

@@ -36,11 +36,8 @@ def guarded[T](name: str, load: Callable[..., T], *arguments: object) -> T:
     Anything that it loads in turn is covered by the same guard, and gets no second one.
     """
     guard = LOAD_GUARD.get()
-    token = LOAD_GUARD.set(None)
-    try:
+    with LOAD_GUARD.set(None):
         loaded: T = guard(name, partial(load, *arguments)) if guard else load(*arguments)
-    finally:
-        LOAD_GUARD.reset(token)
     return loaded
 
 

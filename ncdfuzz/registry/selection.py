@@ -17,10 +17,9 @@ class Selection:
     specs: tuple[TargetSpec, ...] = ()
     everything: bool = False
     join: Concatenation = Concatenation()
-    text: bool = False
+    text: bool | None = None
+    """None if the user did not say whether the inputs are text."""
     root: Path = Path()
-    guess_text: bool = True
-    """The user did not say whether the inputs are text."""
     accepted: tuple[str, ...] = ()
     """Distance functions that are someone else's, so that their violations are not bugs to fix."""
     allow: tuple[str, ...] = ()
@@ -30,24 +29,25 @@ class Selection:
     def from_settings(cls, settings: Mapping[str, Any], root: Path) -> Selection:
         separator = unescape_separator(as_bytes(settings.get("separator", "")))
         join = Concatenation(separator, settings.get("strip", 0), settings.get("order", "xy"))
-        text, unsaid = bool(settings.get("text")), settings.get("text") is None
+        text = settings.get("text")
         allow, scale = exception_names(settings.get("allow", ())), settings.get("scale")
         inverses = list(settings.get("decompressor", ()))
         if inverses and len(inverses) != len(settings.get("compressor", ())):
             raise BadInput(
                 "Give one --decompressor for each --compressor MODULE:FUNCTION, in the same order."
             )
+        shared = {"join": join, "text": bool(text), "allow": allow, "guess_text": text is None}
         specs = []
         for flag in FLAGS:
             for name in settings.get(flag, ()):
-                spec = TargetSpec.by_flag(flag, name, join, text, allow=allow, guess_text=unsaid)
+                spec = TargetSpec.by_flag(flag, name, **shared)
                 if flag == "compressor" and inverses:
                     spec = replace(spec, decompressor=inverses.pop(0))
                 if spec.kind == "distance" and scale is not None:
                     spec = replace(spec, scale=float(scale))
                 specs.append(spec)
         everything, accepted = settings.get("all", False), tuple(settings.get("accept", ()))
-        return cls(tuple(specs), everything, join, text, root, unsaid, accepted, allow, scale)
+        return cls(tuple(specs), everything, join, text, root, accepted, allow, scale)
 
     def __bool__(self) -> bool:
         return bool(self.specs) or self.everything

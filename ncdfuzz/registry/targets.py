@@ -1,20 +1,20 @@
 """Open a target. Callers pass only what the user asked for, never what a case file names."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ncdfuzz.model.check import signature_of
 from ncdfuzz.model.compressor import Compressor
 from ncdfuzz.model.errors import BadInput, NcdfuzzError
+from ncdfuzz.model.factory import base_name
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.reference import is_javascript, parse_reference
-from ncdfuzz.model.target import Concatenation, Kind, Order, Target, TargetSpec
-from ncdfuzz.model.text import as_bytes, is_utf8
+from ncdfuzz.model.target import Concatenation, Order, Target, TargetSpec
+from ncdfuzz.model.text import as_bytes
 from ncdfuzz.registry.catalog import catalog
-from ncdfuzz.registry.codec import Codec
 from ncdfuzz.registry.importing import (
     function_build,
     guarded,
@@ -22,7 +22,6 @@ from ncdfuzz.registry.importing import (
     is_built_in,
     require_callable_with,
 )
-from ncdfuzz.registry.names import base_name
 
 type CompressorLike = str | Compressor | Callable[[bytes], bytes]
 type DistanceLike = str | Callable[[Any, Any], object]
@@ -38,13 +37,15 @@ def open_target(spec: TargetSpec, root: Path = Path()) -> Target:
 def _open(spec: TargetSpec, root: Path) -> Target:
     _require_consistent(spec)
     if spec.kind == "plugin":
-        return _of_compressor("plugin", catalog().compressors.get(spec.name), spec)
+        return _of_compressor(catalog().compressors.get(spec.name), spec)
     if spec.is_command:
         return replace(_of_program(spec, root), files=None)
     if spec.decompressor and is_javascript(spec.decompressor) != is_javascript(spec.name):
         raise BadInput("Give a compressor and a decompressor that are in the same language.")
     if is_javascript(spec.name):
-        return _of_javascript(spec, root)
+        from ncdfuzz.foreign.javascript import open_javascript
+
+        return guarded(parse_reference(spec.name).place, open_javascript, spec, root)
     function = import_function(spec.name, root, _inputs_of(spec))
     inverse = import_function(spec.decompressor, root, ["data"]) if spec.decompressor else None
     return _of_function(spec, function, inverse)
@@ -66,7 +67,7 @@ def make_target(
 ) -> Target:
     """A target from the arguments of the Python API."""
     # A string is the name of a plugin, unless a decompressor shows that it names a function.
-    is_plugin = isinstance(compressor, str | Compressor) and decompressor is None
+    is_plugin = isinstance(compressor, str | Compressor) and not decompressor
     given = {
         "plugin" if is_plugin else "compressor": compressor,
         "distance": distance,
@@ -82,23 +83,21 @@ def make_target(
     spec = TargetSpec.by_flag(
         flag,
         _name_of(value),
-        Concatenation(as_bytes(separator), strip, order),
-        bool(text),
+        join=Concatenation(as_bytes(separator), strip, order),
+        text=bool(text),
         scale=float(scale),
         decompressor=_name_of(decompressor) if decompressor else "",
         allow=exception_names([allow] if isinstance(allow, str | type) else allow),
         guess_text=text is None,
     )
-    if decompressor and (isinstance(value, str), callable(value)) != (
-        isinstance(decompressor, str),
-        callable(decompressor),
-    ):
+    are_names = isinstance(value, str) and isinstance(decompressor, str)
+    if decompressor and not (are_names or (callable(value) and callable(decompressor))):
         raise BadInput("Give the compressor and the decompressor as two functions, or two names.")
     if isinstance(value, str):
         return open_target(spec)
     _require_consistent(spec)
     if isinstance(value, Compressor):
-        return _of_compressor("plugin", value, spec)
+        return _of_compressor(value, spec)
     require_callable_with(spec.name, value, _inputs_of(spec))
     return _of_function(spec, value, decompressor if callable(decompressor) else None)
 
@@ -131,10 +130,8 @@ def all_policies() -> list[Policy]:
     """Every registered policy that loads, with its default parameters."""
     policies = []
     for name in catalog().policies.factories:
-        try:
+        with suppress(NcdfuzzError):  # `plugins list` gives the reason
             policies.append(make_policy(name))
-        except NcdfuzzError:
-            continue  # `plugins list` gives the reason
     return policies
 
 
@@ -154,15 +151,42 @@ def _inputs_of(spec: TargetSpec) -> list[str]:
     return ["x", "y"] if spec.kind == "distance" else ["data"]
 
 
-def _require_text_separator(compressor: Compressor, join: Concatenation) -> None:
-    if compressor.text_only and not is_utf8(join.separator):
-        raise BadInput(f"{compressor.name} takes only UTF-8 text. Give a separator that is text.")
-
-
-def _of_compressor(kind: Kind, compressor: Compressor, spec: TargetSpec) -> Target:
-    _require_text_separator(compressor, spec.join)
-    spec = replace(spec, kind=kind, name=compressor.name, text=compressor.text_only)
+def _of_compressor(compressor: Compressor, spec: TargetSpec) -> Target:
+    spec = replace(spec, name=compressor.name, text=compressor.text_only)
     return Target(spec, str(compressor.build), compressor)  # authors write `build=2`
+
+
+class _Compressed(bytes):
+    """Bytes that give the size of a compressor's output, and keep that output as it was."""
+
+    original: object
+
+
+class _Codec(NamedTuple):
+    """A user's compressor and decompressor, adapted to the bytes that the rest of ncdfuzz passes.
+
+    The compressor may return anything that its decompressor takes, such as a list of codes.
+    """
+
+    forward: Callable[[Any], Any]
+    inverse: Callable[[Any], Any]
+    text: bool
+    """The compressor takes `str`."""
+
+    def compress(self, data: bytes) -> bytes:
+        output = self.forward(data.decode() if self.text else data)
+        if isinstance(output, bytes):
+            return output
+        if isinstance(output, str):
+            compressed = _Compressed(output.encode(errors="surrogatepass"))
+        else:  # each item counts as one byte
+            compressed = _Compressed(len(output) if isinstance(output, Sized) else 1)
+        compressed.original = output
+        return compressed
+
+    def decompress(self, stream: bytes) -> Any:
+        restored = self.inverse(getattr(stream, "original", stream))
+        return restored.encode(errors="surrogatepass") if isinstance(restored, str) else restored
 
 
 def _of_function(spec: TargetSpec, function: Function, inverse: Function | None) -> Target:
@@ -172,7 +196,7 @@ def _of_function(spec: TargetSpec, function: Function, inverse: Function | None)
     def taking(text: bool) -> Target:
         if spec.kind == "distance":
             return Target(replace(spec, text=text), build, distance=function)
-        codec = Codec(function, inverse, text) if inverse else None
+        codec = _Codec(function, inverse, text) if inverse else None
         compressor = Compressor(
             name=spec.name,
             build=build,
@@ -180,7 +204,7 @@ def _of_function(spec: TargetSpec, function: Function, inverse: Function | None)
             decompress=codec.decompress if codec else None,
             text_only=text,
         )
-        return _of_compressor("compressor", compressor, spec)
+        return _of_compressor(compressor, spec)
 
     if spec.kind != "distance" and inverse is None:  # its sizes are only meaningful for bytes
         return taking(False)
@@ -209,21 +233,12 @@ def _of_program(spec: TargetSpec, root: Path) -> Target:
     program = Program(spec.name, root)
     if spec.kind == "command":
         compressor = Compressor(name=spec.name, compress=program.compress, build=program.build)
-        return _of_compressor("command", compressor, spec)
+        return _of_compressor(compressor, spec)
     if "{x}" not in spec.name or "{y}" not in spec.name:
         raise BadInput(
             f"{spec.name!r} does not say where its two files go. Write 'PROGRAM {{x}} {{y}}'."
         )
     return Target(spec, program.build, distance=program.distance)
-
-
-def _of_javascript(spec: TargetSpec, root: Path) -> Target:
-    from ncdfuzz.foreign.javascript import open_javascript
-
-    target = guarded(parse_reference(spec.name).place, open_javascript, spec, root)
-    if target.compressor:
-        _require_text_separator(target.compressor, spec.join)
-    return target
 
 
 def _name_of(given: str | Compressor | Function) -> str:

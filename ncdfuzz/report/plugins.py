@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 from ncdfuzz.model.compressor import Compressor
 from ncdfuzz.model.errors import MissingExtra, NcdfuzzError, Unavailable
 from ncdfuzz.model.extras import install_command
+from ncdfuzz.model.factory import describe_choices, spell
 from ncdfuzz.model.policy import GUARANTEES, RAW, Policy
 from ncdfuzz.model.settings import Limits
 from ncdfuzz.model.text import printable, show
 from ncdfuzz.registry.catalog import catalog
-from ncdfuzz.registry.names import describe_choices, spell
 from ncdfuzz.report.console import table
 from ncdfuzz.workers.job import Context, Job
 from ncdfuzz.workers.pool import LocalPool, Pool

@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 
 import ncdfuzz
-from ncdfuzz.corpus.shipped import shipped_inputs
-from ncdfuzz.corpus.store import case_files, load_cases, shipped_corpus
+from ncdfuzz.corpus.store import case_files, load_cases, shipped_corpus, shipped_inputs
 from ncdfuzz.model.errors import Unavailable
 from ncdfuzz.model.target import TargetSpec
 

@@ -8,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ncdfuzz import BadInput
-from ncdfuzz.domains.alphabet import alphabet_from_hex
-from ncdfuzz.domains.choose import choose_domain, domain_of, typed_alphabet
+from ncdfuzz.domains.choose import alphabet_from_hex, choose_domain, domain_of, typed_alphabet
 from ncdfuzz.domains.domain import Domain
 from ncdfuzz.model.case import Case, Verdict
 from ncdfuzz.model.recipe import MAX_INPUT_SIZE, Segment, expand

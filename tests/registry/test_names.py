@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ncdfuzz import BadInput, Parameter
-from ncdfuzz.registry.names import canonical_name, parse_settings, spell
+from ncdfuzz.model.factory import canonical_name, parse_settings, spell
 from ncdfuzz.registry.targets import make_policy, make_target
 
 PARAMETERS = {

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ncdfuzz.model.errors import BadInput
-from ncdfuzz.model.reference import Step, parse_reference
+from ncdfuzz.model.reference import Step, is_javascript, parse_reference
 
 LITERALS = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text("a.:,()'\"\\ é"),
@@ -17,7 +17,7 @@ LITERALS = st.recursive(
 
 
 @pytest.mark.parametrize(
-    ("text", "place", "names", "is_javascript"),
+    ("text", "place", "names", "javascript"),
     [
         ("pkg.app:Matcher(3).similarity", "pkg.app", ["Matcher", "similarity"], False),
         ("odd:name (1)/app.py:f", "odd:name (1)/app.py", ["f"], False),
@@ -28,9 +28,9 @@ LITERALS = st.recursive(
         ("npm:@scope/pkg/sub:a.b", "npm:@scope/pkg/sub", ["a", "b"], True),
     ],
 )
-def test_the_place_and_the_steps(text, place, names, is_javascript):
+def test_the_place_and_the_steps(text, place, names, javascript):
     reference = parse_reference(text)
-    assert (reference.place, reference.is_javascript) == (place, is_javascript)
+    assert (reference.place, is_javascript(text)) == (place, javascript)
     assert [step.name for step in reference.steps] == names
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ncdfuzz import BadInput
-from ncdfuzz.domains.alphabet import alphabet_from_hex
+from ncdfuzz.domains.choose import alphabet_from_hex
 from ncdfuzz.model.target import escape_separator
 from ncdfuzz.verify.pairs import AllPairs, alphabet_from_text
 

@@ -110,7 +110,7 @@ def check_plugins(
                 f"{target.spec.label} is a distance function. Test it with `ncdfuzz run`."
             )
         subjects.append(target)
-    results = [_check(subject, limits, selection.text) for subject in subjects]
+    results = [_check(subject, limits, bool(selection.text)) for subject in subjects]
     skipped = {name: str(error) for name, error in left_out.items()}
     if output.as_json:
         output.document({"results": results, "skipped": skipped})

@@ -255,10 +255,9 @@ def _settings(
 
     if typed("time") != typed("evals"):  # a budget on the command line replaces a configured one
         time, evals = (time, None) if typed("time") else (None, evals)
-    text = None if selection.guess_text else selection.text
     items = read(stored) if stored else None
     domain = choose_domain(
-        min_size=min_size, max_size=max_size, text=text, stored=items, **restriction
+        min_size=min_size, max_size=max_size, text=selection.text, stored=items, **restriction
     )
     return choose_settings(
         checks=checks or None,

@@ -61,7 +61,7 @@ def command(
     The target is deflate unless you choose another. To resume an interrupted run, give the same
     command again. The exit status is 1 if there is a violation, and 3 if nothing was tested.
     """
-    from ncdfuzz.domains.alphabet import alphabet_from_hex
+    from ncdfuzz.domains.choose import alphabet_from_hex
     from ncdfuzz.report.verification import print_verification, show_progress, verification_document
     from ncdfuzz.verify.exhaustive import verify
     from ncdfuzz.verify.pairs import AllPairs, alphabet_from_text
