@@ -169,8 +169,6 @@ class Domain:
         return not self.strategy and self.realize(inputs) == list(map(expand, inputs))
 
     def admits_case(self, case: Case, about_x: bool) -> bool:
-        if not self.restriction:
-            return self.admits(case.inputs)
         return self.realize(self.candidates_of(case), about_x) == list(map(expand, case.inputs))
 
     def around(self, case: Case) -> Domain:

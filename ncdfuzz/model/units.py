@@ -83,17 +83,6 @@ def parts_of(unit: Unit) -> tuple[Unit, ...]:
     return tuple(unit) if isinstance(unit, Lookup) else ()
 
 
-def with_part(unit: Unit, index: int, part: Unit) -> Unit:
-    if isinstance(unit, Table):
-        columns = list(unit.columns)
-        columns[index] = Column(part, columns[index].take)
-        return Table(tuple(columns))
-    if isinstance(unit, Numbers):
-        return unit._replace(jumps=part)
-    assert isinstance(unit, Lookup)
-    return Lookup(unit.keys, part) if index else Lookup(part, unit.values)
-
-
 def walk(unit: Unit, path: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int, ...], Unit]]:
     """The unit and all that it is built from, each with the path that `replaced` takes."""
     yield path, unit
@@ -102,9 +91,19 @@ def walk(unit: Unit, path: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int, ..
 
 
 def replaced(unit: Unit, path: Sequence[int], new: Unit) -> Unit:
+    """A copy of the unit, with `new` at a path that `walk` gave."""
     if not path:
         return new
-    return with_part(unit, path[0], replaced(parts_of(unit)[path[0]], path[1:], new))
+    index = path[0]
+    part = replaced(parts_of(unit)[index], path[1:], new)
+    if isinstance(unit, Table):
+        columns = list(unit.columns)
+        columns[index] = Column(part, columns[index].take)
+        return Table(tuple(columns))
+    if isinstance(unit, Numbers):
+        return unit._replace(jumps=part)
+    assert isinstance(unit, Lookup)
+    return Lookup(unit.keys, part) if index else Lookup(part, unit.values)
 
 
 def item_lengths(unit: Unit) -> tuple[int, int]:

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from ncdfuzz import BadInput, Case, load_case
 from ncdfuzz.corpus.format import (
     ARITIES,
+    FORMAT_VERSION,
     MAX_FILE_SIZE,
     MAX_SEGMENTS,
     MAX_VALUES,
@@ -28,7 +29,7 @@ from ncdfuzz.model.recipe import MAX_INPUT_SIZE, Noise, Segment, expand, length_
 from ncdfuzz.model.target import Concatenation, TargetSpec
 
 # Never edit these files: they stand for the corpora that users already have.
-GOLDEN = sorted(Path(__file__).with_name("golden").glob("*.v1"))
+GOLDEN = sorted(Path(__file__).with_name("golden").glob("*.v[0-9]"))
 
 literals = st.binary(max_size=12) | st.text(max_size=12).map(str.encode) | st.just(b'{"unit": ')
 noises = st.builds(
@@ -84,15 +85,22 @@ def test_a_case_survives_saving(tmp_path_factory, case):
 
 
 @pytest.mark.parametrize("path", GOLDEN, ids=lambda path: path.stem)
-def test_version_1_is_read_written_and_named_as_ever(path):
+def test_every_version_is_read_written_and_named_as_ever(path):
     case = load_case(path)  # which also checks each recipe against its checksum
     assert json.loads(dump_case(case)) == json.loads(path.read_text())
+    # An early release left a space at the end of a segment's line.
+    assert dump_case(case) == path.read_text().replace(", \n", ",\n")
     assert case_name(case) == f"{path.stem}.json"
 
 
 def test_golden_files_cover_each_kind_of_target():
     kinds = {load_case(path).target.kind for path in GOLDEN}
     assert kinds == {"plugin", "compressor", "command", "distance"}
+
+
+def test_golden_files_cover_each_version():
+    versions = {json.loads(path.read_text())["ncdfuzz_case"] for path in GOLDEN}
+    assert versions == set(range(1, FORMAT_VERSION + 1))
 
 
 @pytest.mark.parametrize(
