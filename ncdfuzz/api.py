@@ -21,7 +21,7 @@ from ncdfuzz.registry.targets import (
     make_policy,
     make_target,
 )
-from ncdfuzz.report.run_text import cautions, failure_message
+from ncdfuzz.report.run import cautions, failure_message
 from ncdfuzz.workers.trial_load import loads_in_worker_first
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from importlib import import_module
 
 WARM = """
     hypothesis.strategies loky numpy psutil pytest rich.progress rich.table
-    ncdfuzz.api ncdfuzz.cli.main ncdfuzz.campaign.run ncdfuzz.data.pairwise ncdfuzz.report.run_text
+    ncdfuzz.api ncdfuzz.cli.main ncdfuzz.campaign.run ncdfuzz.data.pairwise ncdfuzz.report.run
 """
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"

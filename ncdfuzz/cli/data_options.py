@@ -1,31 +1,18 @@
-"""The options that say how to read a data file, and those of the commands that measure one."""
+"""The options for data files. They are kept apart, since listing the formats takes an import."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import fields
-from functools import partial, wraps
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
 
 import click
 
-from ncdfuzz.cli.options import (
-    jobs_option,
-    limit_options,
-    policy_option,
-    scheduler_option,
-    section,
-    target_options,
-)
-from ncdfuzz.data.dataset import Layout
+from ncdfuzz.cli import options
+from ncdfuzz.cli.given import Given
 from ncdfuzz.data.formats import FORMATS
 
 if TYPE_CHECKING:
     from ncdfuzz.data.workload import Setup
-    from ncdfuzz.registry.selection import Selection
-
-DATA = click.Path(path_type=Path)
-Measuring = Callable[[], AbstractContextManager["Setup"]]
 
 
 def _delimiter(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
@@ -36,7 +23,7 @@ def _delimiter(ctx: click.Context, param: click.Parameter, value: str | None) ->
 
 
 _option = partial(click.option, default=None)
-_DATA_OPTIONS = section(
+layout = options.section(
     "Data files",
     click.option(
         "--text-column",
@@ -64,43 +51,25 @@ _DATA_OPTIONS = section(
         help="The number of lines to ignore at the top of the file.",
     ),
 )
+measuring = options.section(
+    "Options",
+    layout,
+    options.target,
+    options.policy("constrained"),
+    options.jobs,
+    options.scheduler,
+    options.limits,
+)
 
 
-def data_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the options for reading a file. The command receives them as one `layout`."""
+@contextmanager
+def open_setup(given: Given) -> Iterator[Setup]:
+    """Open the target and a progress bar, for a command that has the options in `measuring`."""
+    from ncdfuzz.data.workload import Setup
+    from ncdfuzz.model.compressor import DEFAULT_COMPRESSOR
+    from ncdfuzz.report.console import progress_bar
 
-    @_DATA_OPTIONS
-    @wraps(function)
-    def with_layout(*args: Any, **kwargs: Any) -> Any:
-        layout = Layout(**{field.name: kwargs.pop(field.name) for field in fields(Layout)})
-        return function(*args, layout=layout, **kwargs)
-
-    return with_layout
-
-
-def measuring_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Give the command `layout`, and `measuring`, which opens the target and a progress bar."""
-
-    @data_options
-    @target_options
-    @policy_option("constrained")
-    @jobs_option
-    @scheduler_option
-    @limit_options
-    @wraps(function)
-    def with_measuring(*args: Any, selection: Selection, **kwargs: Any) -> Any:
-        how = [kwargs.pop(name) for name in ("policy", "jobs", "scheduler", "limits")]
-
-        @contextmanager
-        def measuring() -> Iterator[Setup]:
-            from ncdfuzz.data.workload import Setup
-            from ncdfuzz.model.compressor import DEFAULT_COMPRESSOR
-            from ncdfuzz.report.console import progress_bar
-
-            setup = Setup(selection.open_one(default=DEFAULT_COMPRESSOR), *how)
-            with progress_bar(setup.label, 1) as setup.progress:
-                yield setup
-
-        return function(*args, measuring=measuring, **kwargs)
-
-    return with_measuring
+    target = given.selection.open_one(default=DEFAULT_COMPRESSOR)
+    setup = Setup(target, given.policy, given.jobs, given.scheduler, given.limits)
+    with progress_bar(setup.label, 1) as setup.progress:
+        yield setup

@@ -4,6 +4,7 @@ import errno
 import io
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,8 @@ from ncdfuzz.model.text import printable
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from ncdfuzz.report.console import Part
 
 
 class _Stream(io.FileIO):
@@ -29,6 +32,8 @@ class _Stream(io.FileIO):
 
 
 class Output:
+    """A command gives both its lines and its document, and --json decides which are printed."""
+
     def __init__(self, *, as_json: bool) -> None:
         self.as_json = as_json
         self._has_document = False
@@ -46,9 +51,16 @@ class Output:
 
         return open_console(self.file)
 
-    def line(self, text: str = "") -> None:
-        """A line that is never wrapped, so that a path or command in it can be copied."""
-        print(printable(text), file=self.file, flush=True)
+    def line(self, part: Part = "") -> None:
+        self.lines([part])
+
+    def lines(self, parts: Iterable[Part]) -> None:
+        """A string is never wrapped, so that a path or command in it can be copied."""
+        for part in () if self.as_json else parts:
+            if isinstance(part, str):
+                print(printable(part), file=self.file, flush=True)
+            else:
+                self.console.print(part)
 
     def warn(self, text: str) -> None:
         try:
@@ -57,13 +69,14 @@ class Output:
             os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
     def document(self, document: Any) -> None:
-        import json
+        if self.as_json:
+            import json
 
-        self._has_document = True
-        print(json.dumps(document, indent=2, allow_nan=False), file=self.file, flush=True)
+            self._has_document = True
+            print(json.dumps(document, indent=2, allow_nan=False), file=self.file, flush=True)
 
     def error(self, message: str, status: int) -> int:
-        if self.as_json and not self._has_document:
+        if not self._has_document:
             with suppress(BadInput):  # the first error is the one to report
                 self.document({"error": message, "status": status})
         return status

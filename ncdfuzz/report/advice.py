@@ -14,6 +14,7 @@ from ncdfuzz.model.policy import GUARANTEES, REPAIRABLE, Policy
 from ncdfuzz.model.results import Result
 from ncdfuzz.model.text import show
 from ncdfuzz.registry.targets import is_built_in_plugin
+from ncdfuzz.report.cases import COLUMNS
 from ncdfuzz.report.console import number
 
 PYTHON = """\
@@ -28,7 +29,6 @@ JAVASCRIPT = Path(__file__).with_name("fix.mjs").read_text(encoding="utf-8").str
 _IMPERFECTION = 0.1
 """How far past a bound a real compressor may take a typical pair."""
 _PERCENT = 100
-_COLUMNS = 100
 
 
 def advice_lines(results: Sequence[Result], policy: Policy, *, verbose: bool) -> Iterator[str]:
@@ -39,7 +39,7 @@ def advice_lines(results: Sequence[Result], policy: Policy, *, verbose: bool) ->
             yield from indent(paragraph, "    ").split("\n")
         else:
             text, *command = paragraph.split("\n")
-            yield from wrap(text, _COLUMNS, break_long_words=False, break_on_hyphens=False)
+            yield from wrap(text, COLUMNS, break_long_words=False, break_on_hyphens=False)
             yield from (f"    {line}" for line in command)
 
 
@@ -154,12 +154,9 @@ def _fix(result: Result, *, with_code: bool) -> Iterator[str]:
 
 
 def _not_found(results: Sequence[Result]) -> Iterator[str]:
-    for result in (each for each in results if not (each.error or each.violated)):
-        yield (
-            "The search found nothing, which does not prove that there is no violation. "
-            + _surer_way(result)
-        )
-        return
+    if result := next((each for each in results if not (each.error or each.violated)), None):
+        caution = "The search found nothing, which does not prove that there is no violation."
+        yield f"{caution} {_surer_way(result)}"
 
 
 def _surer_way(result: Result) -> str:

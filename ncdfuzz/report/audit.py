@@ -1,23 +1,17 @@
 """An audit as text for the terminal. The HTML page shares its tables."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from math import ceil
 from operator import attrgetter
-from typing import TYPE_CHECKING
 
 import numpy as np
 from msgspec.structs import replace
 
 from ncdfuzz.data.audit_result import Audit, Comparison, LengthClass, NamedPair, Rate, finite
-from ncdfuzz.model.text import printable
-from ncdfuzz.report.console import number, table
+from ncdfuzz.report.console import Part, grouped, number, table
 from ncdfuzz.workers.admission import declared_part
-
-if TYPE_CHECKING:
-    from rich.console import Console
 
 Table = list[list[str]]
 """The headings, and then the rows."""
@@ -29,40 +23,41 @@ _HEADINGS = ["self", "near", "far", "lowest", "highest", "size", "MB/s", "verdic
 _MOST_ROWS, _BARS, _BAR_WIDTH = 18, 6, 40
 
 
-def print_audit(console: Console, audit: Audit) -> None:
+def audit_lines(audit: Audit) -> Iterator[Part]:
     version = f" ({declared_part(audit.build)})" if audit.build else ""
     target = f"{audit.target}{version}" if audit.target else "a matrix of distances"
-    _print(console, f"{_title(audit)}, {target}", *audit.notes, "", *_overview(audit), "")
-    _print(console, rate_table([audit]), *_violations(audit), mechanism_table(audit))
+    yield from (f"{_title(audit)}, {target}", *audit.notes, "", *_overview(audit), "")
+    yield from (*_drawn(rate_table([audit])), *_violations(audit), *_drawn(mechanism_table(audit)))
     if audit.lengths:
-        _print(console, length_table([audit]), LEGEND, "")
-    _print(console, _bars(audit), *_properties(audit), *refusals(audit), *_saved([audit]))
-    _print(console, *(f"Warning: {warning}" for warning in audit.warnings))
+        yield from (*_drawn(length_table([audit])), LEGEND, "")
+    yield from (*_drawn(_bars(audit)), *_properties(audit), *refusals(audit), *_saved([audit]))
+    yield from (f"Warning: {warning}" for warning in audit.warnings)
 
 
-def print_comparison(console: Console, comparison: Comparison) -> None:
+def comparison_lines(comparison: Comparison) -> Iterator[Part]:
     audits = comparison.results
-    _print(console, _title(audits[0]), *audits[0].notes, "", rate_table(audits))
-    _print(console, *map(mechanism_table, audits), length_table(audits), LEGEND, *_saved(audits))
+    yield from (_title(audits[0]), *audits[0].notes, "")
+    yield from _drawn(rate_table(audits), *map(mechanism_table, audits), length_table(audits))
+    yield from (LEGEND, *_saved(audits))
     if sampled := [audit.pairs for audit in audits if audit.sampled]:
-        _print(console, f"The rates are estimates from samples of at least {min(sampled):,} pairs.")
+        yield f"The rates are estimates from samples of at least {min(sampled):,} pairs."
     if broken := ", ".join(str(audit.target) for audit in audits if audit.leaves_bounds):
-        _print(console, f"Out of bounds on some pair, or on an item against itself: {broken}.")
-        _print(console, "To see those pairs, audit one target alone.")
+        yield f"Out of bounds on some pair, or on an item against itself: {broken}."
+        yield "To see those pairs, audit one target alone."
+    for reason, names in grouped((why, name) for name, why in comparison.left_out.items()).items():
+        yield f"Left out {', '.join(names)}: {reason}"
     best = next((audit for audit in audits if audit.target == comparison.recommended), None)
     shared = [note for note in audits[0].warnings if all(note in a.warnings for a in audits)]
-    _print(console, *(f"Left out {n}: {why}" for n, why in _grouped(comparison.left_out.items())))
-    _print(console, *(f"Warning: {note}" for note in (best.warnings if best else shared)))
+    yield from (f"Warning: {note}" for note in (best.warnings if best else shared))
     gives = "gives slightly changed copies a much lower distance than unrelated items."
-    _print(console, f"Recommended: {best.target}. It {gives}" if best else f"No target {gives}")
+    yield f"Recommended: {best.target}. It {gives}" if best else f"No target {gives}"
 
 
-def _print(console: Console, *parts: str | Table) -> None:
-    for part in parts:
-        if isinstance(part, str):
-            console.print(printable(part), soft_wrap=True)
-        elif len(part) > 1:
-            console.print(table(part[0], part[1:]), "")
+def _drawn(*tables: Table) -> Iterator[Part]:
+    """Each table that has rows, with a blank line after it."""
+    for each in tables:
+        if len(each) > 1:
+            yield from (table(each[0], each[1:]), "")
 
 
 def _title(audit: Audit) -> str:
@@ -126,22 +121,14 @@ def _properties(audit: Audit) -> Iterator[str]:
 
 
 def refusals(audit: Audit) -> Iterator[str]:
-    reasons = ((each.call, " and ".join(each.reasons)) for each in audit.downstream)
-    refusing = _grouped((call, why) for call, why in reasons if why)
+    refusing = grouped((" and ".join(e.reasons), e.call) for e in audit.downstream if e.reasons)
     matrix = "the matrix of equivalent distances" if audit.similarity else "the matrix"
-    yield from (f"{calls} would refuse {matrix}, because it has {why}." for calls, why in refusing)
+    for reason, calls in refusing.items():
+        yield f"{', '.join(calls)} would refuse {matrix}, because it has {reason}."
     if not refusing:
         yield f"scikit-learn and SciPy would accept {'the sample' if audit.sampled else matrix}."
     elif audit.target:
         yield "`ncdfuzz matrix` writes distances that they accept."
-
-
-def _grouped(reasons: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-    """Put the names that have the same reason on one line."""
-    names: dict[str, list[str]] = defaultdict(list)
-    for name, reason in reasons:
-        names[reason].append(name)
-    return [(", ".join(each), reason) for reason, each in names.items()]
 
 
 def _rounded(value: float, digits: int) -> str:

@@ -2,17 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from unicodedata import normalize
+
+from rich.text import Text
 
 from ncdfuzz.data.classify import Evaluation
 from ncdfuzz.data.dataset import Dataset
 from ncdfuzz.data.neighbours import WEIGHTS
-from ncdfuzz.model.text import printable
-from ncdfuzz.report.console import number, table
-
-if TYPE_CHECKING:
-    from rich.console import Console
+from ncdfuzz.report.console import Part, grouped, number, table
 
 
 def classify_document(
@@ -53,39 +51,35 @@ def _label_notes(train: Dataset, test: Dataset) -> Iterator[str]:
     if unseen := sorted(set(test.labels) - set(train.labels)):
         listed = ", ".join(map(repr, unseen[:5]))
         yield f"{len(unseen)} test label(s) never occur in the training set: {listed}."
-    spellings: dict[str, list[str]] = {}
-    for label in sorted({*train.labels, *test.labels}):
-        spellings.setdefault(normalize("NFKC", label).casefold().rstrip("."), []).append(label)
+    labels = sorted({*train.labels, *test.labels})
+    spellings = grouped((normalize("NFKC", each).casefold().rstrip("."), each) for each in labels)
     for alike in spellings.values():
         if len(alike) > 1:
             listed = ", ".join(map(repr, alike))
             yield f"These labels look alike, and count as different classes: {listed}."
 
 
-def print_classification(console: Console, document: Mapping[str, Any]) -> None:
+def classify_lines(document: Mapping[str, Any]) -> Iterator[Part]:
     metric = "{target} under policy {policy}" if document["target"] else "the count distance"
     sets = "{test:,} test item(s) by {train:,} training items"
     if document["leave_one_out"]:
         sets = "each of {train:,} items by the others"
     ties = " {tied_votes:,} tied vote(s) went to the nearest neighbour." * (document["k"] > 1)
-    lines = [
-        f"Classified {sets}, using {metric}" + " (k = {k}, {weights} weights).",
-        "Accuracy {accuracy:.4f}." + ties,
-    ]
-    for line in *document["notes"], *(line.format_map(document) for line in lines), "":
-        console.print(printable(line), soft_wrap=True)
+    yield from document["notes"]
+    how = f"Classified {sets}, using {metric}" + " (k = {k}, {weights} weights)."
+    yield from (line.format_map(document) for line in (how, "Accuracy {accuracy:.4f}." + ties, ""))
     classes, shares = document["classes"].items(), ("precision", "recall", "f1")
     scores = ((name, *(number(s[key]) for key in shares), str(s["support"])) for name, s in classes)
-    console.print(table(("class", "precision", "recall", "F1", "items"), scores))
+    yield table(("class", "precision", "recall", "F1", "items"), scores)
     if len(rows := _effect_rows(document["effects"])) == 1:
-        console.print(f"\nThe policies {rows[0][0]} all give these predictions.")
+        yield from ("", f"The policies {rows[0][0]} all give these predictions.")
     elif rows:
-        console.print("\nThe accuracy with each --policy, and how much differs from policy raw:")
+        yield from ("", "The accuracy with each --policy, and how much differs from policy raw:")
         headings = "policy", "weights", "accuracy", "other neighbours", "other predictions"
-        console.print(table(headings, rows))
+        yield table(headings, rows)
     if (turned := document["training_item_first"]) and turned["changed_predictions"]:
         raw = next(e for e in document["effects"] if e["weights"] == turned["weights"])
-        console.print(
+        yield Text(
             f"\nThe order of the two inputs changes {turned['changed_predictions']:,} "
             f"prediction(s). Under policy raw, the accuracy is {raw['accuracy']:.4f} with the test "
             f"item first, and {turned['accuracy']:.4f} with the training item first. With a "

@@ -1,41 +1,38 @@
-"""The terminal. Markup is off everywhere, so that users' text stays text."""
+"""What all reports are made of: lines, tables, numbers and progress bars."""
 
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from time import monotonic
 from typing import IO, TYPE_CHECKING
 
 from ncdfuzz.model.text import printable
 
 if TYPE_CHECKING:
-    from rich.console import Console
+    from rich.console import Console, ConsoleRenderable
     from rich.table import Table
-    from rich.text import Text
 
+type Part = str | ConsoleRenderable
+"""A part of a report: a line of text, or something that rich lays out, such as a table."""
 _PIPED_WIDTH = 200  # a log or a pipe has no edge to wrap at
 
 
 def open_console(file: IO[str]) -> Console:
+    """Markup is off, so that users' text stays text."""
     from rich.console import Console
 
-    class Patient(Console):
-        def on_broken_pipe(self) -> None:
-            """rich would exit with 1, which here means that a violation was found."""
-            os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
-
     width = None if file.isatty() else _PIPED_WIDTH
-    return Patient(file=file, width=width, markup=False, emoji=False, highlight=False)
+    return Console(file=file, width=width, markup=False, emoji=False, highlight=False)
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> Table:
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     from rich.table import Table
 
     result = Table(box=None, pad_edge=False, show_header=any(headings))
     for heading in headings:
         result.add_column(printable(heading), overflow="fold")
     for row in rows:
-        result.add_row(*(printable(cell) if isinstance(cell, str) else cell for cell in row))
+        result.add_row(*map(printable, row))
     return result
 
 
@@ -43,11 +40,20 @@ def number(value: float | None) -> str:
     return "undefined" if value is None else f"{value:.4f}"
 
 
+def grouped[Key, Value](pairs: Iterable[tuple[Key, Value]]) -> dict[Key, list[Value]]:
+    """Collect the values of each key, in the order in which they come."""
+    groups: dict[Key, list[Value]] = {}
+    for key, value in pairs:
+        groups.setdefault(key, []).append(value)
+    return groups
+
+
 @contextmanager
 def progress_bar(description: str, total: float) -> Iterator[Callable[..., None]]:
     """Yields `update(completed, description=None)`, which draws only on a terminal."""
-    from time import monotonic
-
+    if not sys.stderr.isatty():
+        yield lambda completed, description=None: None
+        return
     from rich import progress
 
     columns = (

@@ -1,22 +1,20 @@
 """The JSON documents of `ncdfuzz plugins`, and the text that is made from them."""
 
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from ncdfuzz.model.compressor import Compressor
-from ncdfuzz.model.errors import MissingExtra, NcdfuzzError, Unavailable
+from ncdfuzz.model.errors import MissingExtra, NcdfuzzError, TargetFault, Unavailable
 from ncdfuzz.model.extras import install_command
 from ncdfuzz.model.factory import describe_choices, spell
 from ncdfuzz.model.policy import GUARANTEES, RAW, Policy
 from ncdfuzz.model.settings import Limits
-from ncdfuzz.model.text import printable, show
+from ncdfuzz.model.target import Target
+from ncdfuzz.model.text import show
 from ncdfuzz.registry.catalog import catalog
-from ncdfuzz.report.console import table
+from ncdfuzz.report.console import Part, grouped, table
 from ncdfuzz.workers.job import Context, Job
 from ncdfuzz.workers.pool import LocalPool, Pool
-
-if TYPE_CHECKING:
-    from rich.console import Console
 
 type Document = dict[str, Any]
 _KINDS = ("compressors", "policies", "checks")
@@ -62,28 +60,25 @@ def _set_up(context: Context, chosen: tuple[str, str]) -> Document:
     return details | {"statement": made.statement}
 
 
-def print_list(document: Document, console: Console) -> None:
+def list_lines(document: Document) -> Iterator[Part]:
     compressors, policies, checks = (
         [each for each in document[kind] if each["status"] == "available"] for kind in _KINDS
     )
     rows = sorted([c["name"], c["build"], _defaults(c), c["summary"]] for c in compressors)
-    console.print(table(("compressor", "build", "parameters", "what it is"), rows))
+    yield table(("compressor", "build", "parameters", "what it is"), rows)
     rows = [
         [p["name"], f"{p['low']:g} to {p['high']:g}", _guarantees(p), _defaults(p), p["summary"]]
         for p in policies
     ]
-    console.print("", table(("policy", "bounds", "guarantees", "parameters", "what it is"), rows))
+    yield from ("", table(("policy", "bounds", "guarantees", "parameters", "what it is"), rows))
     rows = [[each["name"], each["statement"]] for each in checks]
-    console.print("", table(("check", "what must hold"), rows))
-    entries = [each for kind in (*_KINDS, "broken") for each in document[kind]]
-    for line in _problem_lines(entries):
-        console.print(printable(line), soft_wrap=True)  # an install command must stay on one line
+    yield from ("", table(("check", "what must hold"), rows))
+    yield from _problem_lines([each for kind in (*_KINDS, "broken") for each in document[kind]])
 
 
 def _guarantees(policy: Document) -> str:
-    return (
-        "all" if set(policy["guarantees"]) == set(GUARANTEES) else ", ".join(policy["guarantees"])
-    )
+    names = policy["guarantees"]
+    return "all" if set(names) == set(GUARANTEES) else ", ".join(names)
 
 
 def _defaults(entry: Document) -> str:
@@ -92,15 +87,32 @@ def _defaults(entry: Document) -> str:
 
 def _problem_lines(entries: list[Document]) -> Iterator[str]:
     for heading, status in (("Not installed:", "missing"), ("Broken:", "broken")):
-        names: dict[str, list[str]] = {}
-        for each in entries:
-            if each.get("status", "broken") == status:
-                reason = each["reason"].removeprefix(f"{each['name']} ")
-                names.setdefault(reason, []).append(each["name"])
+        found = (each for each in entries if each.get("status", "broken") == status)
+        names = grouped((e["reason"].removeprefix(f"{e['name']} "), e["name"]) for e in found)
         if names:
             yield from ("", heading, *(f"  {', '.join(n)}: {why}" for why, n in names.items()))
         if status == "missing" and sum(each.get("extra", False) for each in entries) > 1:
             yield f"  To install all these libraries at once: {install_command('compressors')}"
+
+
+def check_document(subject: Target | Policy, limits: Limits, text: bool) -> Document:
+    from ncdfuzz.campaign.checking import check_rules  # slow, and a listing does not need it
+
+    rules: Sequence[tuple[str, str | None, bytes | None]]
+    try:
+        rules = check_rules(subject, limits, text=text)
+    except TargetFault as error:
+        rules = [("finishes", error.args[0], next(iter(error.inputs), None))]
+    return {
+        "name": subject.spec.name if isinstance(subject, Target) else subject.name,
+        "kind": "compressor" if isinstance(subject, Target) else "policy",
+        "build": subject.build if isinstance(subject, Target) else None,
+        "conforms": not any(problem for _, problem, _ in rules),
+        "rules": [
+            {"rule": rule, "problem": problem, "input_hex": None if data is None else data.hex()}
+            for rule, problem, data in rules
+        ],
+    }
 
 
 def check_lines(results: list[Document], skipped: Mapping[str, str]) -> Iterator[str]:

@@ -7,7 +7,7 @@ from typing import Any
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.policy import GUARANTEES, Policy
 from ncdfuzz.model.text import show
-from ncdfuzz.report.documents import case_document
+from ncdfuzz.report.cases import case_document
 from ncdfuzz.verify.proof import Decision
 
 

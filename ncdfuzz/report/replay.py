@@ -6,6 +6,7 @@ from typing import Any
 
 from ncdfuzz.corpus.replay import Outcome, Replayed
 from ncdfuzz.model.case import Verdict
+from ncdfuzz.report.console import grouped
 
 _TALLIES = {
     Outcome.DRIFT: "with drift",
@@ -18,9 +19,7 @@ _TALLIES = {
 
 def replay_lines(results: Sequence[Replayed]) -> Iterator[str]:
     """Yield the counts for each target, and a note on each case that did not just reproduce."""
-    targets: dict[str, list[Replayed]] = {}
-    for result in results:
-        targets.setdefault(result.target or "Unreadable files", []).append(result)
+    targets = grouped((result.target or "Unreadable files", result) for result in results)
     for target, members in targets.items():
         yield f"{target}: {_tally(members)}"
         notes = (_note(result) for result in members if result.outcome is not Outcome.REPRODUCED)

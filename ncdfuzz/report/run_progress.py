@@ -21,7 +21,6 @@ class RunProgress(ExitStack):
         self._label = ""
         self._worst: dict[str, Case] = {}
         self._next_line = 0.0
-        self._update: Callable[..., None] | None = None
 
     def __call__(self, event: Event) -> None:
         with suppress(OSError):  # a terminal that has closed must not cost the findings
@@ -32,8 +31,7 @@ class RunProgress(ExitStack):
             case Started(target):
                 self._label, self._worst, self._next_line = target.label, {}, _LINE_EVERY_S
                 self._say(f"searching with seed {self.settings.seed}")
-                if sys.stderr.isatty():
-                    self._update = self.enter_context(progress_bar(self._label, 1))
+                self._update = self.enter_context(progress_bar(self._label, 1))
             case Found(case, seconds):
                 best = self._worst.get(case.check)
                 if best is None:
@@ -43,7 +41,6 @@ class RunProgress(ExitStack):
             case Progress():
                 self._show(event)
             case Finished():
-                self._update = None
                 self.close()
 
     def _show(self, progress: Progress) -> None:
@@ -54,7 +51,7 @@ class RunProgress(ExitStack):
             state += [f"{name} broken for {stored.broken[name]:,}" for name in self._worst]
         else:
             state += [f"{name} {number(case.value)}" for name, case in self._worst.items()]
-        if self._update:
+        if sys.stderr.isatty():
             by_time = progress.seconds / settings.seconds if settings.seconds else 0
             by_count = progress.evaluations / settings.evaluations if settings.evaluations else 0
             self._update(max(by_time, by_count), f"{self._label}: {', '.join(state)}")

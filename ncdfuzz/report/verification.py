@@ -4,19 +4,14 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ncdfuzz.measure.mechanisms import MechanismCounts
 from ncdfuzz.model.check import BOUNDS
 from ncdfuzz.model.text import printable, show
-from ncdfuzz.report.console import number, progress_bar, table
-from ncdfuzz.report.documents import case_document
-
-if TYPE_CHECKING:
-    from rich.console import Console
-    from rich.table import Table
-
-    from ncdfuzz.verify.exhaustive import Verification
+from ncdfuzz.report.cases import case_document
+from ncdfuzz.report.console import Part, number, progress_bar, table
+from ncdfuzz.verify.exhaustive import Verification
 
 _LOG_EVERY_S = 30
 _SHOWN_LENGTHS = 32
@@ -48,7 +43,7 @@ def verification_document(result: Verification) -> dict[str, Any]:
             "by_length": result.census.by_length[check],
             "shortest": case_document(result.cases.get(check)),
             "worst": case_document(result.worst(check)),
-            **({"mechanisms": mechanism_document(mechanisms, check)} if mechanisms else {}),
+            **({"mechanisms": _mechanism_document(mechanisms, check)} if mechanisms else {}),
         }
         for check in BOUNDS
     }
@@ -70,14 +65,14 @@ def verification_document(result: Verification) -> dict[str, Any]:
     }
 
 
-def mechanism_document(counts: MechanismCounts, check: str) -> dict[str, Any]:
+def _mechanism_document(counts: MechanismCounts, check: str) -> dict[str, Any]:
     return {
         mechanism: {"violations": count, "shortest": case_document(case)}
         for mechanism, count, case in counts.of_check(check)
     }
 
 
-def mechanism_table(counts: MechanismCounts) -> Table:
+def _mechanism_table(counts: MechanismCounts) -> Part:
     rows = [
         [check, mechanism, f"{count:,}", show(case.x), show(case.y), number(case.value)]
         for check in BOUNDS
@@ -86,24 +81,24 @@ def mechanism_table(counts: MechanismCounts) -> Table:
     return table(["check", "mechanism", "pairs", "shortest x", "y", "value"], rows)
 
 
-def print_verification(result: Verification, console: Console) -> None:
+def verification_lines(result: Verification) -> Iterator[Part]:
     spec, domain = result.spec, result.domain
     given = f", given as {'str' if spec.text else 'bytes'}" if spec.kind == "distance" else ""
-    console.print(printable(f"{spec.label} ({result.build}), policy {result.policy.name}"))
-    console.print(f"Checked all {domain.pairs:,} ordered pairs over {domain.label}{given}.")
+    yield f"{spec.label} ({result.build}), policy {result.policy.name}"
+    yield f"Checked all {domain.pairs:,} ordered pairs over {domain.label}{given}."
     if refused := result.count("refused"):
-        console.print(f"The target refused {refused:,} of them, and those are not judged.")
+        yield f"The target refused {refused:,} of them, and those are not judged."
     if reason := result.why_inconclusive():
-        console.print(f"\nInconclusive: {reason}.")
+        yield from ("", f"Inconclusive: {reason}.")
         return
-    console.print("", table(["", ""], [[check, _verdict(result, check)] for check in BOUNDS]))
+    yield from ("", table(["", ""], [[check, _verdict(result, check)] for check in BOUNDS]))
     titles: dict[tuple[str, ...], list[str]] = {}
     for name in (*BOUNDS, "lowest", "highest"):
         if case := result.cases.get(name):
             cells = show(case.x), show(case.y), case.verdict.working
             titles.setdefault(cells, []).append(f"shortest {name}" if name in BOUNDS else name)
     rows = [[", ".join(names), *cells] for cells, names in titles.items()]
-    console.print("", table(["", "x", "y", "value"], rows))
+    yield from ("", table(["", "x", "y", "value"], rows))
     if broken := [check for check in BOUNDS if result.count(check)]:
         by_length = zip(*(result.census.by_length[check] for check in broken), strict=True)
         rows = [
@@ -111,13 +106,13 @@ def print_verification(result: Verification, console: Console) -> None:
             for length, counts in enumerate(by_length)
             if any(counts)
         ]
-        console.print("", table(["total length", "pairs", *broken], rows[:_SHOWN_LENGTHS]))
+        yield from ("", table(["total length", "pairs", *broken], rows[:_SHOWN_LENGTHS]))
         if len(rows) > _SHOWN_LENGTHS:
-            console.print(f"Use --json to see the other {len(rows) - _SHOWN_LENGTHS:,} lengths.")
+            yield f"Use --json to see the other {len(rows) - _SHOWN_LENGTHS:,} lengths."
         if result.mechanisms:
-            console.print("", mechanism_table(result.mechanisms))
-        console.print("\nTo see why a pair is a violation, give it to `ncdfuzz explain`.")
-    console.print("\nLonger pairs, other bytes and other builds were not checked.")
+            yield from ("", _mechanism_table(result.mechanisms))
+        yield from ("", "To see why a pair is a violation, give it to `ncdfuzz explain`.")
+    yield from ("", "Longer pairs, other bytes and other builds were not checked.")
 
 
 def _verdict(result: Verification, check: str) -> str:

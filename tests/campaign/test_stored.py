@@ -159,3 +159,11 @@ def test_a_column_is_named_in_python_and_in_the_configuration(cli, tmp_path):
     worst = ncdfuzz.fuzz("gzip", checks="identity", **options).checks["identity"].worst
     shown = cli("run", "--plugin", "gzip", "--check", "identity", "--evals", 20, status=1).stdout
     assert worst.x.decode() in MESSAGES and worst.x.decode() in shown
+
+
+def test_the_column_that_was_chosen_is_named(cli, tmp_path):
+    rows = (f'{number},"{text}"' for number, text in enumerate(MESSAGES))
+    (tmp_path / "sms.csv").write_text("\n".join(["id,text", *rows]))
+    done = cli("run", "--stored", "sms.csv", *NEAREST, "--evals", 50, "--jobs", 1, "--json")
+    assert "sms.csv: Line 1 is the header. The text is column 2." in done.stderr
+    assert done.json["results"][0]["stored"]["items"] == len(MESSAGES)

@@ -4,37 +4,23 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ncdfuzz.cli.data_options import DATA, data_options
-from ncdfuzz.cli.options import (
-    Command,
-    corpus_option,
-    jobs_option,
-    limit_options,
-    policy_option,
-    scheduler_option,
-    section,
-    target_options,
-    typed,
-)
+from ncdfuzz.cli import data_options, options
+from ncdfuzz.cli.given import Given
 from ncdfuzz.cli.output import Output
 from ncdfuzz.model.errors import BadInput, NcdfuzzError, TargetFault
 
 if TYPE_CHECKING:
-    from ncdfuzz.data.dataset import Layout
     from ncdfuzz.data.workload import Setup
-    from ncdfuzz.model.policy import Policy
-    from ncdfuzz.model.settings import Limits
-    from ncdfuzz.registry.selection import Selection
 
 
 _MINIMIZE_S = 10
 
 
-@click.command("audit", cls=Command)
-@click.argument("data", type=DATA)
-@target_options
-@policy_option("raw")
-@section(
+@click.command("audit", cls=options.Command)
+@click.argument("data", type=options.PATH)
+@options.target
+@options.policy("raw")
+@options.section(
     "Budget",
     click.option(
         "--time",
@@ -55,25 +41,23 @@ _MINIMIZE_S = 10
     click.option(
         "--seed", type=click.IntRange(min=0), default=0, help="Chooses the random sample."
     ),
-    jobs_option,
-    scheduler_option,
+    options.jobs,
+    options.scheduler,
 )
-@section(
+@options.section(
     "Violations",
-    click.option("--mechanisms", is_flag=True, help="Count the violations by their cause."),
+    options.mechanisms,
     click.option(
         "--save", is_flag=True, help="Minimize and save the worst pairs. They may hold your data."
     ),
-    corpus_option,
+    options.corpus,
 )
-@data_options
-@limit_options
+@data_options.layout
+@options.limits
 def command(
     output: Output,
+    given: Given,
     data: Path,
-    layout: Layout,
-    selection: Selection,
-    policy: Policy,
     seconds: float,
     max_pairs: int | None,
     all_pairs: bool,
@@ -81,9 +65,6 @@ def command(
     mechanisms: bool,
     save: bool,
     corpus: Path,
-    jobs: int | None,
-    scheduler: str | None,
-    limits: Limits,
 ) -> int:
     """See how often your own data breaks the bounds, and which compressor suits it.
 
@@ -101,30 +82,33 @@ def command(
     from ncdfuzz.data.reader import read_items_or_matrix
     from ncdfuzz.data.workload import Setup
     from ncdfuzz.explain import mechanism_of
-    from ncdfuzz.report.audit import print_audit, print_comparison
+    from ncdfuzz.report.audit import audit_lines, comparison_lines
     from ncdfuzz.report.console import progress_bar
 
-    if typed("corpus") and not save:
+    if given.typed("corpus") and not save:
         raise BadInput("An audit writes to a corpus only on request. Add --save.")
     if not seconds > 0:  # NaN passes click's range
         raise BadInput("--time takes a number of seconds.")
     if save:
         check_writable(corpus)
-    found = read_items_or_matrix(data, layout)
+    selection = given.selection
+    found = read_items_or_matrix(data, given.layout)
     left_out: dict[str, NcdfuzzError] = {}
     named = {spec.label for spec in selection.specs}
     if isinstance(found, ReadyMatrix):
         if save or mechanisms:
             raise BadInput("A matrix has no items to save or explain. Audit the data behind it.")
-        audits, several = [audit_matrix(found, policy)], False
+        audits, several = [audit_matrix(found, given.policy)], False
     else:
         targets, left_out = selection.open_all() if selection else ([], {})
         targets = targets or [selection.open_one("deflate")]
         max_pairs = len(found.items) ** 2 if all_pairs else max_pairs
         with progress_bar("audit", 1) as update:
-            setups = {t.spec.label: Setup(t, policy, jobs, scheduler, limits) for t in targets}
-            for label, setup in setups.items():
-                setup.progress = partial(update, description=label)
+            setups = {}
+            for target in targets:
+                setup = Setup(target, given.policy, given.jobs, given.scheduler, given.limits)
+                setup.progress = partial(update, description=setup.label)
+                setups[setup.label] = setup
             explain = mechanism_of if mechanisms else None
             audits, errors = audit_each(setups, found, seconds, max_pairs, seed, named, explain)
         left_out |= errors
@@ -137,12 +121,8 @@ def command(
     comparison = Comparison(
         recommended=best.target if best else None, results=audits, left_out=reasons
     )
-    if output.as_json:
-        output.document(to_builtins(comparison if several else audits[0]))
-    elif several:
-        print_comparison(output.console, comparison)
-    else:
-        print_audit(output.console, audits[0])
+    output.document(to_builtins(comparison if several else audits[0]))
+    output.lines(comparison_lines(comparison) if several else audit_lines(audits[0]))
     # A target that only --all chose may be missing, unsuited or slow without failing the audit.
     failed = [e for name, e in left_out.items() if name in named or isinstance(e, TargetFault)]
     has_findings = any(audit.leaves_bounds or audit.unusable_items for audit in audits)
@@ -157,7 +137,7 @@ def _save(
     from ncdfuzz.domains.domain import Domain
     from ncdfuzz.measure.checks import find_check
     from ncdfuzz.model.recipe import MAX_INPUT_SIZE
-    from ncdfuzz.report.documents import case_document
+    from ncdfuzz.report.cases import case_document
 
     if not examples:
         return []

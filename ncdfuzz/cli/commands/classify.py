@@ -1,19 +1,15 @@
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from ncdfuzz.cli.data_options import DATA, Measuring, measuring_options
-from ncdfuzz.cli.options import Command
+from ncdfuzz.cli import data_options, options
+from ncdfuzz.cli.given import Given
 from ncdfuzz.cli.output import Output
 
-if TYPE_CHECKING:
-    from ncdfuzz.data.dataset import Layout
 
-
-@click.command("classify", cls=Command)
-@click.argument("train", type=DATA)
-@click.argument("test", type=DATA, required=False)
+@click.command("classify", cls=options.Command)
+@click.argument("train", type=options.PATH)
+@click.argument("test", type=options.PATH, required=False)
 @click.option(
     "-k", type=click.IntRange(min=1), default=1, help="How many neighbours vote.  [default: 1]"
 )
@@ -32,17 +28,16 @@ if TYPE_CHECKING:
 @click.option(
     "--no-compare", is_flag=True, help="Skip the comparison of policies, which doubles the time."
 )
-@measuring_options
+@data_options.measuring
 def command(
     output: Output,
+    given: Given,
     train: Path,
     test: Path | None,
     k: int,
     weights: str,
     metric: str,
     no_compare: bool,
-    layout: Layout,
-    measuring: Measuring,
 ) -> int:
     """Score nearest-neighbour classification, and show what each policy changes.
 
@@ -52,9 +47,9 @@ def command(
     from ncdfuzz.data.classify import evaluate, prepare_labels
     from ncdfuzz.data.neighbours import CountDistance, find_neighbours
     from ncdfuzz.data.reader import read_dataset
-    from ncdfuzz.report.classify import classify_document, print_classification
+    from ncdfuzz.report.classify import classify_document, classify_lines
 
-    datasets = [read_dataset(path, layout, labelled=True) for path in (train, test) if path]
+    datasets = [read_dataset(path, given.layout, labelled=True) for path in (train, test) if path]
     prepare_labels(datasets)
     known, unknown = datasets[0], datasets[-1]
     question = known.items, unknown.items if test else None, k, not no_compare
@@ -62,7 +57,7 @@ def command(
         found = find_neighbours(CountDistance(known.items), *question)
         about: dict[str, object] = dict.fromkeys(("target", "build", "policy"))
     else:
-        with measuring() as setup:
+        with data_options.open_setup(given) as setup:
             found = find_neighbours(setup, *question)
         about = setup.about | {"longer_first": setup.policy.longer_first}
         known.notes += setup.conversion_notes()
@@ -71,8 +66,6 @@ def command(
     evaluation = evaluate(*found, weights, known.labels, unknown.labels)
     settings = {"metric": metric, "k": k, "weights": weights, **about}
     document = classify_document(evaluation, known, unknown, settings)
-    if output.as_json:
-        output.document(document)
-    else:
-        print_classification(output.console, document)
+    output.document(document)
+    output.lines(classify_lines(document))
     return 0

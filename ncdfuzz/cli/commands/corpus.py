@@ -1,7 +1,7 @@
 import click
 
-from ncdfuzz.cli.cases import ChosenCases, case_options
-from ncdfuzz.cli.options import Command
+from ncdfuzz.cli import options
+from ncdfuzz.cli.given import Given
 from ncdfuzz.cli.output import Output
 
 
@@ -10,27 +10,25 @@ def command() -> None:
     """List the saved cases, or delete those that are no longer needed."""
 
 
-@command.command("list", cls=Command)
-@case_options
-def list_cases(output: Output, cases: ChosenCases) -> int:
+@command.command("list", cls=options.Command)
+@options.cases
+def list_cases(output: Output, given: Given) -> int:
     """Show each saved case, as it was saved. No target is run."""
-    from ncdfuzz.report.corpus import listing_entry, listing_lines
+    from ncdfuzz.report.cases import listing_entry, listing_lines
 
+    cases = given.cases
     entries = [listing_entry(case) for case in cases]
-    if output.as_json:
-        output.document({"cases": entries, "errors": cases.unreadable_document()})
-    else:
-        for line in listing_lines(entries) if entries else [cases.none_found()]:
-            output.line(line)
+    output.document({"cases": entries, "errors": cases.unreadable_document()})
+    output.lines(listing_lines(entries) if entries else [cases.none_found()])
     cases.refuse_unreadable()
     return 0
 
 
-@command.command(cls=Command)
-@case_options
+@command.command(cls=options.Command)
+@options.cases
 @click.option("--drop", is_flag=True, help="Delete every case of one target that is gone.")
 @click.option("--dry-run", is_flag=True, help="Say what would be deleted, and delete nothing.")
-def prune(output: Output, cases: ChosenCases, drop: bool, dry_run: bool) -> int:
+def prune(output: Output, given: Given, drop: bool, dry_run: bool) -> int:
     """Delete the cases that a smaller or a worse case has replaced.
 
     For each target and check, this keeps the smallest case, the worst case, the worst case with
@@ -39,17 +37,15 @@ def prune(output: Output, cases: ChosenCases, drop: bool, dry_run: bool) -> int:
     """
     from ncdfuzz.corpus.prune import delete_cases, plan_dropping, plan_pruning
 
+    cases = given.cases
     kept, deleted = plan_dropping(cases) if drop else plan_pruning(cases)
     if not dry_run:
         delete_cases(deleted)
-    if output.as_json:
-        paths = {"kept": list(map(str, kept)), "deleted": list(map(str, deleted))}
-        output.document({"dry_run": dry_run, **paths, "errors": cases.unreadable_document()})
-    else:
-        verb = "Would delete" if dry_run else "Deleted"
-        for path in deleted:
-            output.line(f"{verb} {path}")
-        total = f"{verb} {len(deleted)} of {len(kept) + len(deleted)} cases."
-        output.line(total if kept or deleted else cases.none_found())
+    paths = {"kept": list(map(str, kept)), "deleted": list(map(str, deleted))}
+    output.document({"dry_run": dry_run, **paths, "errors": cases.unreadable_document()})
+    verb = "Would delete" if dry_run else "Deleted"
+    output.lines(f"{verb} {path}" for path in deleted)
+    total = f"{verb} {len(deleted)} of {len(kept) + len(deleted)} cases."
+    output.line(total if kept or deleted else cases.none_found())
     cases.refuse_unreadable()
     return 0

@@ -1,41 +1,36 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from ncdfuzz.cli.cases import ChosenCases
-from ncdfuzz.cli.options import Command, limit_options, policy_option, target_options, typed
+from ncdfuzz.cli import options
+from ncdfuzz.cli.given import Given
+from ncdfuzz.cli.inputs import read_pair
 from ncdfuzz.cli.output import Output
-from ncdfuzz.cli.pairs import files_option, read_pair
 from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.text import is_utf8
 
 if TYPE_CHECKING:
     from ncdfuzz.model.case import Case
-    from ncdfuzz.model.policy import Policy
-    from ncdfuzz.model.settings import Limits
-    from ncdfuzz.registry.selection import Selection
 
 
-@click.command("explain", cls=Command)
+@click.command("explain", cls=options.Command)
 @click.argument("arguments", nargs=-1, required=True, metavar="CASE.json... | X [Y [Z]]")
-@files_option
+@options.files
 @click.option("--check", metavar="NAME", help="The check to explain.  [default: the bounds]")
 @click.option("--tolerance", default=0.0, help="Ignore a violation of --check up to this size.")
-@target_options
-@policy_option("raw")
-@limit_options
+@options.target
+@options.policy("raw")
+@options.limits
 def command(
     output: Output,
+    given: Given,
     arguments: tuple[str, ...],
     files: bool,
     check: str | None,
     tolerance: float,
-    selection: Selection,
-    policy: Policy,
-    limits: Limits,
 ) -> int:
     """Show why saved cases, or the inputs that you give, violate a check.
 
@@ -49,29 +44,28 @@ def command(
     from ncdfuzz.workers.job import Job
 
     check_tolerance(tolerance)
+    selection, limits = given.selection, given.limits
     results = []
     if not files and _are_cases(arguments, check):
-        for case in _load(arguments, selection):
-            chosen = policy if typed("policy") else policy_for(case)
-            job = Job(target_for(case.target, selection), chosen, limits, shared=case.data)
-            job = replace(job, confined=bool(case.restriction))
-            allowed = tolerance if typed("tolerance") else case.tolerance
+        for case in _load(arguments, given):
+            policy = given.policy if given.typed("policy") else policy_for(case)
+            target = target_for(case.target, selection)
+            job = Job(target, policy, limits, shared=case.data, confined=bool(case.restriction))
+            allowed = tolerance if given.typed("tolerance") else case.tolerance
             saved = None if check else replace(case, check=check_for(case).name, tolerance=allowed)
             results.append(explain_in_worker(job, check, allowed, saved))
     else:
         inputs = read_pair(output, *arguments, files=files)
         target = selection.open_one(default="deflate").taking(text=all(map(is_utf8, inputs)))
-        job = Job(target, policy, limits, shared=inputs)
+        job = Job(target, given.policy, limits, shared=inputs)
         results.append(explain_in_worker(job, check, tolerance))
-    documents: list[dict[str, Any]] = [document for _, document in results]
-    if output.as_json:
-        listed = [{"path": path, **each} for path, each in zip(arguments, documents, strict=False)]
-        output.document({"results": listed} if len(results) > 1 else documents[0])
-    else:
-        for index, (shown, _) in enumerate(results):
-            if len(results) > 1:
-                output.line()
-                output.line(f"== {arguments[index]}")
+    documents = [document for _, document in results]
+    listed = [{"path": path, **each} for path, each in zip(arguments, documents, strict=False)]
+    output.document({"results": listed} if len(results) > 1 else documents[0])
+    for argument, (shown, _) in zip(arguments, results, strict=False):
+        if len(results) > 1:
+            output.lines(["", f"== {argument}"])
+        if not output.as_json:
             print_explanation(output.console, shown)
     return int(any(document["breaks"] for document in documents))
 
@@ -83,7 +77,7 @@ def _are_cases(arguments: tuple[str, ...], check: str | None) -> bool:
     return is_alone or len(names) == len(arguments) or any(map(os.path.isfile, names))
 
 
-def _load(paths: tuple[str, ...], selection: Selection) -> list[Case]:
+def _load(paths: tuple[str, ...], given: Given) -> list[Case]:
     cases = []
     for path in paths:
         if not os.path.isfile(path):  # noqa: PTH113  (Path raises on a string too long for a name)
@@ -91,7 +85,7 @@ def _load(paths: tuple[str, ...], selection: Selection) -> list[Case]:
                 f"There is no case file {path}. Give only case files, or two strings, or --files "
                 "and two files."
             )
-        chosen = ChosenCases([Path(path)], selection)
+        chosen = given.cases_in([Path(path)])
         cases += (found := list(chosen))
         chosen.refuse_unreadable()
         if not found:

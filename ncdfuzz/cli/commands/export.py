@@ -2,14 +2,14 @@ from pathlib import Path
 
 import click
 
-from ncdfuzz.cli.cases import ChosenCases, case_options
-from ncdfuzz.cli.options import Command, OutputPath
+from ncdfuzz.cli import options
+from ncdfuzz.cli.given import Given
 from ncdfuzz.cli.output import Output
 from ncdfuzz.model.errors import BadInput
 
 
-@click.command("export", cls=Command)
-@case_options
+@click.command("export", cls=options.Command)
+@options.cases
 @click.option(
     "--format",
     type=click.Choice(["pytest", "node", "raw"]),
@@ -18,21 +18,20 @@ from ncdfuzz.model.errors import BadInput
 )
 @click.option(
     "--out",
-    type=OutputPath(),
+    type=options.OutputPath(),
     help="The file to write, or the folder for raw.  [default: standard output]",
 )
 @click.option("--force", is_flag=True, help="Replace existing files that have other content.")
-def command(
-    output: Output, cases: ChosenCases, format: str | None, out: Path | None, force: bool
-) -> int:
+def command(output: Output, given: Given, format: str | None, out: Path | None, force: bool) -> int:
     """Write saved cases as Python or JavaScript tests that need no ncdfuzz.
 
     An exported test fails while its violation is there, and passes once that is fixed.
     """
     from ncdfuzz.report.export.files import export_raw, export_source, write_exported
 
+    cases = given.cases
     if format != "raw":
-        export = export_source(cases, cases.selection, format, out)
+        export = export_source(cases, given.selection, format, out)
     elif out:
         export = export_raw(cases, out, force=force)
     else:
@@ -45,11 +44,10 @@ def command(
         write_exported(out, export.source.encode(), force=force)
     for note in notes:
         output.warn(note)
-    if output.as_json:
-        where = {"out": str(out), "source": None} if out else {"out": None}
-        output.document(export._asdict() | where)
-    elif out:
+    where = {"out": str(out), "source": None} if out else {"out": None}
+    output.document(export._asdict() | where)
+    if out:
         output.line(f"Exported {export.cases:,} case{'s' * (export.cases > 1)} to {out}.")
-    else:
+    elif not output.as_json:
         print(export.source, end="", file=output.file)
     return 0

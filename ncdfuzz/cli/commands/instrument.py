@@ -2,14 +2,15 @@ import shlex
 
 import click
 
-from ncdfuzz.cli.options import Command, load_option
+from ncdfuzz.cli import options
+from ncdfuzz.cli.given import Given
 from ncdfuzz.cli.output import Output
 
 
-@click.command("instrument", cls=Command)
+@click.command("instrument", cls=options.Command)
 @click.argument("name", metavar="PLUGIN")
-@load_option
-def command(output: Output, name: str) -> int:
+@options.load
+def command(output: Output, given: Given, name: str) -> int:
     """Build a copy of a compressor's library whose C code `run --native` can follow.
 
     It needs clang, and fetches the package's sdist with pip. The copy goes to your cache folder.
@@ -20,9 +21,7 @@ def command(output: Output, name: str) -> int:
     target = make_target(name)
     output.warn(f"Instrumenting {target.spec.label}; a first build can take a minute or two.")
     folder = instrument(target)
-    if output.as_json:
-        output.document({"target": target.spec.label, "path": str(folder)})
-    else:
-        output.line(f"The instrumented copy is in {folder}")
-        output.line(f"Next: ncdfuzz run --plugin {shlex.quote(target.spec.name)} --native")
+    output.document({"target": target.spec.label, "path": str(folder)})
+    output.line(f"The instrumented copy is in {folder}")
+    output.line(f"Next: ncdfuzz run --plugin {shlex.quote(target.spec.name)} --native")
     return 0

@@ -1,36 +1,26 @@
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from ncdfuzz.cli.data_options import DATA, Measuring, measuring_options
-from ncdfuzz.cli.options import Command, force_option
+from ncdfuzz.cli import data_options, options
+from ncdfuzz.cli.given import Given
 from ncdfuzz.cli.output import Output
 
-if TYPE_CHECKING:
-    from ncdfuzz.data.dataset import Layout
 
-
-@click.command("matrix", cls=Command)
-@click.argument("data", type=DATA)
-@click.argument("examples", type=DATA, required=False)
+@click.command("matrix", cls=options.Command)
+@click.argument("data", type=options.PATH)
+@click.argument("examples", type=options.PATH, required=False)
 @click.option(
     "--out",
-    type=DATA,
+    type=options.PATH,
     required=True,
     metavar="FILE",
     help="The file to write. End it in .npy, .csv, .tsv or .phy, or name it infile for PHYLIP.",
 )
-@force_option
-@measuring_options
+@options.force
+@data_options.measuring
 def command(
-    output: Output,
-    data: Path,
-    examples: Path | None,
-    out: Path,
-    force: bool,
-    layout: Layout,
-    measuring: Measuring,
+    output: Output, given: Given, data: Path, examples: Path | None, out: Path, force: bool
 ) -> int:
     """Write a distance matrix that scikit-learn and SciPy accept.
 
@@ -42,9 +32,9 @@ def command(
     from ncdfuzz.data.pairwise import Matrix
     from ncdfuzz.data.reader import read_dataset
 
-    rows = read_dataset(data, layout)
-    columns = read_dataset(examples, layout) if examples else None
-    with measuring() as setup:
+    rows = read_dataset(data, given.layout)
+    columns = read_dataset(examples, given.layout) if examples else None
+    with data_options.open_setup(given) as setup:
         matrix = Matrix(setup, rows.items, columns.items if columns else None)
         write_matrix(matrix, out, rows.names, columns.names if columns else None, force=force)
     notes = setup.conversion_notes() + [
@@ -53,13 +43,10 @@ def command(
         if dataset
         for note in dataset.notes + setup.warnings(dataset)
     ]
-    if output.as_json:
-        made = {"path": str(out), "shape": matrix.shape, "symmetric": matrix.symmetric}
-        names = {"rows": rows.names, "columns": (columns or rows).names}
-        output.document({**setup.about, **made, "notes": notes, **names})
-    else:
-        size = "{:,} × {:,}".format(*matrix.shape) + " symmetric" * matrix.symmetric
-        how = f"measured with {setup.label} under policy {setup.policy.name}"
-        for line in *notes, f"Wrote a {size} matrix of distances to {out}, {how}.":
-            output.line(line)
+    made = {"path": str(out), "shape": matrix.shape, "symmetric": matrix.symmetric}
+    names = {"rows": rows.names, "columns": (columns or rows).names}
+    output.document({**setup.about, **made, "notes": notes, **names})
+    size = "{:,} × {:,}".format(*matrix.shape) + " symmetric" * matrix.symmetric
+    how = f"measured with {setup.label} under policy {setup.policy.name}"
+    output.lines([*notes, f"Wrote a {size} matrix of distances to {out}, {how}."])
     return 0

@@ -1,34 +1,29 @@
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from ncdfuzz.cli.cases import ChosenCases, case_options
-from ncdfuzz.cli.options import Command, OutputPath, accept_option, force_option, limit_options
+from ncdfuzz.cli import options
+from ncdfuzz.cli.given import Given
 from ncdfuzz.cli.output import Output
 from ncdfuzz.model.errors import BadInput
 
-if TYPE_CHECKING:
-    from ncdfuzz.model.settings import Limits
 
-
-@click.command("replay", cls=Command)
-@accept_option
-@case_options
+@click.command("replay", cls=options.Command)
+@options.accept
+@options.cases
 @click.option("--against", metavar="PLUGIN", help="Try the cases on this compressor instead.")
 @click.option("--expect-fixed", is_flag=True, help="Fail on a compressor's known violations too.")
-@click.option("--junit", type=OutputPath(), metavar="FILE", help="Write a JUnit XML report.")
-@force_option
-@limit_options
+@options.junit
+@options.force
+@options.limits
 def command(
     output: Output,
-    cases: ChosenCases,
+    given: Given,
     against: str | None,
     expect_fixed: bool,
     junit: Path | None,
     force: bool,
-    limits: Limits,
 ) -> int:
     """Run the saved cases again, to see whether their violations are still there.
 
@@ -46,22 +41,20 @@ def command(
         from ncdfuzz.report.junit import check_junit, replay_test, write_junit
 
         check_junit(junit, force=force)
+    cases = given.cases
     against = catalog().compressors.get(against).name if against else None
-    with closing(Replayer(cases.selection, against, expect_fixed, limits)) as replayer:
+    with closing(Replayer(given.selection, against, expect_fixed, given.limits)) as replayer:
         results = list(replayer.replay(cases))
     results += map(Replayed.unreadable, cases.unreadable)
     # A misspelt or re-exported name matches no case, which must not look like a fixed function.
-    named_code = any(spec.kind != "plugin" for spec in cases.selection.specs)
+    named_code = any(spec.kind != "plugin" for spec in given.selection.specs)
     if not results and cases.passed_over and named_code:
         raise BadInput(f"{cases.none_found()} Give the function by one of those names.")
     if expect_fixed and all(result.outcome is Outcome.SKIPPED for result in results):
         reason = results[0].message if results else cases.none_found()
         raise BadInput(f"No case was run, so none is shown to be fixed. {reason}")
-    if output.as_json:
-        output.document(replay_document(results, against))
-    else:
-        for line in replay_lines(results) if results else [cases.none_found()]:
-            output.line(line)
+    output.document(replay_document(results, against))
+    output.lines(replay_lines(results) if results else [cases.none_found()])
     if junit:
         write_junit(junit, map(replay_test, results))
     return max((result.outcome.status for result in results), default=0)

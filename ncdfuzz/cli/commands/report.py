@@ -1,18 +1,14 @@
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from ncdfuzz.cli.cases import ChosenCases, case_options
-from ncdfuzz.cli.options import Command, force_option, limit_options, typed
+from ncdfuzz.cli import options
+from ncdfuzz.cli.given import Given
 from ncdfuzz.cli.output import Output
 from ncdfuzz.model.errors import BadInput, TargetFault
 
-if TYPE_CHECKING:
-    from ncdfuzz.model.settings import Limits
 
-
-@click.command("report", cls=Command)
+@click.command("report", cls=options.Command)
 @click.option(
     "--out",
     type=click.Path(path_type=Path, dir_okay=False),
@@ -29,7 +25,7 @@ if TYPE_CHECKING:
     "--audit",
     "audits",
     multiple=True,
-    type=click.Path(path_type=Path),
+    type=options.PATH,
     metavar="FILE.json",
     help="Show an audit that was saved with `ncdfuzz audit --json`. Repeatable.",
 )
@@ -41,18 +37,17 @@ if TYPE_CHECKING:
     metavar="S",
     help="The seconds to spend on each curve of self-distance against length.",
 )
-@force_option
-@case_options
-@limit_options
+@options.force
+@options.cases
+@options.limits
 def command(
     output: Output,
+    given: Given,
     out: Path | None,
     figures: Path | None,
     force: bool,
     audits: tuple[Path, ...],
     time: float,
-    cases: ChosenCases,
-    limits: Limits,
 ) -> int:
     """Show saved cases and audits as an HTML page, or as figures for a paper.
 
@@ -76,8 +71,8 @@ def command(
         check_output(out, rb"(?s).{0,400}<title>ncdfuzz report</title>", force=force)
     if figures:
         check_writable(figures)
-    audited, is_default = list(map(load_audit, audits)), not (typed("paths") or typed("corpus"))
-    if is_default and not case_files(filter(Path.exists, cases.paths)):
+    cases, audited = given.cases, list(map(load_audit, audits))
+    if not given.typed("paths", "corpus") and not case_files(filter(Path.exists, cases.paths)):
         cases.paths = [] if audited else [shipped_corpus()]
     targets = by_target(cases)
     cases.refuse_unreadable()
@@ -87,22 +82,20 @@ def command(
         from ncdfuzz.report.page.render import render_page, write_figures
 
     names = ["the shipped corpus" if p == shipped_corpus() else str(p) for p in cases.paths]
-    examiner = Examiner(cases.selection, limits, time)
+    examiner = Examiner(given.selection, given.limits, time)
     page, charts, exhibits = render_page(targets, examiner, ", ".join(names), audited)
     written = list(map(str, write_figures(charts, figures, force=force))) if figures else []
     if out:
         with atomic_write(out) as file:
             file.write(page)
     problems = {str(each.case.path): each.problem for each in exhibits if each.problem}
-    if output.as_json:
-        counts = {"targets": len(targets), "cases": len(exhibits), "audits": len(audits)}
-        files = {"out": out and str(out), "figures": written}
-        output.document({**files, "source": names, **counts, "unexplained": problems})
-    else:
-        if out:
-            output.line(f"Wrote {out}, with {len(exhibits):,} case(s) and {len(audits)} audit(s).")
-        if figures:
-            output.line(f"Wrote {len(written) // 2} chart(s) to {figures}, each as SVG and CSV.")
-        for problem in dict.fromkeys(problems.values()):
-            output.line(f"Could not explain a case: {problem}")
+    counts = {"targets": len(targets), "cases": len(exhibits), "audits": len(audits)}
+    files = {"out": out and str(out), "figures": written}
+    output.document({**files, "source": names, **counts, "unexplained": problems})
+    if out:
+        output.line(f"Wrote {out}, with {len(exhibits):,} case(s) and {len(audits)} audit(s).")
+    if figures:
+        output.line(f"Wrote {len(written) // 2} chart(s) to {figures}, each as SVG and CSV.")
+    for problem in dict.fromkeys(problems.values()):
+        output.line(f"Could not explain a case: {problem}")
     return TargetFault.status if any(each.fault for each in exhibits) else 0

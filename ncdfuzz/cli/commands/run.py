@@ -1,44 +1,24 @@
 import shlex
 import sys
+from collections.abc import Iterator
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
-from ncdfuzz.cli.data_options import data_options
-from ncdfuzz.cli.domain_options import restriction_options
-from ncdfuzz.cli.options import (
-    TARGET_KINDS,
-    ByteSize,
-    Command,
-    OutputPath,
-    accept_option,
-    corpus_option,
-    force_option,
-    jobs_option,
-    limit_options,
-    policy_option,
-    scheduler_option,
-    section,
-    target_options,
-    typed,
-)
+from ncdfuzz.cli import data_options, options
+from ncdfuzz.cli.given import TARGET_KINDS, Given
 from ncdfuzz.cli.output import Output
-from ncdfuzz.model.settings import EngineName
+from ncdfuzz.model.settings import EngineName, Settings
 
 if TYPE_CHECKING:
-    from ncdfuzz.model.policy import Policy
     from ncdfuzz.model.results import Event, Result
-    from ncdfuzz.model.settings import Settings
-    from ncdfuzz.registry.selection import Selection
-
-_PATH = click.Path(path_type=Path)
 
 
-@click.command("run", cls=Command)
-@target_options
-@section(
+@click.command("run", cls=options.Command)
+@options.target
+@options.section(
     "What to check",
     click.option(
         "--check",
@@ -62,33 +42,35 @@ _PATH = click.Path(path_type=Path)
         default=0.0,
         help="By how much a check such as symmetry may be missed. It does not widen the bounds.",
     ),
-    policy_option("raw"),
+    options.policy("raw"),
 )
-@restriction_options
-@section(
+@options.restriction
+@options.section(
     "Inputs",
-    click.option("--min-size", type=ByteSize(), default=0, help="The shortest input to try."),
+    click.option(
+        "--min-size", type=options.ByteSize(), default=0, help="The shortest input to try."
+    ),
     click.option(
         "--max-size",
-        type=ByteSize(),
+        type=options.ByteSize(),
         help="The longest input to try, at most 16MiB.  [default: 256KiB, or twice --min-size]",
     ),
     click.option(
         "--stored",
-        type=_PATH,
+        type=options.PATH,
         multiple=True,
         metavar="DATA",
         help="Take one input of each pair from this file or folder, and search for the other.",
     ),
     click.option(
         "--seeds",
-        type=_PATH,
+        type=options.PATH,
         multiple=True,
         metavar="DATA",
         help="Also start from the items in this file or folder.",
     ),
 )
-@section(
+@options.section(
     "Search",
     click.option(
         "--time", type=float, metavar="S", help="Seconds to search each target.  [default: 10]"
@@ -99,7 +81,7 @@ _PATH = click.Path(path_type=Path)
         type=int,
         help="The random seed. With --evals, --jobs 1 and --cold, it repeats a run exactly.",
     ),
-    jobs_option,
+    options.jobs,
     click.option(
         "--engine",
         type=click.Choice(get_args(EngineName)),
@@ -112,11 +94,11 @@ _PATH = click.Path(path_type=Path)
         help="Use the coverage of the compressor's C code too. Run `ncdfuzz instrument` first.",
     ),
     click.option("--cold", is_flag=True, help="Start from scratch, without any saved case."),
-    scheduler_option,
+    options.scheduler,
 )
-@section(
+@options.section(
     "Results",
-    corpus_option,
+    options.corpus,
     click.option(
         "--save/--no-save",
         help="Save cases in the corpus even if they hold your --stored or --seeds data.",
@@ -129,9 +111,9 @@ _PATH = click.Path(path_type=Path)
         help="Which violations give exit status 1. `new` ignores a compressor's violations that "
         "are already in the corpus, but never a violation in your own function.",
     ),
-    accept_option,
-    click.option("--junit", type=OutputPath(), metavar="FILE", help="Write a JUnit XML report."),
-    force_option,
+    options.accept,
+    options.junit,
+    options.force,
     click.option(
         "--verbose",
         is_flag=True,
@@ -139,18 +121,16 @@ _PATH = click.Path(path_type=Path)
         "fix for NCD.",
     ),
 )
-@limit_options
-@section("Reading DATA", data_options)
+@options.limits
+@data_options.layout
 def command(
     output: Output,
-    selection: Selection,
-    policy: Policy,
+    given: Given,
     fail_on: str,
     junit: Path | None,
     force: bool,
     verbose: bool,
-    scheduler: str | None,
-    **flags: Any,
+    **rest: Any,
 ) -> int:
     """Search for violations, minimize them, and save them as regression tests.
 
@@ -168,13 +148,13 @@ def command(
     from ncdfuzz.model.errors import Unavailable
     from ncdfuzz.model.results import Finished
     from ncdfuzz.report.advice import advice_lines
-    from ncdfuzz.report.junit import check_junit, write_junit
-    from ncdfuzz.report.run_documents import junit_tests, result_document
+    from ncdfuzz.report.junit import check_junit, search_tests, write_junit
+    from ncdfuzz.report.run import result_document, summary_lines
     from ncdfuzz.report.run_progress import RunProgress
-    from ncdfuzz.report.run_text import summary_table
 
+    selection, policy = given.selection, given.policy
     targets, left_out = selection.open_all()
-    settings = _settings(selection, **flags)
+    settings = _settings(output, given, **rest)
     if junit:
         check_junit(junit, force=force)
     said: set[str] = set()
@@ -182,32 +162,22 @@ def command(
     def report(event: Event) -> None:
         progress(event)
         if isinstance(event, Finished):
-            _show(output, event.result, policy, settings, said, verbose=verbose)
+            _show(output, given, event.result, said, verbose=verbose)
             said.update(event.result.notes)
 
     for name, reason in left_out.items():
         output.warn(f"Left out {name}: {reason}")
     with RunProgress(settings, output.warn) as progress:
-        results = run_targets(targets, policy, settings, report, scheduler=scheduler)
+        results = run_targets(targets, policy, settings, report, scheduler=given.scheduler)
     if output.as_json:
-        output.document(
-            {
-                "seed": settings.seed,
-                "results": list(map(result_document, results)),
-                "left_out": {name: str(reason) for name, reason in left_out.items()},
-            }
-        )
-    else:
-        if len(results) > 1:
-            output.console.print(
-                "The worst value of each check, and the bytes in its inputs:",
-                summary_table(results),
-                "",
-            )
-        for line in advice_lines(results, policy, verbose=verbose):
-            output.line(line)
-        if any(result.evaluations or result.violated for result in results):
-            _closing_lines(output, results, settings)
+        reasons = {name: str(reason) for name, reason in left_out.items()}
+        documents = list(map(result_document, results))
+        output.document({"seed": settings.seed, "results": documents, "left_out": reasons})
+    if len(results) > 1:
+        output.lines(summary_lines(results))
+    output.lines(advice_lines(results, policy, verbose=verbose))
+    if any(result.evaluations or result.violated for result in results):
+        output.lines(_closing_lines(given, results, settings))
 
     def failing(result: Result) -> list[str]:
         """A saved case excuses a compressor's known violation, but never a bug."""
@@ -222,7 +192,7 @@ def command(
         ]
 
     if junit:
-        tests = (junit_tests(r, failing(r), private=settings.private) for r in results)
+        tests = (search_tests(r, failing(r), private=settings.private) for r in results)
         write_junit(junit, chain.from_iterable(tests))
     if any(result.interrupted for result in results):
         return 130
@@ -232,91 +202,88 @@ def command(
 
 
 def _settings(
-    selection: Selection,
+    output: Output,
+    given: Given,
     *,
     time: float | None,
     evals: int | None,
     min_size: int,
     max_size: int | None,
-    restriction: dict[str, Any],
     checks: tuple[str, ...],
     stored: tuple[Path, ...],
     seeds: tuple[Path, ...],
-    layout: Any,
     **same_names: Any,
 ) -> Settings:
     from ncdfuzz.campaign.options import choose_settings
     from ncdfuzz.domains.choose import choose_domain
 
-    def read(paths: tuple[Path, ...]) -> list[bytes]:
-        from ncdfuzz.data.reader import read_items
+    def read(paths: tuple[Path, ...]) -> Iterator[bytes]:
+        for path in paths:
+            from ncdfuzz.data.reader import read_dataset
 
-        return [item for path in paths for item in read_items(path, layout)]
+            dataset = read_dataset(path, given.layout)
+            for note in dataset.notes:
+                output.warn(f"{path}: {note}")
+            yield from dataset.items
 
-    if typed("time") != typed("evals"):  # a budget on the command line replaces a configured one
-        time, evals = (time, None) if typed("time") else (None, evals)
-    items = read(stored) if stored else None
+    if given.typed("time") != given.typed("evals"):  # a typed budget replaces a configured one
+        time, evals = (time, None) if given.typed("time") else (None, evals)
+    text = given.selection.text
+    items = list(read(stored)) if stored else None
     domain = choose_domain(
-        min_size=min_size, max_size=max_size, text=selection.text, stored=items, **restriction
+        min_size=min_size, max_size=max_size, text=text, stored=items, **given.restriction
     )
     return choose_settings(
         checks=checks or None,
-        round_trip=any(spec.decompressor for spec in selection.specs),
+        round_trip=any(spec.decompressor for spec in given.selection.specs),
         time=time,
         evals=evals,
         domain=domain,
-        seeds=read(seeds) if seeds else [],
+        seeds=read(seeds),
+        jobs=given.jobs,
+        limits=given.limits,
         **same_names,
     )
 
 
-def _show(
-    output: Output,
-    result: Result,
-    policy: Policy,
-    settings: Settings,
-    said: set[str],
-    *,
-    verbose: bool,
-) -> None:
+def _show(output: Output, given: Given, result: Result, said: set[str], *, verbose: bool) -> None:
     """One target's result, without the notes that were `said` of an earlier one."""
-    from ncdfuzz.report.run_text import effort_lines, policy_table, result_lines
+    from ncdfuzz.report.run import effort_lines, policy_table, result_lines
 
     if output.as_json:
         for note in [*result.notes, *([str(result.error)] if result.error else [])]:
             if note not in said:
                 output.warn(note)
         return
-    for line in [*result_lines(result, policy), *(effort_lines(result) if verbose else ())]:
-        if line not in said:
-            output.line(line)
-    if verbose and (repairs := policy_table(result, policy, settings.limits)):
-        output.console.print(repairs)
+    output.lines(line for line in result_lines(result, given.policy) if line not in said)
+    if verbose:
+        output.lines(effort_lines(result))
+        output.lines(policy_table(result, given.policy, given.limits))
     output.line()
 
 
-def _closing_lines(output: Output, results: list[Result], settings: Settings) -> None:
+def _closing_lines(given: Given, results: list[Result], settings: Settings) -> Iterator[str]:
     checks = [check for result in results for check in result.checks.values()]
     saved = (check.smallest for check in checks if check.smallest and check.smallest.path)
     if case := next(saved, None):
         # A case cannot name the code to run; flags must, unless the configuration does.
-        needs_flags = case.target.kind != "plugin" and any(map(typed, TARGET_KINDS))
+        needs_flags = case.target.kind != "plugin" and given.typed(*TARGET_KINDS)
         flags = case.target.arguments() if needs_flags else []
-        for file in click.get_current_context().params["load"] if typed("load") else ():
+        for file in given.plugin_files if given.typed("load") else ():
             flags += ["--load", str(file)]
         if case.sizes:  # `explain` needs compressed sizes to find a cause
             words = ["ncdfuzz", "explain", str(case.path), *flags]
-            output.line(f"To see why it happens: {shlex.join(words)}")
+            yield f"To see why it happens: {shlex.join(words)}"
         else:
             words = ["ncdfuzz", "replay", str(case.path and case.path.parent), *flags]
-            output.line(f"To test your fix: {shlex.join(words)}")
+            yield f"To test your fix: {shlex.join(words)}"
     exact = settings.repeatable and not any(r.replayed or r.interrupted for r in results)
     words = ["ncdfuzz", *sys.argv[1:]]
-    words += [] if typed("seed") else ["--seed", str(settings.seed)]
+    words += [] if given.typed("seed") else ["--seed", str(settings.seed)]
     line = shlex.join(words)
     if exact and not settings.cold:
         # The corpus has cases by now, and --cold would also leave out the shipped ones.
         pairs = pairwise(["", *words])
         kept = (word for before, word in pairs if "--corpus" not in (before, word.split("=")[0]))
         line = f'{shlex.join(kept)} --corpus "$(mktemp -d)"'
-    output.line(f"To repeat this run {'exactly' if exact else 'roughly'}: {line}")
+    yield f"To repeat this run {'exactly' if exact else 'roughly'}: {line}"

@@ -1,35 +1,24 @@
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import click
 
-from ncdfuzz.cli.cases import ChosenCases
-from ncdfuzz.cli.domain_options import restriction_options
-from ncdfuzz.cli.options import (
-    Command,
-    corpus_option,
-    limit_options,
-    policy_option,
-    target_options,
-    typed,
-)
+from ncdfuzz.cli import options
+from ncdfuzz.cli.given import Given
+from ncdfuzz.cli.inputs import read_input
 from ncdfuzz.cli.output import Output
-from ncdfuzz.cli.pairs import files_option, read_input
 from ncdfuzz.model.errors import BadInput
 
 if TYPE_CHECKING:
     from ncdfuzz.campaign.shrinking import Subject
-    from ncdfuzz.model.policy import Policy
-    from ncdfuzz.model.settings import Limits
-    from ncdfuzz.registry.selection import Selection
 
 
-@click.command("shrink", cls=Command)
+@click.command("shrink", cls=options.Command)
 @click.argument("arguments", nargs=-1, required=True, metavar="CASE... | X Y")
-@files_option
-@target_options
-@policy_option("raw")
+@options.files
+@options.target
+@options.policy("raw")
 @click.option(
     "--keep",
     type=click.Choice(["violation", "depth"]),
@@ -54,28 +43,25 @@ if TYPE_CHECKING:
     metavar="S",
     help="The most seconds to spend on each case.",
 )
-@corpus_option
+@options.corpus
 @click.option(
     "--save",
     is_flag=True,
     help="Save the result in the corpus, although it holds parts of your --files.",
 )
-@restriction_options
-@limit_options
+@options.restriction
+@options.limits
 def command(
     output: Output,
+    given: Given,
     arguments: tuple[str, ...],
     files: bool,
-    selection: Selection,
-    policy: Policy,
     keep: Literal["violation", "depth"],
     check: str | None,
     tolerance: float,
     time: float,
     corpus: Path,
     save: bool,
-    restriction: dict[str, Any],
-    limits: Limits,
 ) -> int:
     """Minimize saved cases or a pair of inputs, and save the results as new cases.
 
@@ -84,28 +70,22 @@ def command(
     """
     from ncdfuzz.campaign.shrinking import Shrinker
     from ncdfuzz.model.settings import check_seconds, check_tolerance
-    from ncdfuzz.report.shrink import shrunk_document, shrunk_lines
+    from ncdfuzz.report.cases import shrunk_document, shrunk_lines
 
     check_seconds(time)
     check_tolerance(tolerance)
     if files or (len(arguments) == 2 and not any(map(_names_case, arguments))):
-        subjects = [_of_pair(arguments, files, selection, policy, check, tolerance, restriction)]
+        subjects = [_of_pair(given, arguments, files, check, tolerance)]
     else:
-        subjects = _of_cases(arguments, selection, restriction)
-    private = files and not (save or typed("corpus"))
-    shrinker = Shrinker(
-        corpus=None if private else corpus,
-        keep=keep,
-        seconds=time,
-        limits=limits,
-    )
+        subjects = _of_cases(given, arguments)
+    private = files and not (save or given.typed("corpus"))
+    folder = None if private else corpus
+    shrinker = Shrinker(corpus=folder, keep=keep, seconds=time, limits=given.limits)
     results = []
     for result in shrinker.run(subjects):
         results.append(result)
-        for line in () if output.as_json else shrunk_lines(result):
-            output.line(line)
-    if output.as_json:
-        output.document({"results": list(map(shrunk_document, results))})
+        output.lines(shrunk_lines(result))
+    output.document({"results": list(map(shrunk_document, results))})
     if private and results[0].after:
         output.warn("The case may hold parts of your files. To save it in the corpus, add --save.")
     if results[-1].interrupted:
@@ -119,13 +99,7 @@ def _names_case(argument: str) -> bool:
 
 
 def _of_pair(
-    arguments: tuple[str, ...],
-    files: bool,
-    selection: Selection,
-    policy: Policy,
-    check: str | None,
-    tolerance: float,
-    restriction: dict[str, Any],
+    given: Given, arguments: tuple[str, ...], files: bool, check: str | None, tolerance: float
 ) -> Subject:
     from ncdfuzz.campaign.shrinking import Subject
     from ncdfuzz.domains.choose import choose_domain
@@ -135,36 +109,34 @@ def _of_pair(
 
     if len(arguments) != 2:
         raise BadInput("--files takes two files. Give both, or leave it out for saved cases.")
-    target = selection.open_one(default="deflate")
+    target = given.selection.open_one(default="deflate")
     checks = find_checks([check] if check else BOUNDS)
     if other := next((each for each in checks if each.arity != 2), None):
         raise BadInput(f"{other.name} is not about a pair. Give a case that `run` saved for it.")
     pair = tuple(read_input(argument, is_file=files) for argument in arguments)
-    text = selection.text or target.spec.text or checks[0].text
+    text = given.selection.text or target.spec.text or checks[0].text
     if text and not all(map(is_utf8, pair)):
         raise BadInput("The pair is not UTF-8 text. Give text, or use --no-text.")
-    if typed("strategy"):
+    if given.typed("strategy"):
         raise BadInput(
             "Nothing tells how a strategy would draw a pair. Give a case that `run` saved."
         )
-    restriction.pop("strategy", None)
-    domain = choose_domain(max_size=MAX_INPUT_SIZE, text=text, **restriction)
+    given.restriction.pop("strategy", None)
+    domain = choose_domain(max_size=MAX_INPUT_SIZE, text=text, **given.restriction)
     if not domain.admits(pair):
         raise BadInput(f"The pair is not {domain.label}. Give one that is, or allow more inputs.")
     found = {key: value for key, value in domain.as_found().items() if key != "max_size"}
-    return Subject(target, policy, checks, pair, tolerance, domain, {"by": "shrink", **found})
+    return Subject(target, given.policy, checks, pair, tolerance, domain, {"by": "shrink"} | found)
 
 
-def _of_cases(
-    arguments: tuple[str, ...], selection: Selection, restriction: dict[str, Any]
-) -> list[Subject]:
+def _of_cases(given: Given, arguments: tuple[str, ...]) -> list[Subject]:
     from ncdfuzz.campaign.shrinking import Subject
     from ncdfuzz.corpus.resolve import check_for, policy_for, target_for
     from ncdfuzz.domains.choose import domain_of
 
-    if flag := next(filter(typed, ["policy", "check", "tolerance"]), None):
+    if flag := next(filter(given.typed, ["policy", "check", "tolerance"]), None):
         raise BadInput(f"A saved case has its own {flag}. Leave out --{flag}, or give a pair.")
-    chosen = ChosenCases(list(map(Path, arguments)), selection)
+    chosen = given.cases_in(list(map(Path, arguments)))
     cases = list(chosen)
     if len(arguments) == 2 and sum(path.suffix != ".json" for path, _ in chosen.unreadable) == 2:
         raise BadInput("Neither file is a saved case. To shrink them as a pair, add --files.")
@@ -173,9 +145,9 @@ def _of_cases(
         raise BadInput(chosen.none_found())
     subjects = []
     for case in cases:
-        target, check = target_for(case.target, selection), check_for(case)
-        text = selection.text or target.spec.text or check.text
-        domain = domain_of(case, text=text, **restriction)
+        target, check = target_for(case.target, given.selection), check_for(case)
+        text = given.selection.text or target.spec.text or check.text
+        domain = domain_of(case, text=text, **given.restriction)
         if not domain.admits_case(case, check.about_x):
             raise BadInput(
                 f"{case.path} is not {domain.label}. Search again, or allow more inputs."

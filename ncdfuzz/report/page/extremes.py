@@ -10,6 +10,7 @@ from ncdfuzz.model.case import Case
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.target import TargetSpec
 from ncdfuzz.registry.targets import make_policy
+from ncdfuzz.report.console import grouped
 
 LITERATURE_CEILING = 1.1
 """Cilibrasi and Vitányi ("Clustering by Compression", 2005) call a higher NCD unlikely."""
@@ -79,9 +80,8 @@ def deepest(points: Iterable[Point]) -> Point | None:
 def by_target(cases: Iterable[Case]) -> list[Extremes]:
     """Group the cases by target, and sort each group by check and then by length."""
     raw = make_policy("raw")
-    groups: dict[TargetSpec, list[Case]] = {}
-    for case in sorted(cases, key=lambda case: (case.target.label, case.check, sum(case.lengths))):
-        groups.setdefault(case.target, []).append(case)
+    in_order = sorted(cases, key=lambda case: (case.target.label, case.check, sum(case.lengths)))
+    groups = grouped((case.target, case) for case in in_order)
     return [
         Extremes(spec, members, [point for case in members if (point := _point(case, raw))])
         for spec, members in groups.items()

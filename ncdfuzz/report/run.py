@@ -1,34 +1,36 @@
-"""The result of a search, for people."""
+"""The result of a search, as text and as JSON."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import Any
 
-from ncdfuzz.domains.edits import list_edits
+from ncdfuzz.corpus.format import encode_input
 from ncdfuzz.measure.best import size
 from ncdfuzz.measure.checks import BOUNDS
 from ncdfuzz.measure.collector import ENOUGH_INPUTS
 from ncdfuzz.measure.meter import Reading
 from ncdfuzz.model.case import Case
-from ncdfuzz.model.errors import BadInput, Inconclusive, NcdfuzzError, TargetFault
+from ncdfuzz.model.errors import Inconclusive, TargetFault
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.results import CheckResult, Result
 from ncdfuzz.model.settings import Limits
-from ncdfuzz.model.text import show, show_difference
 from ncdfuzz.registry.targets import all_policies
-from ncdfuzz.report.console import number, table
+from ncdfuzz.report.cases import (
+    COLUMNS,
+    case_document,
+    case_lines,
+    ending_lines,
+    error_document,
+    inputs_of,
+    working_of,
+)
+from ncdfuzz.report.console import Part, grouped, number, table
 from ncdfuzz.workers.admission import declared_part
 from ncdfuzz.workers.pool import policy_in_worker
 
-if TYPE_CHECKING:
-    from rich.table import Table
-
 _TITLES = {"smallest": "smallest", "worst": "worst", "worst_small": "worst among short inputs"}
-_COLUMNS = 100
-_PASTED_BYTES = 256
 _MOST_ITEMS_LISTED = 5
-_MOST_EDITS_NAMED = 5
 
 
 def result_lines(result: Result, policy: Policy) -> Iterator[str]:
@@ -43,7 +45,7 @@ def result_lines(result: Result, policy: Policy) -> Iterator[str]:
                 yield f"  {title}: {case.verdict.working}"
                 yield f"    {_origin(case, result)}"
             elif case in check.other_findings and case not in check.cases.values():
-                inputs = ", ".join(_inputs(case, _COLUMNS // 3))
+                inputs = ", ".join(inputs_of(case, COLUMNS // 3))
                 yield f"  {title}: {inputs}"
                 yield f"    {case.verdict.working}{'; saved too' * (case.path in result.saved)}"
             else:
@@ -70,9 +72,8 @@ def _heading(result: Result, policy: Policy) -> str:
 
 def _item_lines(check: str, result: Result) -> Iterator[str]:
     """What was found for each stored item, up to about a screen."""
-    cases = (
-        [case for case in result.stored.findings if case.check == check] if result.stored else []
-    )
+    findings = result.stored.findings if result.stored else ()
+    cases = [case for case in findings if case.check == check]
     if len(cases) > 1:
         if result.domain.edits:
             counts = sorted(Counter(map(size, cases)).items())
@@ -85,34 +86,8 @@ def _item_lines(check: str, result: Result) -> Iterator[str]:
         yield f"    and {hidden:,} more. --json lists them all."
 
 
-def ending_lines(error: NcdfuzzError | None, interrupted: bool) -> Iterator[str]:
-    if interrupted:
-        yield "Interrupted; what was found is kept."
-    if error:
-        heading = "INCONCLUSIVE" if isinstance(error, Inconclusive) else "FAILED"
-        yield from f"{'Error' if isinstance(error, BadInput) else heading}: {error}".split("\n")
-
-
-def case_lines(title: str, case: Case) -> Iterator[str]:
-    """Long inputs are cut short, and get a line each where the reader must compare them."""
-    heading = f"  {title}: "
-    room = _COLUMNS - len(heading)
-    apart = _inputs(case, room)
-    if len(together := ", ".join(apart)) <= room:
-        yield heading + together
-    elif title.startswith("smallest") or case.stored_side is not None:
-        indent = max(each.index("=") for each in apart)
-        aligned = [" " * (indent - each.index("=")) + each for each in apart]
-        yield heading + aligned[0]
-        yield from (" " * len(heading) + each for each in aligned[1:])
-    else:
-        yield heading + ", ".join(_inputs(case, room // len(apart) - 1))
-    yield " " * (len(title) - len(title.lstrip()) + 4) + _working(case)
-
-
-def summary_table(results: Sequence[Result]) -> Table:
+def summary_lines(results: Sequence[Result]) -> Iterator[Part]:
     """A row for each target: the worst value of each check, and the bytes of that case."""
-
     names = list(dict.fromkeys(name for result in results for name in result.checks))
 
     def cell(check: CheckResult | None) -> str:
@@ -125,15 +100,17 @@ def summary_table(results: Sequence[Result]) -> Table:
         ending = "FAILED" if result.error else "interrupted" if result.interrupted else ""
         return [result.target.label, *cells, str(len(result.saved)), ending]
 
-    return table(["target", *names, "evaluations", "new cases", ""], map(row, results))
+    yield "The worst value of each check, and the bytes in its inputs:"
+    yield table(["target", *names, "evaluations", "new cases", ""], map(row, results))
+    yield ""
 
 
 def titled_cases(check: CheckResult) -> list[tuple[str, Case]]:
     """Each case once, under all the titles that it holds."""
-    titles: dict[Case, list[str]] = {}
-    for title, case in check.cases.items():
-        if title != "worst_small" or case != check.worst:
-            titles.setdefault(case, []).append(_TITLES[title])
+    best = check.cases
+    if check.worst_small == check.worst:
+        best.pop("worst_small", None)
+    titles = grouped((case, _TITLES[title]) for title, case in best.items())
     titled = [(" and ".join(names), case) for case, names in titles.items()]
     titled += [("another error", case) for case in check.other_errors if case not in titles]
     different = (case for case in check.other_findings if case not in titles)
@@ -165,7 +142,7 @@ def effort_lines(result: Result) -> Iterator[str]:
 def check_message(check: CheckResult) -> str:
     """With inputs long enough to paste into a test."""
     return "\n".join(
-        f"  {title}: {', '.join(_inputs(case))}\n    {_working(case)}"
+        f"  {title}: {', '.join(inputs_of(case))}\n    {working_of(case)}"
         + (f"\n    {case.path}" if case.path else "")
         for title, case in titled_cases(check)
     )
@@ -209,45 +186,6 @@ def _statement(name: str, result: Result, policy: Policy) -> str:
     return check.statement
 
 
-def _inputs(case: Case, width: int | None = None) -> list[str]:
-    """Each input within `width` columns, or else long enough to paste."""
-    # A function that takes bytes gets a literal that can be pasted into a call to it.
-    takes_bytes = case.target.kind == "distance" and not case.target.text
-    names = [name + " (stored)" * (at == case.stored_side) for at, name in enumerate("xyz")]
-    for limit in range(width or _PASTED_BYTES, 0, -1):
-        if takes_bytes and max(case.lengths) <= limit:
-            literals = list(map(repr, case.data))
-        else:
-            literals = [*show_difference(case.x, case.y, limit), show(case.z or b"", limit)]
-        lines = [f"{name} = {text}" for name, text in zip(names, literals, strict=False)]
-        lines = lines[: len(case.inputs)]
-        if width is None or max(map(len, lines)) <= width:
-            break
-    return lines
-
-
-def _working(case: Case) -> str:
-    working = case.verdict.working
-    if case.sizes and case.check in BOUNDS:
-        working = "C(x) = {}, C(y) = {}, C(xy) = {}: ".format(*case.sizes) + working
-    if "edits" in case.found:
-        working += f", after {size(case)} edit{'s' * (size(case) != 1)}{_edits(case)}"
-    return working
-
-
-def _edits(case: Case) -> str:
-    """Name each edit, since a line may be too short to show them all."""
-    if len(case.data) != 2 or not 0 < size(case) <= _MOST_EDITS_NAMED:
-        return ""
-    side = case.stored_side or 0
-    named = (
-        (f"{old!r} to {new!r}" if old and new else f"added {new!r}" if new else f"removed {old!r}")
-        + f" at {position + 1}"
-        for position, old, new in list_edits(case.data[side], case.data[1 - side])
-    )
-    return f": {', '.join(named)}"
-
-
 def _origin(case: Case, result: Result) -> str:
     if case.path is None:
         return "not saved"
@@ -258,7 +196,7 @@ def _origin(case: Case, result: Result) -> str:
     return f"not added to the corpus; written to {case.path}"
 
 
-def policy_table(result: Result, policy: Policy, limits: Limits) -> Table | None:
+def policy_table(result: Result, policy: Policy, limits: Limits) -> Iterator[Part]:
     """How the repairs of the raw formula fare on the worst case of each bound."""
     worst = {
         name: case
@@ -268,13 +206,13 @@ def policy_table(result: Result, policy: Policy, limits: Limits) -> Table | None
         if case.sizes or (policy.is_raw and case.value is not None)
     }
     if not worst:
-        return None
+        return
     repairs = [each for each in all_policies() if each.guarantees or each.name == "raw"]
     rows = []
     for name, each in {each.name: each for each in [*repairs, policy]}.items():
         with policy_in_worker(each, limits) as watched:
             rows.append([name, *(_cell(case, policy, watched) for case in worst.values())])
-    return table(["under policy", *(f"worst {name}" for name in worst)], rows)
+    yield table(["under policy", *(f"worst {name}" for name in worst)], rows)
 
 
 def _cell(case: Case, measured_under: Policy, policy: Policy) -> str:
@@ -288,3 +226,59 @@ def _cell(case: Case, measured_under: Policy, policy: Policy) -> str:
     fails = Reading(value, case.sizes).breaks(policy)
     shown = None if value is None else case.target.shown(value)
     return f"{number(shown)} {'fails' if fails else 'holds'}"
+
+
+def result_document(result: Result) -> dict[str, Any]:
+    document: dict[str, Any] = {
+        "target": result.target.label,
+        "build": result.build,
+        "policy": result.policy,
+        "evaluations": result.evaluations,
+        "rejected": result.rejected,
+        "refused": result.refused,
+        "engines": result.engines,
+        "seconds": result.seconds,
+        "searched": {
+            "min_size": result.domain.min_size,
+            "longest": result.longest,
+            "types": result.input_types,
+        },
+        "edges": result.edges,
+        "checks": {
+            name: {
+                "violated": check.violated,
+                "tested": check.tested,
+                "first_found_s": check.first_found_s,
+                "had_case": check.had_case,
+                "smallest": case_document(check.smallest),
+                "worst": case_document(check.worst),
+                "worst_small": case_document(check.worst_small),
+                "other_errors": list(map(case_document, check.other_errors)),
+                "other_findings": list(map(case_document, check.other_findings)),
+            }
+            for name, check in result.checks.items()
+        },
+        "replayed": [str(case.path) for case in result.replayed],
+        "saved": list(map(str, result.saved)),
+        "notes": result.notes,
+        "interrupted": result.interrupted,
+        "error": result.error and error_document(result.error),
+    }
+    if stored := result.stored:
+        findings = list(map(_item_document, stored.findings))
+        document["stored"] = stored._asdict() | {"findings": findings}
+    return document
+
+
+def _item_document(case: Case) -> dict[str, Any]:
+    """A check on three inputs also has a `third`, and one on a single input has no `other`."""
+    side = case.stored_side or 0
+    others = [encode_input(data) for at, data in enumerate(case.data) if at != side]
+    return {
+        "item": encode_input(case.data[side]),
+        "check": case.check,
+        "other": others[0] if others else None,
+        **({"third": others[1]} if others[1:] else {}),
+        "value": case.value,
+        "item_is": "xyz"[side],
+    }
