@@ -5,7 +5,7 @@ once, in exact arithmetic, and arrays say which pairs have it.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import lru_cache
@@ -33,20 +33,21 @@ class Outcome(NamedTuple):
 
 
 class JudgedBlock(NamedTuple):
-    codes: Array
-    """A number for each cut of each string. Pairs with the same number have the same outcome."""
-    outcomes: dict[int, Outcome]
-    counts: dict[int, int]
-    own_values: list[float]
+    block: StringBlock
+    groups: Groups
+    """The pairs, in a row for each cut and a column for each string, grouped by their outcome."""
+    outcomes: list[Outcome]
+    own_values: Sequence[float] = ()
     """The least and the greatest value that a function gave, before the policy was applied."""
 
-    def places(self, rank: int, labels: dict[int, int]) -> Array:
-        """The rank, cut and label of each pair whose code has a label, in order."""
-        if not labels:
-            return np.empty((0, 3), np.int64)
-        strings, cuts = np.nonzero(np.isin(self.codes, np.array([*labels], self.codes.dtype)).T)
-        found = [labels[code] for code in self.codes[cuts, strings].tolist()]
-        return np.column_stack([rank + strings, cuts, found])
+    def find(self, wanted: Container[Outcome]) -> Iterator[tuple[int, int, Outcome]]:
+        """Yield the rank, cut and outcome of each pair with a wanted outcome, in order."""
+        coded = zip(self.groups.present.tolist(), self.outcomes, strict=True)
+        if chosen := {code: outcome for code, outcome in coded if outcome in wanted}:
+            codes = self.groups.codes.T
+            strings, cuts = np.nonzero(np.isin(codes, np.array(list(chosen), codes.dtype)))
+            for string, cut in zip(strings, cuts, strict=True):
+                yield self.block.rank + int(string), int(cut), chosen[codes[string, cut]]
 
 
 class Judge:
@@ -66,7 +67,8 @@ class Judge:
                 combined = np.where(np.maximum(xy, yx) == REFUSED_SIZE, REFUSED_SIZE, combined)
             xy = combined
         equal = [1 - abs(self._domain.compare_halves(block))] if self._policy.equal_at_low else []
-        return _judged(group_sizes([x, y, xy, *equal]), self._of_sizes, [])
+        groups = group_sizes([x, y, xy, *equal])
+        return JudgedBlock(block, groups, list(map(self._of_sizes, *groups.columns, strict=True)))
 
     def values(self, block: StringBlock, values: Array) -> JudgedBlock:
         """Judge a distance function's results, which are NaN where it failed."""
@@ -75,7 +77,8 @@ class Judge:
         if self._policy.equal_at_low:
             is_equal = self._domain.compare_halves(block) == 0
             values[is_equal & (values != REFUSED_VALUE)] = _EQUAL_VALUE
-        return _judged(group_values(values), self._of_value, own)
+        groups = group_values(values)
+        return JudgedBlock(block, groups, list(map(self._of_value, groups.columns[0])), own)
 
     def _judge_sizes(self, cx: int, cy: int, cxy: float, equal: bool = False) -> Outcome:
         if REFUSED_SIZE in (cx, cy, cxy):
@@ -92,13 +95,6 @@ class Judge:
         return Outcome(float(value or 0), value, broken and spec.bound_name(broken))
 
 
-def _judged(groups: Groups, judge: Callable[..., Outcome], own: list[float]) -> JudgedBlock:
-    codes = groups.present.tolist()
-    outcomes = dict(zip(codes, map(judge, *groups.columns, strict=True), strict=True))
-    counts = dict(zip(codes, groups.counts.tolist(), strict=True))
-    return JudgedBlock(groups.codes, outcomes, counts, own)
-
-
 @dataclass
 class Census:
     """What has been found so far. The fields hold only JSON's types, so that they can be saved."""
@@ -111,25 +107,21 @@ class Census:
     own_values: list[float] = field(default_factory=list)
     """Up to two different values of a function, which show that it is not constant."""
 
-    def add(self, rank: int, length: int, block: JudgedBlock) -> None:
-        """Count the block that starts at `rank`. Blocks must come in order."""
-        self.own_values = sorted({*self.own_values, *block.own_values})[:2]
-        for code, outcome in block.outcomes.items():
-            if outcome.problem:
-                self.by_length[outcome.problem][length] += block.counts[code]
-        for check in BOUNDS:
-            if self.by_length[check][length] and check not in self.kept:
-                codes = [code for code, each in block.outcomes.items() if each.problem == check]
-                self._keep(check, rank, block, codes)
-        if defined := [each for each in block.outcomes.values() if each.value is not None]:
+    def add(self, judged: JudgedBlock) -> None:
+        """Count the pairs of a block. Blocks must come in order."""
+        self.own_values = sorted({*self.own_values, *judged.own_values})[:2]
+        for outcome, count in zip(judged.outcomes, judged.groups.counts.tolist(), strict=True):
+            if problem := outcome.problem:
+                self.by_length[problem][judged.block.length] += count
+                if problem in BOUNDS and problem not in self.kept:
+                    alike = {each for each in judged.outcomes if each.problem == problem}
+                    self._keep_first(problem, judged, alike)
+        if defined := [each for each in judged.outcomes if each.value is not None]:
             for title, sign, best in (("nearest", -1, min(defined)), ("farthest", 1, max(defined))):
                 held = self.kept.get(title)
                 if not held or sign * (best.value or 0) > sign * Fraction(held[2]):
-                    codes = [code for code, each in block.outcomes.items() if each == best]
-                    self._keep(title, rank, block, codes)
+                    self._keep_first(title, judged, [best])
 
-    def _keep(self, title: str, rank: int, block: JudgedBlock, codes: list[int]) -> None:
-        first, cut, index = block.places(rank, {code: n for n, code in enumerate(codes)})[
-            0
-        ].tolist()
-        self.kept[title] = first, cut, str(block.outcomes[codes[index]].value)
+    def _keep_first(self, title: str, judged: JudgedBlock, wanted: Container[Outcome]) -> None:
+        rank, cut, outcome = next(judged.find(wanted))
+        self.kept[title] = rank, cut, str(outcome.value)

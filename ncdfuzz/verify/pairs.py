@@ -34,6 +34,7 @@ class StringBlock(NamedTuple):
     start: int
     stop: int
     free: int
+    rank: int  # of its first string
 
     @property
     def size(self) -> int:
@@ -93,9 +94,6 @@ class AllPairs:
     def length_at(self, rank: int) -> int:
         return bisect_right(self.first_rank, rank) - 1
 
-    def rank_of(self, block: StringBlock) -> int:
-        return self.first_rank[block.length] + block.start
-
     def pairs_before(self, rank: int) -> int:
         length = self.length_at(rank)
         return self._first_pair[length] + (rank - self.first_rank[length]) * (length + 1)
@@ -122,7 +120,7 @@ class AllPairs:
             while 1 < unit * symbols <= most and start % (unit * symbols) == 0:
                 free, unit = free + 1, unit * symbols
             size = unit * min(most // unit, symbols - start // unit % symbols)
-            yield StringBlock(length, start, start + size, free)
+            yield StringBlock(length, start, start + size, free, rank)
             rank += size
 
     def strings_in(self, block: StringBlock) -> list[bytes]:

@@ -37,9 +37,10 @@ def _problems(name: str, value: object, names: tuple[str, ...], seen: set[int]) 
         for attribute in sorted(used):
             rest = tuple(other for other in names if other != attribute)
             yield from _problems(f"{name}.{attribute}", vars(value)[attribute], rest, seen)
-    elif isinstance(value, tuple | frozenset | partial):
-        is_partial = isinstance(value, partial)
-        for part in (value.func, *value.args, *value.keywords.values()) if is_partial else value:  # type: ignore[union-attr]
+    elif isinstance(value, partial):
+        yield from _problems(name, (value.func, *value.args, *value.keywords.values()), names, seen)
+    elif isinstance(value, tuple | frozenset):
+        for part in value:
             yield from _problems(name, part, names, seen)
     elif not _is_pure(value):
         yield f"{name} is a {type(value).__name__}, which may keep state between calls"
@@ -48,12 +49,8 @@ def _problems(name: str, value: object, names: tuple[str, ...], seen: set[int]) 
 def _is_pure(value: object) -> bool:
     is_error = isinstance(value, type) and issubclass(value, Exception)
     is_mathematical = getattr(value, "__module__", None) == "math"
-    return (
-        isinstance(value, _CONSTANT)
-        or is_error
-        or is_mathematical
-        or any(value is p for p in _PURE)
-    )
+    is_listed = any(value is each for each in _PURE)
+    return isinstance(value, _CONSTANT) or is_error or is_mathematical or is_listed
 
 
 def _in_function(function: FunctionType, seen: set[int]) -> Iterator[str]:
@@ -74,7 +71,7 @@ def _in_function(function: FunctionType, seen: set[int]) -> Iterator[str]:
             elif step.opname == "LOAD_GLOBAL":
                 found = function.__globals__.get(step.argval, vars(builtins).get(step.argval))
                 reached[step.argval] = found
-            elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and step.argval.startswith("__"):
+            elif step.opname == "LOAD_ATTR" and step.argval.startswith("__"):
                 yield f"{function.__name__} reads {step.argval}"
     for name, value in reached.items():
         yield from _problems(name, value, tuple(names), seen)

@@ -82,8 +82,9 @@ class State:
         """Map the sizes anew for each block, so that only the pages in use stay in memory."""
         return np.asarray(np.memmap(self._sizes.file, SIZE_TYPE, "r"))
 
-    def add_places(self, places: Array) -> None:
-        self._places.append(places.astype(_PLACE_TYPE.base).tobytes())
+    def add_places(self, places: Iterable[tuple[int, int, int]]) -> None:
+        """Each is the rank and the cut of a violating pair, and its check's index in `BOUNDS`."""
+        self._places.append(np.fromiter(places, _PLACE_TYPE).tobytes())
 
     def places(self, at_once: int) -> Iterator[Array]:
         self._places.file.seek(0)

@@ -92,13 +92,13 @@ class Sweep:
         for block, result, files in pool.map(_measure_block, blocks):
             state.files = files | state.files
             if isinstance(result, JudgedBlock):
-                self._count(block, result)
+                self._count(result)
             else:
                 sizes, *separated = result
                 state.store(sizes)
                 if separated:
                     halves = _look_up(domain, state.table(), block, swapped=False)
-                    self._count(block, judge.sizes(block, *halves, *separated))
+                    self._count(judge.sizes(block, *halves, *separated))
             yield
             yield from self._judge_stored(judge)
 
@@ -110,18 +110,16 @@ class Sweep:
         for block in domain.blocks(state.compared, ready, _PAIRS_AT_ONCE, _PAIRS_AT_ONCE):
             table = state.table()
             cx, cy, *cyx = _look_up(domain, table, block, swapped=swapped)
-            cxy = table[domain.rank_of(block) :][: block.size]
-            self._count(block, judge.sizes(block, cx, cy, cxy, *cyx))
+            cxy = table[block.rank : block.rank + block.size]
+            self._count(judge.sizes(block, cx, cy, cxy, *cyx))
             yield
 
-    def _count(self, block: StringBlock, judged: JudgedBlock) -> None:
-        rank = self.domain.rank_of(block)
-        self.state.census.add(rank, block.length, judged)
+    def _count(self, judged: JudgedBlock) -> None:
+        self.state.census.add(judged)
         if self.keep_places:
-            problems = {code: outcome.problem for code, outcome in judged.outcomes.items()}
-            checks = {code: BOUNDS.index(name) for code, name in problems.items() if name in BOUNDS}
-            self.state.add_places(judged.places(rank, checks))
-        self.state.compared = rank + block.size
+            found = judged.find({each for each in judged.outcomes if each.problem in BOUNDS})
+            self.state.add_places((rank, cut, BOUNDS.index(o.problem)) for rank, cut, o in found)
+        self.state.compared = judged.block.rank + judged.block.size
 
 
 def duration(seconds: float) -> str:
