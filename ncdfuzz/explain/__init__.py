@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 
-from ncdfuzz.explain import axioms
 from ncdfuzz.explain.experiments import Experiment, costs_in_triple, run_experiments, summary
-from ncdfuzz.explain.mechanisms import Diagnosis, why_larger, why_smaller
+from ncdfuzz.explain.mechanisms import CHECKS_OF_COPIES, Diagnosis, diagnose
 from ncdfuzz.explain.streams import Stream, Streams, read_streams
 from ncdfuzz.measure.checks import BOUNDS, find_check, judge
 from ncdfuzz.measure.meter import Meter, Refusal
@@ -16,7 +15,6 @@ from ncdfuzz.model.policy import RAW, Policy
 from ncdfuzz.model.target import Target
 
 UNCLASSIFIED = "unclassified"
-_CHECKS_OF_COPIES = ("identity", "idempotency")
 _CHECKS_OF_PAIRS = (*BOUNDS, "symmetry", "monotonicity", "nearest", "separation")
 _CHECKS_OF_TRIPLES = ("triangle", "distributivity")
 _FURTHER_STREAMS = {"symmetry": ["xy", "yx"], "nearest": ["xx"]}
@@ -46,7 +44,7 @@ def mechanism_of(target: Target, x: bytes, y: bytes) -> str:
         return UNCLASSIFIED
     meter = _caching_meter(target, RAW)
     streams = read_streams(meter, x, y, "xy")
-    diagnosis = _diagnose(meter, streams, None)
+    diagnosis = diagnose(meter, streams, None)
     return diagnosis.mechanism if diagnosis else _unnamed(streams, None)
 
 
@@ -89,12 +87,12 @@ def explain(
         costs = costs_in_triple(meter, dict(zip("xyz", inputs, strict=True)), check)
         diagnosis = Diagnosis(UNCLASSIFIED if broken else "none", summary(costs), "experiments")
         return Explanation(*about, diagnosis, experiments=costs)
-    if check not in (*_CHECKS_OF_PAIRS, *_CHECKS_OF_COPIES):
+    if check not in (*_CHECKS_OF_PAIRS, *CHECKS_OF_COPIES):
         sentence = f"No mechanism is known for {check}, which states: {find_check(check).statement}"
         return Explanation(*about, Diagnosis(UNCLASSIFIED, f"{sentence}.", None))
     order = "yx" if policy.swaps(x, y) and check != "monotonicity" else "xy"
     streams = read_streams(meter, x, y, order, *_FURTHER_STREAMS.get(check, []))
-    named = _diagnose(meter, streams, broken)
+    named = diagnose(meter, streams, broken)
     experiments = run_experiments(meter, streams, all_of_them=not named)
     diagnosis = named or Diagnosis(_unnamed(streams, broken), summary(experiments), "experiments")
     notes = []
@@ -113,28 +111,6 @@ def _caching_meter(target: Target, policy: Policy) -> Meter:
         compress = lru_cache(maxsize=8)(compressor.compress)
         target = replace(target, compressor=replace(compressor, compress=compress))
     return Meter(target, policy)
-
-
-def _diagnose(meter: Meter, streams: Streams, broken: str | None) -> Diagnosis | None:
-    """A pair whose raw NCD is out of bounds is explained even if the policy brings it back."""
-    cx, cy, cxy = streams.sizes
-    first, both = streams.first, streams.both
-    if cx == cy == 0:
-        sentence = "Both inputs compress to 0 bytes, so the formula divides by zero."
-        return Diagnosis("zero-size", sentence, None)
-    if broken == "symmetry":
-        return axioms.why_order_matters(streams)
-    if cxy < min(cx, cy) or (broken and both.size < first.size and broken != "nearest"):
-        return why_smaller(streams) if both.dissection else None
-    if broken == "nearest":
-        return axioms.why_nearer(meter, streams)
-    if broken == "separation":
-        return axioms.why_absorbed(streams)
-    if broken in _CHECKS_OF_COPIES and cxy > cx:
-        return axioms.why_copy_costs(meter, first, both)
-    if first.data == streams.second.data and (window := axioms.beyond_window(meter, first, both)):
-        return window
-    return why_larger(streams) if cxy > cx + cy and both.dissection else None
 
 
 def _unnamed(streams: Streams, broken: str | None) -> str:

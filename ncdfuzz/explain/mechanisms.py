@@ -1,15 +1,20 @@
-"""Name the mechanism behind a broken bound: the cause that moves the most bits towards it.
+"""Name the mechanism behind a violation.
 
+For a bound, that is the cause that moves the most bits towards the violation.
 The `seam` is the place in a concatenation where the first input ends.
 """
 
 from typing import Literal, NamedTuple
 
+from ncdfuzz.explain.experiments import reach_short_of
 from ncdfuzz.explain.ledger import Cause, Ledger, Spending, compare, price_change
-from ncdfuzz.explain.streams import Streams, count
+from ncdfuzz.explain.streams import Stream, Streams, count, dissect
+from ncdfuzz.measure.meter import Meter
+from ncdfuzz.measure.sight import stated_window
 from ncdfuzz.model.dissection import Dissection, Literals, Match, Token, Word
 from ncdfuzz.model.text import show
 
+CHECKS_OF_COPIES = ("identity", "idempotency")
 _PARSING = (Cause.TOKENS, Cause.MATCH_PRICES)
 _CODING = (Cause.TABLE, Cause.BLOCK_TYPE, Cause.BOUNDARIES)
 _SHORTEST_MATCH = 4  # bytes; many encoders take no shorter match
@@ -24,7 +29,30 @@ class Diagnosis(NamedTuple):
     ledger: Ledger | None = None
 
 
-def why_smaller(streams: Streams) -> Diagnosis | None:
+def diagnose(meter: Meter, streams: Streams, broken: str | None) -> Diagnosis | None:
+    """A pair whose raw NCD is out of bounds is explained even if the policy brings it back."""
+    cx, cy, cxy = streams.sizes
+    first, both = streams.first, streams.both
+    if cx == cy == 0:
+        sentence = "Both inputs compress to 0 bytes, so the formula divides by zero."
+        return Diagnosis("zero-size", sentence, None)
+    if broken == "symmetry":
+        xy, yx = streams.named["xy"], streams.named["yx"]
+        return Diagnosis("order", f"{_contrast(xy, yx)}.") if xy.dissection else None
+    if cxy < min(cx, cy) or (broken and both.size < first.size and broken != "nearest"):
+        return _why_smaller(streams) if both.dissection else None
+    if broken == "nearest":
+        return _why_nearer(meter, streams)
+    if broken == "separation":
+        return _why_absorbed(streams)
+    if broken in CHECKS_OF_COPIES and cxy > cx:
+        return _why_copy_costs(meter, first, both)
+    if first.data == streams.second.data and (window := _beyond_window(meter, first, both)):
+        return window
+    return _why_larger(streams) if cxy > cx + cy and both.dissection else None
+
+
+def _why_smaller(streams: Streams) -> Diagnosis | None:
     """Say why the concatenation takes fewer bytes than its own first part."""
     ledger = compare(streams.both, streams.first)
     if sentence := _word_at_seam(streams, ledger):
@@ -32,10 +60,84 @@ def why_smaller(streams: Streams) -> Diagnosis | None:
     return _main_cause(streams, ledger, -1, [Cause.TOKENS, *_CODING, Cause.MATCH_PRICES])
 
 
-def why_larger(streams: Streams) -> Diagnosis | None:
+def _why_larger(streams: Streams) -> Diagnosis | None:
     """Say why the concatenation takes more bytes than its two parts together."""
     causes = [Cause.TOKENS, *_CODING, Cause.MATCH_PRICES, Cause.ADDED, Cause.FRAMING]
     return _main_cause(streams, compare(streams.both, streams.first, streams.second), 1, causes)
+
+
+def _beyond_window(meter: Meter, once: Stream, twice: Stream) -> Diagnosis | None:
+    """Test whether an input is too long for the compressor to see that it comes twice."""
+    # A copy that goes unseen about doubles the size. Very repetitive data is cheap either way.
+    if not 1.5 * once.size < twice.size < 2.2 * once.size or len(once.data) > 50 * once.size:
+        return None
+    limits = stated_window(meter.target), twice.dissection.reach if twice.dissection else None
+    window, distance = min(filter(None, limits), default=None), len(twice.data) - len(once.data)
+    if not (reach := reach_short_of(meter, distance, window)):
+        return None
+    aside = f" in a window of {window:,}" if window and window != reach else ""
+    sentence = (
+        f"The first copy lies {distance:,} bytes back and matches reach {reach:,}{aside}, so the "
+        f"second adds {count(twice.size - once.size, 'byte')} to the first one's {once.size:,}."
+    )
+    return Diagnosis("beyond-window", sentence, "experiments")
+
+
+def _why_copy_costs(meter: Meter, once: Stream, twice: Stream) -> Diagnosis | None:
+    """Say why an input followed by its copy takes more bytes than the input alone."""
+    if (window := _beyond_window(meter, once, twice)) or twice.dissection is None:
+        return window
+    ledger, added = compare(twice, once), twice.size - once.size
+    doubled = 2 * once.data
+    bare = Stream("the pair without it", doubled, meter.size(doubled), *dissect(meter, doubled))
+    if bare.dissection and 2 * (twice.size - bare.size) >= added:
+        sentence = f"With the separator, {_contrast(twice, bare)}."
+        return Diagnosis("separator", sentence, ledger=ledger)
+    start = len(twice.data) - len(once.data)
+    tokens = [t for at, t in twice.dissection.placed_tokens() if at + t.length > start]
+    matches = [token.length for token in tokens if isinstance(token, Match)]
+    if 2 * sum(matches) < len(once.data):
+        name, how = "missed-matches", "Most of the second copy is written out again as literals"
+    else:
+        name, how = "cost-of-copy", f"The second copy takes {count(len(matches), 'match')}"
+    sentence = f"{how}, and adds {count(added, 'byte')} to the {once.size:,} of the first."
+    return Diagnosis(name, sentence, ledger=ledger)
+
+
+def _why_nearer(meter: Meter, streams: Streams) -> Diagnosis | None:
+    """Say why y is nearer to x than a copy of x is."""
+    x, y, xx, xy = streams.named["x"], streams.named["y"], streams.named["xx"], streams.both
+    if xx.size <= xy.size and x.size < y.size:
+        sentence = (
+            f"y adds {count(xy.size - x.size, 'byte')} to x and a copy adds {xx.size - x.size:,}, "
+            f"but the formula divides the first by {y.size:,} and the second by {x.size:,}."
+        )
+        return Diagnosis("larger-divisor", sentence, "experiments")
+    if (window := _beyond_window(meter, x, xx)) or not xx.dissection or xx.size <= xy.size:
+        return window
+    return Diagnosis("cost-of-copy", f"A copy costs more than y does: {_contrast(xx, xy)}.")
+
+
+def _why_absorbed(streams: Streams) -> Diagnosis | None:
+    """Say why the concatenation takes no more bytes than its first part."""
+    first, both = streams.first, streams.both
+    if not both.dissection or both.size != first.size:
+        return None
+    ledger = compare(both, first)
+    bits = -ledger.totals[Cause.PADDING]
+    cost = f"{bits:+} bits, which the padding makes up for" if bits else "0 bits in total"
+    sentence = f"Appending {streams.second.name} changes the stream of {first.name} by {cost}."
+    return Diagnosis("absorbed", sentence, ledger=ledger)
+
+
+def _contrast(one: Stream, other: Stream) -> str:
+    """Compare two sizes, and name the two parts of the streams that add most to the gap."""
+    sizes = f"{one.name} takes {count(one.size, 'byte')} and {other.name} takes {other.size:,}"
+    here, there = one.bits(), other.bits()
+    gaps = {part: (here[part] - there[part]) * (one.size - other.size) for part in here}
+    largest = sorted((part for part in gaps if gaps[part] > 0), key=lambda part: -gaps[part])[:2]
+    terms = (f"{part} ({here[part]:,} bits against {there[part]:,})" for part in largest)
+    return f"{sizes}, mostly because of {' and '.join(terms)}"
 
 
 def _main_cause(

@@ -1,10 +1,9 @@
 """The compressed streams of a pair, dissected where a plugin knows their format."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ncdfuzz.measure.meter import Meter
-from ncdfuzz.model.compressor import Compressor
-from ncdfuzz.model.dissection import MAX_DISSECTED, Dissection, Dissector
+from ncdfuzz.model.dissection import MAX_DISSECTED, Dissection
 from ncdfuzz.model.errors import TargetFault
 from ncdfuzz.model.policy import Sizes
 from ncdfuzz.registry.catalog import catalog
@@ -65,14 +64,15 @@ def read_streams(meter: Meter, x: bytes, y: bytes, *wanted: str) -> Streams:
     order, parts = meter.join.order, {"x": x, "y": y}
     names = ["x", "y", *sorted({*wanted, *([] if order == "xy" else ["xy", "yx"])})]
     inputs = {name: meter.join.separator.join(map(parts.__getitem__, name)) for name in names}
-    read, problem = dict[bytes, Stream](), ""
+    problem, dissections = "", dict[bytes, Dissection | None]()
+    # The longest comes first, because it is the likeliest to fail, which saves dissecting the rest.
     for data in sorted(set(inputs.values()), key=lambda data: (-len(data), data)):
-        read[data] = Stream("", data, meter.size(data)) if problem else read_stream(meter, "", data)
-        problem = problem or read[data].problem
+        dissections[data], problem = dissect(meter, data)
+        if problem:
+            dissections.clear()
+            break
     named = {
-        name: Stream(
-            name, data, read[data].size, None if problem else read[data].dissected, problem
-        )
+        name: Stream(name, data, meter.size(data), dissections.get(data), problem)
         for name, data in inputs.items()
     }
     if order == "xy":
@@ -84,40 +84,31 @@ def read_streams(meter: Meter, x: bytes, y: bytes, *wanted: str) -> Streams:
     return Streams(named, extreme(named["xy"], named["yx"], key=lambda each: each.size), sizes)
 
 
-def read_stream(meter: Meter, name: str, data: bytes) -> Stream:
-    """Compress `data`, and take the stream apart with the first dissector that can read it."""
-    stream, compressor = Stream(name, data, meter.size(data)), meter.target.compressor
-    assert compressor is not None
-    if len(data) > MAX_DISSECTED:
-        return replace(stream, problem=f"the input is longer than {MAX_DISSECTED:,} bytes")
-    problem = ""
-    for dissector in catalog().dissectors(compressor):
-        result = _dissect(dissector, compressor, bytes(compressor.compress(data)), data)
-        if isinstance(result, Dissection):
-            return replace(stream, dissection=result)
-        problem = problem or result
-    return replace(stream, problem=problem or "no dissector knows the format of this output")
-
-
-def _dissect(
-    dissector: Dissector, compressor: Compressor, compressed: bytes, data: bytes
-) -> Dissection | str:
-    """Return a dissection that has been checked, or else say what went wrong.
+def dissect(meter: Meter, data: bytes) -> tuple[Dissection | None, str]:
+    """Take the stream of `data` apart with the first dissector that can, or say why none can.
 
     A failure does not show that the stream is damaged, since it may need a preset dictionary.
     """
-    try:
-        if (dissection := dissector(compressed)) is None:
-            return ""
-        if (total := sum(dissection.bits.values())) != 8 * len(compressed):
-            raise ValueError(f"the parts add up to {total:,} bits, not {8 * len(compressed):,}")
-        if dissection.data != data:
-            raise ValueError("the tokens do not decode to the input")
-    except TargetFault:  # it tried to end the process
-        raise
-    except Exception as error:
-        reason = str(error) if isinstance(error, ValueError) else locate(error)
-        # Without a stated format the dissector only guessed, so its complaint would mislead.
-        stated = compressor.format or not isinstance(error, ValueError)
-        return f"the dissector could not read one of them ({reason})" if stated else ""
-    return dissection
+    compressor, problem = meter.target.compressor, ""
+    assert compressor is not None
+    if len(data) > MAX_DISSECTED:
+        return None, f"the input is longer than {MAX_DISSECTED:,} bytes"
+    meter.size(data)  # unlike a direct call, this reports a failing compressor as a `TargetFault`
+    for dissector in catalog().dissectors(compressor):
+        compressed = bytes(compressor.compress(data))
+        try:
+            if (dissection := dissector(compressed)) is None:
+                continue
+            if (total := sum(dissection.bits.values())) != 8 * len(compressed):
+                raise ValueError(f"the parts add up to {total:,} bits, not {8 * len(compressed):,}")
+            if dissection.data != data:
+                raise ValueError("the tokens do not decode to the input")
+            return dissection, ""
+        except TargetFault:  # it tried to end the process
+            raise
+        except Exception as error:
+            reason = str(error) if isinstance(error, ValueError) else locate(error)
+            # Without a stated format the dissector only guessed, so its complaint would mislead.
+            if compressor.format or not isinstance(error, ValueError):
+                problem = problem or f"the dissector could not read one of them ({reason})"
+    return None, problem or "no dissector knows the format of this output"
