@@ -119,12 +119,12 @@ def fuzz(
 
 def _stored_items(stored: Any, column: str | int | None) -> list[bytes]:
     from ncdfuzz.data.dataset import Layout
-    from ncdfuzz.data.reader import read_items
+    from ncdfuzz.data.reader import read_dataset
     from ncdfuzz.data.workload import as_items
 
     if isinstance(stored, str | os.PathLike):
         columns = () if column is None else (str(column),)
-        return read_items(Path(stored), Layout(text_columns=columns))
+        return read_dataset(Path(stored), Layout(text_columns=columns)).items
     return as_items(stored, "stored")
 
 

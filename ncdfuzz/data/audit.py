@@ -6,15 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, product, takewhile
-from math import inf
+from math import inf, nan
 from random import Random
-from time import monotonic
+from time import monotonic, perf_counter
 from typing import Any
 
 import numpy as np
 
 from ncdfuzz.data.audit_result import Audit, LengthClass, Mechanism, NamedItem, NamedPair, finite
-from ncdfuzz.data.contrast import measure_contrast
 from ncdfuzz.data.dataset import Dataset
 from ncdfuzz.data.matrix_reader import ReadyMatrix
 from ncdfuzz.data.pairwise import spans
@@ -22,17 +21,18 @@ from ncdfuzz.data.readings import REFUSED, measure_pairs
 from ncdfuzz.data.sampling import Pairs, Sample
 from ncdfuzz.data.summary import Summary, histogram_of_lengths
 from ncdfuzz.data.workload import Setup, Workload
-from ncdfuzz.measure.arrays import Floats
+from ncdfuzz.measure.arrays import Array, Floats
 from ncdfuzz.measure.checks import BOUNDS, judge_case
 from ncdfuzz.measure.mechanisms import MechanismCounts, MechanismOf
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.errors import BadInput, Inconclusive, TargetFault
-from ncdfuzz.model.policy import Policy
-from ncdfuzz.model.text import show
+from ncdfuzz.model.policy import RAW, Policy, Sizes
+from ncdfuzz.model.text import is_utf8, show
 from ncdfuzz.workers.job import Context
 from ncdfuzz.workers.pool import Pool
 
+_CHANGED_SHARE = 0.05  # of the letters of a slightly changed copy
 Example = tuple[str, tuple[bytes, bytes]]
 """The name of a check, and a pair that breaks it."""
 
@@ -51,8 +51,9 @@ def audit_data(
     slack, spec = Meter(setup.target, setup.policy).slack, setup.target.spec
     summary = Summary((len(items),) * 2, setup.policy, sample.class_of, slack=slack, spec=spec)
     total, violations = 2 * int(sample.counts.sum()) + len(chosen), list[Any]()
-    with Workload(setup, [items[at] for at in chosen], total, chosen) as workload:
-        pool, step = workload.pool, max(1, workload.task_pairs // 2)
+    workload = Workload(setup, [items[at] for at in chosen], total, chosen)
+    with workload.pool as pool:
+        step = max(1, workload.task_pairs // 2)
         copies = (Pairs(chosen[s], chosen[s], weights[s]) for s in spans(len(chosen), step))
         for orders in pool.map(_measure_both_orders, chain(sample.pairs(step), copies)):
             if len(orders) == 2:
@@ -74,7 +75,7 @@ def audit_data(
         list(pool.map(_confirm, examples_of(audit, items)))
         workload.find_blind(every=True)
         some = (np.searchsorted(chosen, each[: sample.contrasted]) for each in sample.classes)
-        contrasts = [list(pool.map(measure_contrast, places.tolist())) for places in some]
+        contrasts = [list(pool.map(_measure_contrast, places.tolist())) for places in some]
         if mechanism_of:
             _count_mechanisms(audit, dataset, violations, pool, mechanism_of, mechanism_seconds)
     audit.target, audit.build = spec.label, setup.build
@@ -88,8 +89,8 @@ def audit_data(
     if setup.blind and audit.skipped_items:
         audit.warnings.append(f"Only {len(chosen):,} items were tested, so more may be affected.")
     audit.histograms["raw_lengths"] = histogram_of_lengths(sample.lengths)
-    if setup.target.compressor:
-        audit.histograms["compressed_lengths"] = histogram_of_lengths(workload.sizes, weights)
+    if (sizes := workload.items.sizes) is not None:
+        audit.histograms["compressed_lengths"] = histogram_of_lengths(sizes, weights)
     return audit
 
 
@@ -117,6 +118,55 @@ def _describe_classes(
         row.rates = {check: summary.rate(check, slice(at, at + 1)) for check in BOUNDS}
         row.decide_verdict()
         yield row
+
+
+def _measure_contrast(context: Context, place: int) -> tuple[float, ...]:
+    """Return one item's figures for `LengthClass`, from `self_distance` to `bytes_per_second`.
+
+    They contrast a slightly changed copy with an unrelated item. That is this item shuffled,
+    because the user's items may all be related.
+    """
+    item: bytes = context.shared.data[place]
+    meter, rng = Meter(context.target, RAW, fast=True), np.random.default_rng(len(item))
+    text = is_utf8(item) and not item.isascii()  # move whole characters, so that it stays UTF-8
+    wide = item.decode().encode("utf-32-le") if text else item
+    letters = np.frombuffer(wide, "<u4" if text else np.uint8)
+    near, unrelated, letter = (
+        each.tobytes().decode("utf-32-le").encode() if text else each.tobytes()
+        for each in (_near_copy(letters, rng), rng.permuted(letters), letters[:1])
+    )
+    started = perf_counter()
+    try:
+        *distances, size = _distances_and_size(meter, item, [item, near, unrelated], letter)
+    except TargetFault:  # a target that parses its input may rightly refuse a shuffled item
+        return (nan,) * 5
+    handled = (9 if meter.target.compressor else 6) * len(item)
+    return *distances, size / max(len(item), 1), handled / (perf_counter() - started)
+
+
+def _near_copy(letters: Array, rng: np.random.Generator) -> Array:
+    """Replace some letters by other letters that occur in the item."""
+    alphabet, changed = np.unique(letters), letters.copy()
+    if len(alphabet) > 1:
+        count = max(1, round(_CHANGED_SHARE * len(letters)))
+        places = rng.choice(len(letters), count, replace=False)
+        ranks = np.searchsorted(alphabet, letters[places]) + rng.integers(1, len(alphabet), count)
+        changed[places] = alphabet[ranks % len(alphabet)]
+    return changed
+
+
+def _distances_and_size(
+    meter: Meter, item: bytes, others: list[bytes], letter: bytes
+) -> list[float]:
+    """Return the distance to each of `others`, then the compressed size without the header."""
+    if meter.target.compressor:
+        *sizes, header = meter.size_many([*others, letter])
+        joined = (meter.joined_size(item, other) for other in others)
+        values = [RAW.value(Sizes(sizes[0], *each)) for each in zip(sizes, joined, strict=True)]
+        size: float = sizes[0] - header
+    else:
+        values, size = [meter.read(item, other).value for other in others], nan
+    return [*(nan if value is None else float(value) for value in values), size]
 
 
 def _count_mechanisms(

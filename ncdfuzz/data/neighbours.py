@@ -1,7 +1,7 @@
 """Nearest neighbours, their weights and their vote. Nothing here sees a test item's label."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from ncdfuzz.model.policy import RAW
 from ncdfuzz.registry.targets import all_policies
 from ncdfuzz.workers.job import Context
 
+WEIGHTS = ("uniform", "similarity", "distance")
 TRAINING_FIRST = "raw with the training item first"
 _BLOCK_PAIRS = 1 << 19
 
@@ -116,7 +117,8 @@ def find_neighbours(
     found: dict[str, Neighbours] = defaultdict(
         lambda: Neighbours(np.full(shape, np.nan), np.zeros(shape, np.intp))
     )
-    with Workload(metric, items, height * len(train), (len(train), k + own, others)) as workload:
+    workload = Workload(metric, items, height * len(train), (len(train), k + own, others))
+    with workload.pool:
         for name, rows, part in chain.from_iterable(workload.map_rows(_nearest, height)):
             found[name].merge(rows, part)
     if own:
@@ -151,23 +153,15 @@ def _nearest(context: Context, rows: range) -> list[tuple[str, slice, Neighbours
     return found
 
 
-def _inverse(distances: Floats) -> Floats:
-    """As in scikit-learn, neighbours at distance 0 are the only ones to vote."""
-    exact = distances == 0
-    return np.where(exact.any(axis=1, keepdims=True), exact, 1 / np.where(exact, 1, distances))
-
-
-WEIGHTS: dict[str, Callable[[Floats], Floats]] = {
-    "uniform": np.ones_like,
-    "similarity": lambda distances: 1 - distances,
-    "distance": _inverse,
-}
-
-
 def weigh(neighbours: Neighbours, weights: str) -> Floats:
     """A distance outside [0, 1] may give a negative weight, as it would in a user's own code."""
     distances = neighbours.distances
-    return np.where(np.isfinite(distances), WEIGHTS[weights](distances), 0)
+    votes = 1 - distances if weights == "similarity" else np.ones_like(distances)
+    if weights == "distance":
+        # As in scikit-learn, neighbours at distance 0 are the only ones to vote.
+        exact = distances == 0
+        votes = np.where(exact.any(axis=1, keepdims=True), exact, 1 / np.where(exact, 1, distances))
+    return np.where(np.isfinite(distances), votes, 0)
 
 
 class Vote(NamedTuple):

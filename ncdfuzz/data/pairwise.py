@@ -3,8 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations_with_replacement
 from pathlib import Path
 
@@ -95,13 +94,10 @@ class Matrix:
 
     def compute(self) -> Floats:
         try:
-            matrix, start = np.empty(self.shape), 0
+            matrix = np.empty(self.shape)
         except MemoryError as error:
             raise BadInput(f"{error}. Give out='FILE.npy' to write the matrix to disk.") from None
-        with closing(self._blocks()) as blocks:
-            for block in blocks:
-                matrix[start : start + len(block)] = block
-                start += len(block)
+        self._measure(matrix.__setitem__)
         self._mirror(lambda: matrix)
         return matrix
 
@@ -119,17 +115,18 @@ class Matrix:
             header = {"descr": np.dtype(float).str, "fortran_order": False, "shape": self.shape}
             text = f"{header}".ljust(_HEADER_BYTES - 1) + "\n"
             file.write(_OWN_MATRIX_START + text.encode())
-            with closing(self._blocks()) as blocks:
-                file.writelines(block.tobytes() for block in blocks)
+            self._measure(lambda _, block: file.write(block.tobytes()))
             file.flush()
             self._mirror(lambda: np.load(file.name, mmap_mode="r+"))
 
-    def _blocks(self) -> Generator[Floats]:
+    def _measure(self, store: Callable[[slice, Floats], object]) -> None:
+        """Give `store` each range of rows, in order, and its values."""
         items = [*self._rows, *(self._columns or ())]
         height, width = self.shape
         start, pairs = 0, height * width // (2 if self.symmetric else 1)
         extra = np.arange(len(items) - width, len(items)), self.symmetric
-        with Workload(self._setup, items, pairs, extra) as workload:
+        workload = Workload(self._setup, items, pairs, extra)
+        with workload.pool:
             for block in workload.map_rows(_rows, height):
                 if self.safe and np.isnan(block).any():
                     row, column = np.argwhere(np.isnan(block))[0]
@@ -137,8 +134,8 @@ class Matrix:
                         f"{self._setup.target.spec.label} gives no number for row {start + row}, "
                         f"column {column} (from 0). Drop one of those items, or choose policy raw."
                     )
+                store(slice(start, start + len(block)), block)
                 start += len(block)
-                yield block
 
     def _mirror(self, open_matrix: Callable[[], Floats]) -> None:
         """Copy each measured cell across the diagonal. Reopening a file keeps memory use low."""

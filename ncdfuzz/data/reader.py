@@ -27,10 +27,6 @@ _CLUTTER = re.compile(
 _OTHER_SEQUENCES = r"LOCUS {3}|ID {3}\S+;|#NEXUS|# STOCKHOLM|CLUSTAL| *\d+ +\d+ *\n.*[A-Z-]{10}"
 
 
-def read_items(path: Path, layout: Layout = Layout()) -> list[bytes]:
-    return read_dataset(path, layout).items
-
-
 def read_dataset(path: Path, layout: Layout = Layout(), *, labelled: bool = False) -> Dataset:
     """Read items. Texts are encoded as UTF-8, and a folder's files are taken as they are."""
     with _naming(path):

@@ -26,11 +26,10 @@ class Items:
         self.lengths = np.array(list(map(len, data)), np.intp)
         self.sizes: Indexes | None = None
 
-    def measure_sizes(self, meter: Meter) -> Indexes:
+    def measure_sizes(self, meter: Meter) -> Indexes | None:
         """The compressed size of each item. A process that was not sent them measures them once."""
-        if self.sizes is None:
-            sizes = meter.size_many(self.data) if meter.target.compressor else [0] * len(self.data)
-            self.sizes = np.array(sizes, np.intp)
+        if self.sizes is None and meter.target.compressor:
+            self.sizes = np.array(meter.size_many(self.data), np.intp)
         return self.sizes
 
     def compare(self, xs: Indexes, ys: Indexes) -> Array:
@@ -92,7 +91,7 @@ def measure_pairs(
             pairs = zip(items.array[firsts[wanted]], items.array[seconds[wanted]], strict=True)
             results[wanted] = [_call(meter, x, y, audited) for x, y in pairs]
     own = items.measure_sizes(meter)
-    sizes = (own[xs], own[ys]) if meter.target.compressor else ()
+    sizes = () if own is None else (own[xs], own[ys])
     return Readings(meter.join.order, comparison, xy, np.where(equal, xy, yx), sizes)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import batched
 from random import Random
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -76,18 +76,13 @@ class Setup:
 
 
 class Workload:
-    """A context manager that holds the workers for measuring about `pairs` pairs of the items.
+    """Opens a `pool` for measuring about `pairs` pairs of the items. The caller must close it.
 
     Tasks call `measure_pairs`, and find `extra` in `context.shared.extra`.
     """
 
-    def __init__(
-        self, setup: Setup, items: Sequence[bytes], pairs: int, extra: object = None
-    ) -> None:
+    def __init__(self, setup: Setup, items: Sequence[bytes], pairs: int, extra: object) -> None:
         self.setup, self.items, self.pairs, self._pair_s = setup, Items(items, extra), pairs, 0.0
-
-    def __enter__(self) -> Self:
-        setup = self.setup
         check_jobs(1 if setup.jobs is None else setup.jobs)
         # glibc shrinks the heap after every small call, which makes compressors slow, until it has
         # freed one large block. Freeing one here cures that and changes no setting of the program.
@@ -95,19 +90,15 @@ class Workload:
         may_stay = setup.in_program and setup.scheduler is None and setup.limits == Limits()
         if may_stay and is_all_built_in(setup.target, setup.policy):
             self._open(InlinePool(self._job(checked=False)))
-            seconds = 0 if setup.jobs == 1 else self.pairs * self._pair_s
+            seconds = 0 if setup.jobs == 1 else pairs * self._pair_s
             if seconds > _WORTH_STARTING_S or (seconds > _WORTH_FORKING_S and can_fork()):
                 self.pool = open_pool(self._job(), setup.jobs)
-            return self
+            return
         try:
             self._open(open_pool(self._job(), setup.jobs, setup.scheduler))
         except Unsendable as error:
             error.allow_inline(may_stay)
             self._open(InlinePool(self._job()))
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.pool.close()
 
     def _job(self, *, checked: bool = True) -> Job:
         setup, samples = self.setup, samples_of(self.items.data) if checked else None
@@ -116,11 +107,11 @@ class Workload:
     def _open(self, pool: Pool) -> None:
         self.pool = pool
         try:
-            self.sizes, self._pair_s = pool.call(_measure_items)
+            self.items.sizes, self._pair_s = pool.call(_measure_items)
         except BaseException:
             pool.close()
             raise
-        self.items.sizes, self.setup.build = self.sizes, pool.build
+        self.setup.build = pool.build
 
     def find_blind(self, *, every: bool = False) -> None:
         """Fill in `setup.blind`, by testing the longest items or `every` item against its copy."""
@@ -152,7 +143,7 @@ class Workload:
             yield result
 
 
-def _measure_items(context: Context, _: None) -> tuple[Indexes, float]:
+def _measure_items(context: Context, _: None) -> tuple[Indexes | None, float]:
     """Return each item's compressed size, and the seconds that a pair is expected to take."""
     items, meter = context.shared.data, bulk_meter(context)
     speed = measure_speed(meter, Random(0).sample(items, min(len(items), _TIMED_ITEMS)))
