@@ -11,7 +11,7 @@ from ncdfuzz.measure.checks import find_check
 from ncdfuzz.measure.probe import Probe
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.compressor import Compressor
-from ncdfuzz.model.factory import Factory, parse_settings
+from ncdfuzz.model.factory import Factory
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.settings import Limits, Settings
 from ncdfuzz.model.target import Target
@@ -57,7 +57,7 @@ def assert_conforms(
 
 def subjects_of(plugin: CompressorLike | Policy | Factory[Any]) -> Sequence[Target | Policy]:
     if isinstance(plugin, Factory):
-        return subjects_of(plugin.make(**parse_settings(plugin.name, plugin.parameters)))
+        return subjects_of(plugin.make(**plugin.settings_in(plugin.name)))
     if isinstance(plugin, str):
         found = catalog().lookup(plugin)
         return [make_target(plugin) if isinstance(each, Compressor) else each for each in found]

@@ -12,7 +12,7 @@ from typing import Any, get_args
 
 from ncdfuzz.model.case import Case, Verdict
 from ncdfuzz.model.check import BOUNDS
-from ncdfuzz.model.errors import BadInput, unknown_name
+from ncdfuzz.model.errors import BadInput, Unavailable, unknown_name
 from ncdfuzz.model.policy import Sizes
 from ncdfuzz.model.recipe import (
     MAX_INPUT_SIZE,
@@ -45,10 +45,6 @@ ARITIES = {
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.?)*+"?')
 
 
-class _Newer(BadInput):
-    pass
-
-
 def load_case(path: str | os.PathLike[str]) -> Case:
     """Read a case file. Nothing that it names is imported or run."""
     path = Path(path)
@@ -61,7 +57,7 @@ def load_case(path: str | os.PathLike[str]) -> Case:
         return decode_case(_parse(path.read_bytes()), path)
     except OSError as error:
         raise BadInput(f"Cannot read the case {path}: {error.strerror}. Check the path.") from None
-    except _Newer as error:
+    except Unavailable as error:  # the file is sound, but needs a later release
         raise BadInput(f"{path} {error}") from None
     except (ValueError, RecursionError, OverflowError) as error:
         raise BadInput(
@@ -155,7 +151,7 @@ def _encode_unit(unit: Unit) -> dict[str, Any]:
 def decode_case(document: Any, path: Path | None = None) -> Case:
     version = _integer(document, "ncdfuzz_case", 1, math.inf)
     if version > FORMAT_VERSION:
-        raise _Newer(
+        raise Unavailable(
             f"has case format {version}, which is newer than this ncdfuzz reads "
             f"({FORMAT_VERSION}). Upgrade ncdfuzz."
         )

@@ -59,7 +59,7 @@ def case_files(paths: Iterable[Path]) -> list[Path]:
     """The named files and the JSON files below the named folders, each once."""
     files: dict[str, Path] = {}
     for path in paths:
-        if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises on a name that is too long
+        if not path.exists():
             raise BadInput(f"There is no file or folder {path}. `ncdfuzz run` makes a corpus.")
         for file in _json_files(path) if path.is_dir() else [path]:
             files.setdefault(os.path.abspath(file), file)  # noqa: PTH100 - resolve() is far slower

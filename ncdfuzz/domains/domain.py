@@ -217,13 +217,8 @@ class Domain:
         return bytes(b if b in symbols else symbols[b % len(symbols)] for b in range(256))
 
     @cached_property
-    def samples(self) -> tuple[bytes, ...]:
-        """A few short inputs from the domain. Raises `BadInput` if none can be made."""
-        return tuple(self.sample_candidates)
-
-    @cached_property
-    def sample_candidates(self) -> dict[bytes, bytes]:
-        """Maps each sample to its candidate. These are good seeds when few candidates are valid."""
+    def samples(self) -> dict[bytes, bytes]:
+        """A few short inputs, each with its candidate. Raises `BadInput` if none can be made."""
         if self.stored and self.edits:  # two different items would be too far from each other
             items = sorted(self.stored.items, key=len)
             usable = (item for item in items if self._member_near(item, item) is not None)

@@ -100,7 +100,7 @@ def _split(command: str) -> list[str]:
 
 
 def _advice(program: str, root: Path) -> str:
-    if os.path.isfile(root / program):  # noqa: PTH113  (Path raises on too long a name)
+    if (root / program).is_file():
         if os.access(root / program, os.X_OK):
             return f"For the file in this folder, write ./{program}."
         return "That file is not executable: use chmod +x, or put its interpreter before it."

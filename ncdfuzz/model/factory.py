@@ -31,35 +31,31 @@ class Factory[Made]:
     extra: str | None = None
     """The extra of ncdfuzz that installs what `make` imports."""
 
+    def settings_in(self, spec: str) -> dict[str, Setting]:
+        """Every parameter's value: the one in `spec`, or its default."""
+        listed = spec.partition(":")[2]
+        given: dict[str, Setting] = {}
+        for item in listed.split(",") if listed else []:
+            key, equals, text = (part.strip() for part in item.partition("="))
+            if key not in self.parameters:
+                raise unknown_name(f"{self.name} parameter", key, self.parameters)
+            if not equals or key in given:
+                raise BadInput(f"In {spec!r}, give {key} once, as {key}=VALUE.")
+            given[key] = _convert(f"{self.name}:{key}", text, self.parameters[key])
+        return {key: given.get(key, each.default) for key, each in self.parameters.items()}
+
+    def name_with(self, settings: Mapping[str, Setting]) -> str:
+        """The one standard spelling of these settings, so that all their cases share a folder."""
+        changed = [
+            f"{key}={spell(value)}"
+            for key, value in sorted(settings.items())
+            if value != self.parameters[key].default
+        ]
+        return f"{self.name}:{','.join(changed)}" if changed else self.name
+
 
 def base_name(spec: str) -> str:
     return spec.partition(":")[0].strip()
-
-
-def parse_settings(spec: str, parameters: Mapping[str, Parameter]) -> dict[str, Setting]:
-    """Every parameter's value: the one in `spec`, or its default."""
-    name, _, listed = spec.partition(":")
-    given: dict[str, Setting] = {}
-    for item in listed.split(",") if listed else []:
-        key, equals, text = (part.strip() for part in item.partition("="))
-        if key not in parameters:
-            raise unknown_name(f"{name} parameter", key, parameters)
-        if not equals or key in given:
-            raise BadInput(f"In {spec!r}, give {key} once, as {key}=VALUE.")
-        given[key] = _convert(f"{name}:{key}", text, parameters[key])
-    return {key: given.get(key, parameter.default) for key, parameter in parameters.items()}
-
-
-def canonical_name(
-    name: str, settings: Mapping[str, Setting], parameters: Mapping[str, Parameter]
-) -> str:
-    """The one standard spelling of these settings, so that all their cases share a folder."""
-    changed = [
-        f"{key}={spell(value)}"
-        for key, value in sorted(settings.items())
-        if value != parameters[key].default
-    ]
-    return f"{name}:{','.join(changed)}" if changed else name
 
 
 def spell(value: object) -> str:

@@ -17,14 +17,7 @@ from ncdfuzz.model.check import Check
 from ncdfuzz.model.compressor import Compressor, Hints
 from ncdfuzz.model.errors import BadInput, NcdfuzzError, TargetFault, Unavailable, unknown_name
 from ncdfuzz.model.extras import needs_extra
-from ncdfuzz.model.factory import (
-    Factory,
-    Parameter,
-    Setting,
-    base_name,
-    canonical_name,
-    parse_settings,
-)
+from ncdfuzz.model.factory import Factory, Parameter, Setting, base_name
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.text import printable
 from ncdfuzz.registry.importing import guarded, import_file, is_built_in, locate, running
@@ -59,8 +52,8 @@ class Section[Entry: (Compressor, Policy, Check)]:
         if name not in self.factories:
             raise _missing(self.noun, name, self.factories, self.broken)
         factory = self.factories[name]
-        settings = parse_settings(spec, factory.parameters)
-        canonical = canonical_name(name, settings, factory.parameters)
+        settings = factory.settings_in(spec)
+        canonical = factory.name_with(settings)
         try:
             with needs_extra(factory.extra, name) if factory.extra else nullcontext():
                 make = partial(factory.make, **settings)
@@ -81,7 +74,7 @@ class Section[Entry: (Compressor, Policy, Check)]:
     def withdraw(self, provider: str) -> None:
         for name in [name for name, owner in self.providers.items() if owner == provider]:
             del self.factories[name], self.providers[name]
-        self._made.clear()
+            self._made.clear()
 
     def accept(self, offered: Iterable[object]) -> dict[str, Factory[Entry]]:
         """Validate what one plugin's hooks returned."""
@@ -114,7 +107,7 @@ class Catalog:
     def __init__(self) -> None:
         self.broken: dict[str, str] = {}
         self.files: list[Path] = []
-        self._hooks: dict[str, pluggy.HookRelay] = {}
+        self._hooks: list[tuple[str, pluggy.HookRelay]] = []  # two files may share a name
         self.compressors = Section("compressor", Compressor, self.broken)
         self.policies = Section("policy", Policy, self.broken)
         self.checks = Section("check", Check, self.broken)
@@ -146,9 +139,9 @@ class Catalog:
             for point in self._points:
                 if point.value == path.stem:
                     self.broken.pop(point.name, None)
-            if self._hooks.pop(path.stem, None):
-                for section in self._sections:
-                    section.withdraw(path.stem)
+            self._hooks = [(name, relay) for name, relay in self._hooks if name != path.stem]
+            for section in self._sections:
+                section.withdraw(path.stem)
             self._register(path.name, *opened)
         except _Unusable as error:
             raise TargetFault(f"Plugin {path.name} is broken: {error}") from error
@@ -158,7 +151,7 @@ class Catalog:
         """Add all that the plugin offers, or nothing."""
         with _breaking():
             accepted = [s.accept(offer) for s, offer in zip(self._sections, offers, strict=True)]
-        self._hooks[provider] = relay
+        self._hooks.append((provider, relay))
         for section, factories in zip(self._sections, accepted, strict=True):
             section.factories |= factories
             section.providers |= dict.fromkeys(factories, provider)
@@ -189,7 +182,7 @@ class Catalog:
     ) -> list[tuple[str, T]]:
         """Each plugin with its answer, the last registered first. One that raises is left out."""
         answers: list[tuple[str, T]] = []
-        for provider, relay in reversed(self._hooks.items()):
+        for provider, relay in reversed(self._hooks):
             call = partial(getattr(relay, hook), compressor=compressor)
             try:
                 given = running(f"The hook {hook} of {provider}", call)
@@ -234,14 +227,12 @@ def _open_plugin(load: Callable[[], object]) -> tuple[pluggy.HookRelay, list[lis
     with _breaking():
         manager.register(plugin)
         _check_hook_names(manager, plugin)
-        return manager.hook, [
-            list(_offered(getattr(manager.hook, name))) for name in _SECTION_HOOKS
-        ]
+        return manager.hook, [_offered(getattr(manager.hook, name)) for name in _SECTION_HOOKS]
 
 
-def _offered(hook: pluggy.HookCaller) -> Iterator[object]:
-    for answer in hook():
-        yield from answer if isinstance(answer, Iterable) else [answer]
+def _offered(hook: pluggy.HookCaller) -> list[object]:
+    """A hook may return one item in place of a list."""
+    return [each for got in hook() for each in (got if isinstance(got, Iterable) else [got])]
 
 
 def _check_hook_names(manager: pluggy.PluginManager, plugin: object) -> None:

@@ -145,6 +145,17 @@ def test_a_loaded_file_replaces_its_installed_copy(install, tmp_path):
     assert catalog.compressors.get("mine").build == "new"
 
 
+def test_loaded_files_that_share_a_name_both_give_hints(tmp_path):
+    catalog = Catalog()
+    for window in (111, 222):
+        (source := tmp_path / str(window) / "hinting.py").parent.mkdir()
+        hook = f"@hookimpl\ndef ncdfuzz_hints(compressor): return Hints(window={window})"
+        source.write_text(PRELUDE + hook)
+        catalog.load_file(source)
+    hints = catalog.hints(catalog.compressors.get("gzip"))
+    assert [each.window for each in hints] == [222, 111, 32768]
+
+
 def test_the_list_gives_each_reason_and_stays_json(install, site, cli):
     install("noisy", "print('hello'); raise OSError('no \\x1b[31m device')")
     absent = "Factory(name='absent', make=lambda: __import__('a_missing_library'), extra='zstd')"

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ncdfuzz import BadInput, Parameter
-from ncdfuzz.model.factory import canonical_name, parse_settings, spell
+from ncdfuzz import BadInput, Factory, Parameter
+from ncdfuzz.model.factory import spell
 from ncdfuzz.registry.targets import make_policy, make_target
 
 PARAMETERS = {
@@ -14,6 +14,7 @@ PARAMETERS = {
     "fast": Parameter(False),
     "mode": Parameter("text", ["text", "font"]),
 }
+CODEC = Factory(name="codec", make=dict, parameters=PARAMETERS)
 DEFAULTS = {name: parameter.default for name, parameter in PARAMETERS.items()}
 some_settings = st.fixed_dictionaries(
     {},
@@ -30,10 +31,10 @@ some_settings = st.fixed_dictionaries(
 def test_every_spelling_has_one_canonical_name_that_reads_back(chosen, random, gap):
     items = [f"{gap}{key}{gap}={gap}{spell(value)}" for key, value in chosen.items()]
     random.shuffle(items)
-    settings = parse_settings("codec:" + ",".join(items), PARAMETERS)
+    settings = CODEC.settings_in("codec:" + ",".join(items))
     assert settings == DEFAULTS | chosen
-    name = canonical_name("codec", settings, PARAMETERS)
-    assert parse_settings(name, PARAMETERS) == settings
+    name = CODEC.name_with(settings)
+    assert CODEC.settings_in(name) == settings
     assert (name == "codec") == (settings == DEFAULTS)
 
 
@@ -42,7 +43,7 @@ def test_every_spelling_has_one_canonical_name_that_reads_back(chosen, random, g
 )
 def test_any_text_gives_valid_settings_or_a_clear_error(items):
     with suppress(BadInput):
-        settings = parse_settings("codec:" + ",".join(map("=".join, items)), PARAMETERS)
+        settings = CODEC.settings_in("codec:" + ",".join(map("=".join, items)))
         assert list(map(type, settings.values())) == list(map(type, DEFAULTS.values()))
         assert -5 <= settings["level"] <= 9
 

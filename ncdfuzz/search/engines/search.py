@@ -74,7 +74,7 @@ class Search:
         if not items:
             scheduler.add(Task(first, self._try_each_check(), _URGENT_SHARE))
         # A strategy may reject nearly every candidate, so it helps to begin with valid ones.
-        valid = probe.allowed.sample_candidates.values() if probe.allowed.strategy else ()
+        valid = probe.allowed.samples.values() if probe.allowed.strategy else ()
         self._pacing = scheduler.add(Task(first, self._pace(), _URGENT_SHARE if items else 1))
         scheduler.add(Task("seeds", self._try_seeds([*settings.seeds, *valid]), _SETUP_SHARE))
         scheduler.add(Task(first, self._try_known(starts), _SETUP_SHARE, "shipped"))
