@@ -101,6 +101,8 @@ class Census:
 
     by_length: dict[str, list[int]]
     """For each check and for "refused", the number of such pairs of each total length."""
+    compared: int = 0
+    """Every pair of every string below this rank has been counted."""
     kept: dict[str, tuple[int, int, str]] = field(default_factory=dict)
     """The rank, cut and exact distance of the first pair that violates each check, and of the
     "nearest" and the "farthest" pair."""
@@ -109,6 +111,7 @@ class Census:
 
     def add(self, judged: JudgedBlock) -> None:
         """Count the pairs of a block. Blocks must come in order."""
+        self.compared = judged.block.rank + judged.block.size
         self.own_values = sorted({*self.own_values, *judged.own_values})[:2]
         for outcome, count in zip(judged.outcomes, judged.groups.counts.tolist(), strict=True):
             if problem := outcome.problem:

@@ -15,7 +15,6 @@ from random import Random
 from ncdfuzz.corpus.format import encode_case, encode_target
 from ncdfuzz.corpus.store import save_case
 from ncdfuzz.corpus.writing import atomic_write, check_output, check_writable
-from ncdfuzz.measure.arrays import Array
 from ncdfuzz.measure.checks import BOUNDS, judge_case
 from ncdfuzz.measure.mechanisms import MechanismCounts, MechanismOf
 from ncdfuzz.measure.meter import Meter
@@ -121,32 +120,34 @@ def verify(
         policy_in_worker(policy, limits) as watched_policy,
         open_state(state_in, request, restart=restart) as state,
     ):
-        spec, state.versions, call_s = pool.call(_try_target)
+        spec, state.code, call_s = pool.call(_try_target)
         workers = min(pool.workers, default_jobs()) if isinstance(pool, LocalPool) else pool.workers
         restarted = state.restore(target.files and partial(pool.call, _checksums))
         sweep = Sweep(Meter(target, watched_policy), domain, state, call_s, workers, listed)
         sweep.refuse_if_too_large(max_hours)
-        resumed, title = domain.pairs_before(state.compared), f"Checking {domain.pairs:,} pairs"
+        resumed = domain.pairs_before(state.census.compared)
+        title = f"Checking {domain.pairs:,} pairs"
         message = f"Starting over, since {restarted}. " * bool(restarted)
         message += f"Resuming after {resumed:,} pairs. " * bool(resumed)
         left = duration(sweep.seconds(sweep.measured, domain.strings))
         with progress(title, domain.pairs, f"{message}{title} will take about {left}.") as advance:
-            for _ in sweep.run(pool):
-                advance(domain.pairs_before(sweep.measured))
+            sweep.run(pool, advance)
         cases = dict(pool.map(_confirm, state.census.kept.items()))
         for name, case in cases.items():
             if save_in and case.verdict.violated:
                 found = {"by": "verify", "domain": domain.label}
                 cases[name] = save_case(replace(case, found=found), save_in)
-        counts, total = MechanismCounts(), sum(sum(state.census.by_length[c]) for c in BOUNDS)
+        counts, total = MechanismCounts(), len(state.places)
         if listed:
             state.save()
-            batches = ((p, bool(out), mechanism_of) for p in state.places(_LISTED_AT_ONCE))
+            starts = range(0, total, _LISTED_AT_ONCE)
+            batches = (state.places.mapped()[at : at + _LISTED_AT_ONCE].tolist() for at in starts)
+            task = partial(_list_violations, wants_lines=bool(out), mechanism_of=mechanism_of)
             with (
                 progress(f"Confirming {total:,} violations", total, "") as advance,
                 atomic_write(out) if out else nullcontext() as file,
             ):
-                for lines, more in pool.map(_list_violations, batches):
+                for lines, more in pool.map(task, batches):
                     if file:
                         file.write(lines)
                     counts.extend(more)
@@ -216,12 +217,11 @@ def _confirm(context: Context, kept: tuple[str, tuple[int, int, str]]) -> tuple[
 
 
 def _list_violations(
-    context: Context, batch: tuple[Array, bool, MechanismOf | None]
+    context: Context, places: list[list[int]], wants_lines: bool, mechanism_of: MechanismOf | None
 ) -> tuple[str, MechanismCounts]:
     """Confirm violating pairs with the plain call. Return them as JSON Lines, and their counts."""
-    places, wants_lines, mechanism_of = batch
     meter, lines, counts = Meter(context.target, context.policy), [], MechanismCounts()
-    for rank, cut, check in places.tolist():
+    for rank, cut, check in places:
         pair = context.shared.pair(rank, cut)
         case = judge_case(meter, BOUNDS[check], pair, by="verify")
         if not case.verdict.violated:

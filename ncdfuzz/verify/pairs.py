@@ -7,9 +7,8 @@ listings follow that order, so that no result depends on how the work was divide
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from itertools import accumulate, product
+from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -41,21 +40,22 @@ class StringBlock(NamedTuple):
         return self.stop - self.start
 
 
-@dataclass(frozen=True)
 class AllPairs:
-    alphabet: bytes
-    max_total: int
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "alphabet", bytes(sorted(set(self.alphabet))))
-        if not self.alphabet:
+    def __init__(self, alphabet: bytes, max_total: int) -> None:
+        if not alphabet:
             raise BadInput("The alphabet is empty. Give at least one byte, as in --alphabet ab.")
-        if self.max_total < 0:
-            raise BadInput(f"The total length is {self.max_total}. Give 0 or more.")
-        pairs = 0
-        for length in range(self.max_total + 1):
-            pairs += self.pairs_of(length)
-            if pairs > MAX_PAIRS or length > MAX_TOTAL:
+        if max_total < 0:
+            raise BadInput(f"The total length is {max_total}. Give 0 or more.")
+        self.alphabet, self.max_total = bytes(sorted(set(alphabet))), max_total
+        self.strings = self.pairs = 0
+        # For each length, and for one past the last: how many strings and pairs are shorter.
+        self.first_rank, self._first_pair = [0], [0]
+        for length in range(max_total + 1):
+            self.strings += self.strings_of(length)
+            self.pairs += self.pairs_of(length)
+            self.first_rank.append(self.strings)
+            self._first_pair.append(self.pairs)
+            if self.pairs > MAX_PAIRS or length > MAX_TOTAL:
                 raise BadInput(
                     f"The domain is too large: the limits are {MAX_PAIRS:.0e} pairs and a total "
                     f"length of {MAX_TOTAL:,}. Give --max-total {length - 1} or less, or a "
@@ -67,23 +67,6 @@ class AllPairs:
         symbols = len(self.alphabet)
         letters = "all 256 bytes" if symbols == 256 else f"the alphabet {show(self.alphabet, 256)}"
         return f"{letters} with len(x) + len(y) <= {self.max_total}"
-
-    @cached_property
-    def first_rank(self) -> list[int]:
-        """The rank of the first string of each length, and then the number of all strings."""
-        return [0, *accumulate(map(self.strings_of, range(self.max_total + 1)))]
-
-    @cached_property
-    def _first_pair(self) -> list[int]:
-        return [0, *accumulate(map(self.pairs_of, range(self.max_total + 1)))]
-
-    @property
-    def strings(self) -> int:
-        return self.first_rank[-1]
-
-    @property
-    def pairs(self) -> int:
-        return self._first_pair[-1]
 
     def strings_of(self, length: int) -> int:
         return int(len(self.alphabet) ** length)

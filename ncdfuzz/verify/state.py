@@ -29,22 +29,29 @@ from ncdfuzz.registry.importing import mapped_libraries, module_files
 from ncdfuzz.verify.census import Census
 
 SIZE_TYPE = np.dtype("<u2")
-_PLACE_TYPE = np.dtype(("<i8", 3))
+PLACE_TYPE = np.dtype(("<i8", 3))  # a violating pair's rank and cut, and an index into `BOUNDS`
 _READ_SIZE = 1 << 22
 _LARGE_LIBRARY = 1 << 20
 _LIBRARY_HEAD = 1 << 16  # this much of a shared library holds the linker's hash of all of it
 
 
-class _Log:
-    """A file that only grows, with a checksum of what it holds."""
+class Log:
+    """An array in a file that only grows, with a checksum of what it holds."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self.file, self.length, self.checksum = file, 0, 0
+    def __init__(self, file: IO[bytes], dtype: np.dtype[Any]) -> None:
+        self.file, self.dtype, self.length, self.checksum = file, dtype, 0, 0
 
-    def append(self, data: bytes) -> None:
-        self.file.write(data)
+    def __len__(self) -> int:
+        return self.length // self.dtype.itemsize
+
+    def append(self, values: Array) -> None:
+        self.file.write(data := values.tobytes())
         self.file.flush()
         self.length, self.checksum = self.length + len(data), zlib.crc32(data, self.checksum)
+
+    def mapped(self) -> Array:
+        """Call this anew for each use, so that only the pages in use stay in memory."""
+        return np.asarray(np.memmap(self.file, self.dtype, "r"))
 
     def commit(self) -> list[int]:
         os.fsync(self.file.fileno())
@@ -60,46 +67,16 @@ class _Log:
 
 
 class State:
-    def __init__(self, folder: Path, max_total: int, sizes: _Log, places: _Log) -> None:
+    def __init__(self, folder: Path, max_total: int, sizes: IO[bytes], places: IO[bytes]) -> None:
         self.folder, self.file = folder, folder / "state.json"
-        self._sizes, self._places = sizes, places
-        self.versions: dict[str, str] = {}
-        self.files: dict[str, str] = {}
-        """A checksum of each file that a worker has loaded."""
-        self.compared = 0
-        """Every pair of every string below this rank is in the census."""
+        self.sizes, self.places = Log(sizes, SIZE_TYPE), Log(places, PLACE_TYPE)
+        self.code: dict[str, str] = {}
+        """What the results depend on: versions, and a checksum of each file that a worker loads."""
         self.census = Census({name: [0] * (max_total + 1) for name in (*BOUNDS, "refused")})
 
-    @property
-    def stored(self) -> int:
-        """Every string below this rank has its size in the table."""
-        return self._sizes.length // SIZE_TYPE.itemsize
-
-    def store(self, sizes: Array) -> None:
-        self._sizes.append(sizes.tobytes())
-
-    def table(self) -> Array:
-        """Map the sizes anew for each block, so that only the pages in use stay in memory."""
-        return np.asarray(np.memmap(self._sizes.file, SIZE_TYPE, "r"))
-
-    def add_places(self, places: Iterable[tuple[int, int, int]]) -> None:
-        """Each is the rank and the cut of a violating pair, and its check's index in `BOUNDS`."""
-        self._places.append(np.fromiter(places, _PLACE_TYPE).tobytes())
-
-    def places(self, at_once: int) -> Iterator[Array]:
-        self._places.file.seek(0)
-        while data := self._places.file.read(at_once * _PLACE_TYPE.itemsize):
-            yield np.frombuffer(data, _PLACE_TYPE)
-
     def save(self) -> None:
-        progress = {
-            "code": self.versions,
-            "files": self.files,
-            "compared": self.compared,
-            "sizes": self._sizes.commit(),
-            "places": self._places.commit(),
-            "census": vars(self.census),
-        }
+        logs = {"sizes": self.sizes.commit(), "places": self.places.commit()}
+        progress = {"code": self.code, "census": vars(self.census), **logs}
         with atomic_write(self.file) as file:
             file.write(json.dumps({"progress": progress, "sha256": _digest(progress)}))
 
@@ -115,15 +92,14 @@ class State:
                 if document["sha256"] != _digest(progress := document["progress"]):
                     raise ValueError("state.json does not match its checksum")
                 reason = "a program may load any file, so an edit to it could go unseen"
+                saved = progress["code"]
                 if checksums:
-                    saved = progress["files"] | progress["code"]
-                    now = self.versions | checksums(progress["files"])
+                    now = self.code | checksums(sorted(saved.keys() - self.code))
                     reason = next((f"{n} has changed" for n in now if saved.get(n) != now[n]), None)
                 if not reason:
-                    self._sizes.roll_back(*progress["sizes"])
-                    self._places.roll_back(*progress["places"])
-                    self.compared, self.files = progress["compared"], progress["files"]
-                    self.census = Census(**progress["census"])
+                    self.sizes.roll_back(*progress["sizes"])
+                    self.places.roll_back(*progress["places"])
+                    self.code, self.census = saved, Census(**progress["census"])
                     return None
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             problem = error if type(error) is ValueError else "state.json is damaged"
@@ -131,8 +107,8 @@ class State:
                 f"Cannot resume from {self.folder}: {problem}. Give --restart to start again."
             ) from None
         self.file.unlink(missing_ok=True)
-        self._sizes.roll_back(0, 0)
-        self._places.roll_back(0, 0)
+        self.sizes.roll_back(0, 0)
+        self.places.roll_back(0, 0)
         return reason
 
 
@@ -145,7 +121,7 @@ def open_state(parent: Path, request: Mapping[str, Any], *, restart: bool) -> It
             folder.mkdir(parents=True, exist_ok=True)
             logs = [stack.enter_context((folder / n).open("a+b")) for n in ("sizes", "places")]
             fcntl.flock(logs[0], fcntl.LOCK_EX | fcntl.LOCK_NB)
-            state = State(folder, request["max_total"], *map(_Log, logs))
+            state = State(folder, request["max_total"], *logs)
             try:
                 if restart:
                     state.file.unlink(missing_ok=True)

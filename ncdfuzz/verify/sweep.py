@@ -7,8 +7,8 @@ once, and the three sizes of a pair are looked up in a table.
 import math
 import shutil
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product, starmap
 
@@ -20,7 +20,7 @@ from ncdfuzz.model.check import BOUNDS
 from ncdfuzz.model.errors import BadInput, Refused
 from ncdfuzz.verify.census import REFUSED_SIZE, REFUSED_VALUE, Judge, JudgedBlock
 from ncdfuzz.verify.pairs import AllPairs, StringBlock
-from ncdfuzz.verify.state import SIZE_TYPE, State, loaded_code
+from ncdfuzz.verify.state import PLACE_TYPE, SIZE_TYPE, State, loaded_code
 from ncdfuzz.workers.job import Context
 from ncdfuzz.workers.pool import Pool
 
@@ -41,12 +41,11 @@ class Sweep:
     call_s: float
     workers: int
     keep_places: bool
-    _saved_at: float = field(default_factory=time.monotonic)
 
     @property
     def measured(self) -> int:
         """The workers have finished every string below this rank."""
-        return max(self.state.stored, self.state.compared)
+        return max(len(self.state.sizes), self.state.census.compared)
 
     def seconds(self, rank: int, stop: int) -> float:
         """Estimate the time for the strings from `rank` to `stop`."""
@@ -62,20 +61,21 @@ class Sweep:
                 f"is {duration(max_hours * 3600)}. Give --max-total {fits} or less, use a cluster "
                 "(--scheduler), or raise --max-hours."
             )
-        needed = (self.domain.strings - self.state.stored) * SIZE_TYPE.itemsize
+        needed = (self.domain.strings - len(self.state.sizes)) * SIZE_TYPE.itemsize
         if self.meter.target.compressor and needed > (free := shutil.disk_usage(folder).free):
             raise BadInput(
                 f"The sizes need {needed:,} bytes of disk, and {folder.parent} has {free:,} free. "
                 "Give a smaller --max-total, or another folder with --state."
             )
 
-    def run(self, pool: Pool) -> Iterator[None]:
-        """Yield after each step, so that the caller can show the progress."""
+    def run(self, pool: Pool, advance: Callable[[float], None]) -> None:
+        """Tell `advance` after each step how many pairs have been measured."""
+        saved_at = time.monotonic()
         for _ in self._steps(pool):
-            if time.monotonic() - self._saved_at > SAVE_EVERY_S:
+            if time.monotonic() - saved_at > SAVE_EVERY_S:
                 self.state.save()
-                self._saved_at = time.monotonic()
-            yield
+                saved_at = time.monotonic()
+            advance(self.domain.pairs_before(self.measured))
 
     def _calls(self, strings: int, pairs: int) -> int:
         if self.meter.target.compressor is None:
@@ -90,14 +90,14 @@ class Sweep:
         yield from self._judge_stored(judge)
         blocks = domain.blocks(self.measured, domain.strings, per_task)
         for block, result, files in pool.map(_measure_block, blocks):
-            state.files = files | state.files
+            state.code = files | state.code
             if isinstance(result, JudgedBlock):
                 self._count(result)
             else:
                 sizes, *separated = result
-                state.store(sizes)
+                state.sizes.append(sizes)
                 if separated:
-                    halves = _look_up(domain, state.table(), block, swapped=False)
+                    halves = _look_up(domain, state.sizes.mapped(), block, swapped=False)
                     self._count(judge.sizes(block, *halves, *separated))
             yield
             yield from self._judge_stored(judge)
@@ -105,10 +105,11 @@ class Sweep:
     def _judge_stored(self, judge: Judge) -> Iterator[None]:
         """Judge the pairs whose sizes are all in the table by now."""
         domain, state, swapped = self.domain, self.state, self.meter.both_orders
+        stored = len(state.sizes)
         # yx can be any string of the same length, so then the whole length must be in the table.
-        ready = domain.first_rank[domain.length_at(state.stored)] if swapped else state.stored
-        for block in domain.blocks(state.compared, ready, _PAIRS_AT_ONCE, _PAIRS_AT_ONCE):
-            table = state.table()
+        ready = domain.first_rank[domain.length_at(stored)] if swapped else stored
+        for block in domain.blocks(state.census.compared, ready, _PAIRS_AT_ONCE, _PAIRS_AT_ONCE):
+            table = state.sizes.mapped()
             cx, cy, *cyx = _look_up(domain, table, block, swapped=swapped)
             cxy = table[block.rank : block.rank + block.size]
             self._count(judge.sizes(block, cx, cy, cxy, *cyx))
@@ -118,8 +119,8 @@ class Sweep:
         self.state.census.add(judged)
         if self.keep_places:
             found = judged.find({each for each in judged.outcomes if each.problem in BOUNDS})
-            self.state.add_places((rank, cut, BOUNDS.index(o.problem)) for rank, cut, o in found)
-        self.state.compared = judged.block.rank + judged.block.size
+            places = ((rank, cut, BOUNDS.index(outcome.problem)) for rank, cut, outcome in found)
+            self.state.places.append(np.fromiter(places, PLACE_TYPE))
 
 
 def duration(seconds: float) -> str:
