@@ -43,15 +43,9 @@ class Streams:
     """Always `x` and `y`, and those of `xy`, `yx` and `xx` that the verdict depends on."""
     both: Stream
     """The concatenation of both inputs, in the order that decides the verdict."""
+    first: Stream
+    second: Stream
     sizes: Sizes
-
-    @property
-    def first(self) -> Stream:
-        return self.named[self.both.name[0]]
-
-    @property
-    def second(self) -> Stream:
-        return self.named[self.both.name[1]]
 
 
 def read_streams(meter: Meter, x: bytes, y: bytes, *wanted: str) -> Streams:
@@ -77,11 +71,13 @@ def read_streams(meter: Meter, x: bytes, y: bytes, *wanted: str) -> Streams:
     }
     if order == "xy":
         both = named[wanted[0]]
-        return Streams(named, both, Sizes(named["x"].size, named["y"].size, both.size))
-    cx, cy, cxy = sizes = meter.sizes(x, y)
-    # If the mean of the two orders breaks a bound, then the more extreme order breaks it too.
-    extreme = max if order == "mean" and cxy > cx + cy else min
-    return Streams(named, extreme(named["xy"], named["yx"], key=lambda each: each.size), sizes)
+        sizes = Sizes(named["x"].size, named["y"].size, both.size)
+    else:
+        # If the mean of the two orders breaks a bound, then the more extreme order breaks it too.
+        sizes = meter.sizes(x, y)
+        extreme = max if order == "mean" and sizes.xy > sizes.x + sizes.y else min
+        both = extreme(named["xy"], named["yx"], key=lambda each: each.size)
+    return Streams(named, both, named[both.name[0]], named[both.name[1]], sizes)
 
 
 def dissect(meter: Meter, data: bytes) -> tuple[Dissection | None, str]:
