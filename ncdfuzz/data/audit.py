@@ -82,10 +82,7 @@ def audit_data(
     unusable = weights * [items[at] in setup.blind for at in chosen]
     audit.lengths = list(_describe_classes(sample, summary, unusable, contrasts))
     audit.unusable_items = sum(each.unusable_items for each in audit.lengths)
-    if empty := items.count(b""):
-        first = dataset.names[items.index(b"")]
-        audit.warnings.append(f"{empty:,} item(s) are empty, such as {first}.")
-    audit.warnings += setup.warnings(dataset)
+    audit.warnings = setup.warnings(dataset)
     if setup.blind and audit.skipped_items:
         audit.warnings.append(f"Only {len(chosen):,} items were tested, so more may be affected.")
     audit.histograms["raw_lengths"] = histogram_of_lengths(sample.lengths)

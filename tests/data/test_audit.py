@@ -233,10 +233,16 @@ def dna(length, seed=0):
     return "".join(random.Random(seed).choices("ACGT", k=length))
 
 
-def test_empty_and_unusable_items_are_named():
+def test_empty_items_are_named_once(cli, tmp_path):
+    (tmp_path / "items.csv").write_text("label,text\na,one\na,\nb,three\n")
+    [line] = [each for each in cli("audit", "items.csv").stdout.splitlines() if "empty" in each]
+    assert "1 item(s) are empty" in line and "line 3" in line
+
+
+def test_unusable_items_are_named():
     result = audit([b"", b"a", dna(40_000).encode()])
-    empty, long = result.warnings
-    assert "empty" in empty and "item 0" in empty and "item 2" in long
+    [long] = result.warnings
+    assert "item 2" in long
     assert [band.unusable_items for band in result.lengths] == [0, 1] and result.unusable_items == 1
 
 
