@@ -1,1 +1,1 @@
-"""A search from start to finish: its workers' tasks, shrinking and saving."""
+"""A search from start to finish: its workers' tasks, minimizing and saving."""

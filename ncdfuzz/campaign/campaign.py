@@ -5,15 +5,15 @@ the search starts again with shorter inputs. All rounds share the budget and the
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from time import monotonic
 
 from ncdfuzz.campaign.evidence import Gap, evaluations_of, find_gap
 from ncdfuzz.campaign.findings import Findings
-from ncdfuzz.campaign.minimize import shrink_steps
+from ncdfuzz.campaign.minimize import minimize
 from ncdfuzz.campaign.options import for_text
 from ncdfuzz.campaign.slowness import diagnose
 from ncdfuzz.campaign.typical import acts_like_ncd, measure_typical
@@ -32,9 +32,9 @@ from ncdfuzz.workers.conformance import samples_in
 from ncdfuzz.workers.job import Job
 from ncdfuzz.workers.pool import LocalPool
 
-_SHRINK_SHARE = 0.06
-_LEAST_SHRINK_S, _MOST_SHRINK_S = 0.15, 20.0
-_SHRINK_EVALUATIONS = 5000
+_MINIMIZE_SHARE = 0.06
+_LEAST_MINIMIZE_S, _MOST_MINIMIZE_S = 0.15, 20.0
+_MINIMIZE_EVALUATIONS = 5000
 _TEXT_SHARE = 0.7
 """Most functions that accept both text and bytes are meant for text."""
 _MOST_RESTARTS = 2
@@ -90,18 +90,21 @@ class Campaign:
         samples_build, other_is_due = True, may_share
         for restarts_left in range(_MOST_RESTARTS, -1, -1):
             job = self._job(target, settings, samples_build)
-            with LocalPool(
-                job, min(settings.jobs, self._evaluations_left() or settings.jobs)
-            ) as pool:
+            jobs = min(settings.jobs, self._evaluations_left() or settings.jobs)
+            with LocalPool(job, jobs) as pool:
                 try:
                     pool.start(self._stops)
                     if pool.takes_text and target.spec.text not in pool.takes_text:
                         return may_share
                     other_is_due = may_share and len(pool.takes_text) > 1
-                    self._round(pool, target, settings, _TEXT_SHARE if other_is_due else 1.0)
+                    self._round(pool, target, _TEXT_SHARE if other_is_due else 1.0)
                     return other_is_due
                 except Timeout as timeout:
                     samples_build = bool(pool.build)  # without a build, a sample has timed out
+                    if samples_build:  # the wait does not count against the budget
+                        waited = settings.limits.timeout_for(sum(map(len, timeout.inputs)))
+                        self._spent = max(self._spent - waited, 0)
+                        self._waited += waited
                     shorter = self._after_timeout(job, timeout, may_restart=restarts_left > 0)
                     if shorter is None:
                         return False
@@ -122,62 +125,43 @@ class Campaign:
             samples_build=samples_build,
         )
 
-    def _round(self, pool: LocalPool, target: Target, settings: Settings, share: float) -> None:
+    def _round(self, pool: LocalPool, target: Target, share: float) -> None:
         """Use this share of the budget that is left. Findings are minimized even after an error."""
         self._build = self._build or pool.build
         self._rounds.append(statuses := dict[int, Status]())
         self._round_began = began = monotonic()  # a slow import must not use up the search's time
         budget = self.settings.seconds or math.inf
         seconds = max(budget - self._spent, min(budget / 10, 1)) * share
-        reserve = min(max(seconds * _SHRINK_SHARE, _LEAST_SHRINK_S), _MOST_SHRINK_S, seconds / 2)
+        reserve = min(max(seconds * _MINIMIZE_SHARE, _LEAST_MINIMIZE_S), _MOST_MINIMIZE_S)
+        reserve = min(reserve, seconds / 2)
         left = self._evaluations_left()
         if left == 0:  # a timeout came at the very end, and the new limit still needs a test
             left = ENOUGH_INPUTS
-        with self._counting_time():
-            try:
-                self._search(
-                    pool, target, began + seconds - reserve, left and math.ceil(left * share)
-                )
-                typical = self._compare_typical(pool, target)
-            except NcdfuzzError:
-                with suppress(NcdfuzzError):  # the first error is the one to report
-                    self._shrink(pool, target, monotonic() + 2 * _LEAST_SHRINK_S)
-                raise
-            end = max(began + seconds, monotonic() + min(reserve, _LEAST_SHRINK_S))
-            self._shrink(pool, target, monotonic() + 2 * _LEAST_SHRINK_S if self._stops() else end)
+        try:
+            deadline = began + seconds - reserve
+            self._search(pool, target, deadline, left and math.ceil(left * share))
+            typical = self._compare_typical(pool, target)
+        except NcdfuzzError:
+            with suppress(NcdfuzzError):  # the first error is the one to report
+                self._minimize(pool, target)
+            raise
+        else:
+            end = max(began + seconds, monotonic() + min(reserve, _LEAST_MINIMIZE_S))
+            self._minimize(pool, target, None if self._stops() else end)
+        finally:
+            self._spent += monotonic() - began
         violated = self._findings.violated
         gap = find_gap(target, self.settings, statuses.values(), violated, typical)
         self._gaps[target.spec.text] = gap
         if not self._typical or self._gaps.get(not target.spec.text):
             self._typical = typical
 
-    @contextmanager
-    def _counting_time(self) -> Iterator[None]:
-        try:
-            yield
-        except Timeout as timeout:
-            waited = self.settings.limits.timeout_for(sum(map(len, timeout.inputs)))
-            self._spent, self._waited = self._spent - waited, self._waited + waited
-            raise
-        finally:
-            self._spent = max(self._spent + monotonic() - self._round_began, 0)
-            self._round_began = monotonic()
-
     def _search(self, pool: LocalPool, target: Target, deadline: float, total: int | None) -> None:
         """It lasts until every call has returned, so a timeout at the deadline is still found."""
         jobs = min(pool.workers, total or pool.workers)
         saved = [case for case in self.saved if case.target.text == target.spec.text]
-        shares = (
-            Share(
-                n,
-                deadline,
-                total and len(range(n, total, jobs)),
-                saved[n::jobs],
-                slice(n, None, jobs),
-            )
-            for n in range(0 if self._stops() else jobs)
-        )
-        with closing(pool.stream(search, shares)) as messages:
+        shares = [Share(n, jobs, deadline, total, saved[n::jobs]) for n in range(jobs)]
+        with closing(pool.until(self._stops, search, [] if self._stops() else shares)) as messages:
             for message in messages:
                 if isinstance(message, Status):
                     self._rounds[-1][message.worker] = message
@@ -188,8 +172,6 @@ class Campaign:
                         pool.hint(message.case)
                 elif message is None:  # this follows all the messages that had arrived
                     self._emit(self._progress())
-                    if self._stops():
-                        break
 
     def _announce(self, case: Case, seconds_in_round: float) -> bool:
         found = Found(case, self._spent + seconds_in_round)
@@ -209,15 +191,15 @@ class Campaign:
                 self._announce(case, monotonic() - self._round_began)
         return typical
 
-    def _shrink(self, pool: LocalPool, target: Target, deadline: float) -> None:
+    def _minimize(self, pool: LocalPool, target: Target, end: float | None = None) -> None:
+        """Without an `end`, the search was cut short, so this is brief."""
+        end = end or monotonic() + 2 * _LEAST_MINIMIZE_S
         self._emit(self._progress(shrinking=True))
         tasks = self._findings.to_minimize(target.spec)
-        evaluations, stops = self.settings.evaluations and _SHRINK_EVALUATIONS, self._stops()
+        evals, stops = self.settings.evaluations and _MINIMIZE_EVALUATIONS, self._stops()
         smaller: dict[int, Case] = {}
         try:
-            smaller.update(
-                shrink_steps(pool, tasks, deadline, evaluations, lambda: self._stops() > stops)
-            )
+            smaller.update(minimize(pool, tasks, end, lambda: self._stops() > stops, evals))
         finally:
             self._findings.settle(smaller.values())
 

@@ -20,7 +20,14 @@ from ncdfuzz.registry.targets import CompressorLike, make_policy, make_target
 from ncdfuzz.search.budget import Budget
 from ncdfuzz.search.engines.search import Search
 from ncdfuzz.search.shrink import shrink
-from ncdfuzz.workers.conformance import ROUND_TRIPS, RuleResult, check, require, samples_in
+from ncdfuzz.workers.conformance import (
+    ROUND_TRIPS,
+    RuleResult,
+    check_compressor,
+    check_policy,
+    require,
+    samples_in,
+)
 from ncdfuzz.workers.job import Context, Job
 from ncdfuzz.workers.pool import InlinePool, LocalPool, is_traced
 from ncdfuzz.workers.portable import Unsendable
@@ -77,10 +84,11 @@ def check_rules(
 
 
 def _check(context: Context, domain: Domain) -> list[RuleResult]:
-    compressor = context.target and context.target.compressor
-    outcomes = list(check(compressor or context.policy, samples_in(domain)))
+    if not (compressor := context.target and context.target.compressor):
+        return list(check_policy(context.policy))
+    outcomes = list(check_compressor(compressor, samples_in(domain)))
     searchable = all(not outcome.problem for outcome in outcomes if outcome.rule != ROUND_TRIPS)
-    if searchable and compressor and compressor.decompress and (case := _lost(context, domain)):
+    if searchable and compressor.decompress and (case := _lost(context, domain)):
         broken = RuleResult(ROUND_TRIPS, case.verdict.working, case.x)
         return [broken if outcome.rule == ROUND_TRIPS else outcome for outcome in outcomes]
     return outcomes

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 
 from ncdfuzz.campaign.checkpoint import is_filed
-from ncdfuzz.campaign.minimize import ShrinkTask
+from ncdfuzz.campaign.minimize import MinimizeTask
 from ncdfuzz.domains.domain import Stored
 from ncdfuzz.measure.best import BestSoFar, size
 from ncdfuzz.measure.order import Simplicity, simplicity
@@ -46,18 +46,18 @@ class Findings:
         self._note_item(case)
         return self.best[case.check].offer(case)
 
-    def to_minimize(self, spec: TargetSpec) -> list[ShrinkTask]:
+    def to_minimize(self, spec: TargetSpec) -> list[MinimizeTask]:
         """The tasks for the cases that were found with this target's type of input."""
-        tasks: list[ShrinkTask] = []
+        tasks: list[MinimizeTask] = []
         for check, best in self.best.items():
             edited = (c for c in self.by_item[check].values() if "edits" in c.found and size(c) > 1)
             simple = best.smallest, *best.other_errors, *islice(edited, _MOST_ITEMS_MINIMIZED)
-            tasks += [ShrinkTask(case, "violation") for case in simple if case]
-            tasks += [ShrinkTask(case, "needs") for case in best.other_findings]
+            tasks += [MinimizeTask(case, "violation") for case in simple if case]
+            tasks += [MinimizeTask(case, "needs") for case in best.other_findings]
             if best.worst_small:
-                tasks.append(ShrinkTask(best.worst_small, "depth", SMALL_SIZE))
+                tasks.append(MinimizeTask(best.worst_small, "depth", SMALL_SIZE))
             if best.worst and best.worst != best.worst_small:
-                tasks.append(ShrinkTask(best.worst, "depth"))
+                tasks.append(MinimizeTask(best.worst, "depth"))
         due = (t for t in tasks if t.case.target.text == spec.text and not is_filed(t.case))
         return list(dict.fromkeys(due))
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
 from time import perf_counter
 from typing import NamedTuple
@@ -38,13 +38,11 @@ class Diagnosis(NamedTuple):
 def diagnose(job: Job, timeout: Timeout, stopped: Callable[[], object]) -> Diagnosis:
     """Time ever longer beginnings of the inputs that timed out, in a new worker."""
     timings: list[Timing] = []
-    pool = LocalPool(replace(job, companion=False, samples_build=False))
-    with suppress(NcdfuzzError), pool, closing(pool.stream(_time_each, [timeout.inputs])) as told:
-        for message in told:
+    job = replace(job, companion=False, samples_build=False)
+    with suppress(NcdfuzzError), LocalPool(job) as pool:
+        for message in pool.until(stopped, _time_each, [timeout.inputs]):
             if isinstance(message, Timing):
                 timings.append(message)
-            elif stopped():
-                break
     longest = max(map(len, timeout.inputs))
     allowed = job.limits.timeout_for(sum(map(len, timeout.inputs)))
     quick = [each.length for each in timings if each.seconds <= allowed * _AFFORDABLE_SHARE]

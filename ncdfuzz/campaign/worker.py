@@ -1,12 +1,13 @@
 """What one search process does."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from random import Random
 from time import monotonic
 from typing import NamedTuple
 
 from ncdfuzz.corpus.store import shipped_inputs
+from ncdfuzz.measure.collector import Tally
 from ncdfuzz.measure.probe import Probe
 from ncdfuzz.model.case import Case
 from ncdfuzz.model.results import Found
@@ -24,30 +25,23 @@ class Share(NamedTuple):
     """One worker's part of a search."""
 
     number: int
+    workers: int
     deadline: float
     evaluations: int | None
+    """Those of all the workers together."""
     saved: Sequence[Case]
-    items: slice
-    """This worker's part of the stored items."""
 
 
-class Status(NamedTuple):
+@dataclass(eq=False, kw_only=True)
+class Status(Tally):
     """The evidence that one worker has gathered so far."""
 
     worker: int
     engines: Mapping[str, int]
     """The evaluations of each engine."""
-    rejected: int
-    refused: int
-    longest: int
     edges: int | None
-    judged: Collection[str]
-    """The checks that gave a verdict."""
-    unjudged: int
     tried: int
     """The number of stored items on which every check gave a verdict."""
-    values: Collection[float]
-    distinct: Collection[int]
 
 
 def search(context: Context, share: Share) -> None:
@@ -64,28 +58,24 @@ def search(context: Context, share: Share) -> None:
     if share.evaluations is None:
         budget = Budget.until(share.deadline)
     else:
-        budget = Budget.counting(probe, share.evaluations, share.deadline)
+        evaluations = len(range(share.number, share.evaluations, share.workers))
+        budget = Budget.counting(probe, evaluations, share.deadline)
     compressor = context.unwatched.compressor
     hints = catalog().hints(compressor) if compressor else []
     rng = Random(f"{settings.seed}:{share.number}")
     starts = () if settings.cold else shipped_inputs(context.target.spec)
     stored = settings.domain.stored
-    items, copies = (stored.items[share.items], stored.copies) if stored else ([], {})
-    own = {hash(item): copies[item] for item in items}
+    items = stored.items[share.number :: share.workers] if stored else []
+    own = {hash(item): stored.copies[item] for item in items if stored}
 
     def status() -> Status:
+        judged_by_all = set(own).intersection(*(probe.judged_items[name] for name in probe.checks))
         return Status(
+            **vars(replace(probe.tally, judged_items={})),  # `tried` sums these up
             worker=share.number,
             engines=dict(engines.evaluations),
-            rejected=probe.rejected,
-            refused=probe.refused,
-            longest=probe.longest,
             edges=engines.edges,
-            judged=[name for name, items in probe.judged.items() if items],
-            unjudged=probe.unjudged,
-            tried=sum(own[item] for item in set(own).intersection(*probe.judged.values())),
-            values=probe.values,
-            distinct=probe.distinct,
+            tried=sum(own[item] for item in judged_by_all),
         )
 
     with Search(probe, context, settings, hints, budget, rng, starts, items) as engines:
@@ -113,7 +103,6 @@ def _replay(context: Context, share: Share, probe: Probe) -> list[Case]:
         if (old.policy, old.tolerance) == (case.policy, case.tolerance):
             case = replace(case, found=old.found, path=old.path)
             context.send(case)
-        if case.verdict.violated and probe.offer(case):
-            probe.on_found(case)
+        probe.announce(case)
         replayed.append(case)
     return replayed

@@ -29,11 +29,11 @@ class BestSoFar(BestCases):
     def offer(self, case: Case) -> bool:
         """Keep a violating case wherever it is the best so far, and say whether it was kept."""
         before = self.kept_cases()
-        if is_smaller(case, self.smallest):
+        if _is_smaller(case, self.smallest):
             self.smallest = case
-        if (origin := case.verdict.origin) and is_smaller(case, self.by_origin.get(origin)):
+        if (origin := case.verdict.origin) and _is_smaller(case, self.by_origin.get(origin)):
             self.by_origin[origin] = case
-        if case.needs and is_smaller(case, self.by_needs.get(case.needs)):
+        if case.needs and _is_smaller(case, self.by_needs.get(case.needs)):
             self.by_needs[case.needs] = case
         if _is_worse(case, self.worst):
             self.worst = case
@@ -70,7 +70,7 @@ def size(case: Case) -> int:
     return size_of(case.inputs, "edits" in case.found)
 
 
-def is_smaller(case: Case, best: Case | None) -> bool:
+def _is_smaller(case: Case, best: Case | None) -> bool:
     return best is None or size(case) < size(best)
 
 

@@ -1,10 +1,9 @@
 """What a search gathers: the counts that are its evidence, and its confirmed violations."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, field, fields, replace
 
 from ncdfuzz.domains.domain import Domain
 from ncdfuzz.measure.best import BestSoFar, size
@@ -25,21 +24,32 @@ _EVALUATIONS_PER_EXAMINATION = 40
 """Examining a violation takes several calls, so this keeps it to about a tenth of a search."""
 
 
-class Tally(NamedTuple):
-    """All that a probe has counted. An engine with a process of its own passes this to and fro."""
+@dataclass(eq=False, kw_only=True)
+class Tally:
+    """The evidence that a search has tested its target. It can be sent to another process."""
 
-    evaluations: int
-    rejected: int
-    refused: int
-    long_bytes: int
-    longest: int
-    judged: dict[str, set[int]]
-    unjudged: int
-    values: set[float]
-    distinct: set[int]
+    evaluations: int = 0
+    """Candidates that reached the target."""
+    rejected: int = 0
+    """Candidates that did not, since they stand for no input of the domain."""
+    refused: int = 0
+    """Evaluations in which the target raised an exception that the user has allowed."""
+    unjudged: int = 0
+    """Evaluations in which a distance that the check needs had no value."""
+    long_bytes: int = 0
+    """The bytes in the long inputs so far. A budget of evaluations estimates time from this."""
+    longest: int = 0
+    judged: set[str] = field(default_factory=set)
+    """The checks that gave a verdict."""
+    judged_items: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
+    """For each check, the hashes of the stored items on which it gave a verdict."""
+    values: set[float] = field(default_factory=set)
+    """The first two different values of a user's function. A constant one was not tested."""
+    distinct: set[int] = field(default_factory=set)
+    """The hashes of the first different inputs on which a check gave a verdict."""
 
 
-class Collector:
+class Collector(Tally):
     """Decides which violations are worth keeping, and confirms each of them with a plain call."""
 
     def __init__(
@@ -51,31 +61,16 @@ class Collector:
         tolerance: float = 0.0,
         on_found: Callable[[Case], object] = lambda case: None,
     ) -> None:
-        self.target, self.tolerance, self.on_found = target, tolerance, on_found
+        super().__init__()
+        self.target, self.policy = target, policy
+        self.tolerance, self.on_found = tolerance, on_found
         self.allowed, self.domain = domain, domain.candidates
         self.checks = {check.name: check for check in checks}
         self.best = {name: BestSoFar() for name in self.checks}
         self.broken: dict[str, dict[bytes, int]] = {name: {} for name in self.checks}
         """The stored items with a confirmed violation of each check, and that case's size."""
-        self.judged = {name: set[int]() for name in self.checks}
-        """The hashes of the stored items on which each check gave a verdict, or 0 without any."""
-        self.unjudged = 0
-        """Evaluations in which a distance that the check needs had no value."""
-        self.values: set[float] = set()
-        """The first two different values of a user's function. A constant one was not tested."""
-        self.distinct: set[int] = set()
-        """The hashes of the first different inputs on which a check gave a verdict."""
         self.found: dict[str, str | int] = {}
         """What new cases say about how they were found."""
-        self.evaluations = 0
-        """Candidates that reached the target."""
-        self.rejected = 0
-        """Candidates that did not, since they stand for no input of the domain."""
-        self.refused = 0
-        """Evaluations in which the target raised an exception that the user has allowed."""
-        self.long_bytes = 0
-        """The bytes in the long inputs so far. A budget of evaluations estimates time from this."""
-        self.longest = 0
         self._plain = Meter(target, policy)
         self._fast = CachingMeter(target, policy)
         self._approximate = target.compressor is not None and target.compressor.exact is False
@@ -93,11 +88,11 @@ class Collector:
 
     @property
     def tally(self) -> Tally:
-        return Tally(*(getattr(self, name) for name in Tally._fields))
+        return Tally(**{each.name: getattr(self, each.name) for each in fields(Tally)})
 
     @tally.setter
     def tally(self, tally: Tally) -> None:
-        vars(self).update(tally._asdict())
+        vars(self).update(vars(tally))
 
     def offer(self, case: Case) -> bool:
         """Take a confirmed violation, from here or from another worker.
@@ -114,6 +109,11 @@ class Collector:
         small = best.worst_small.verdict.depth if best.worst_small else -math.inf
         self._bars[case.check] = size(best.smallest), best.worst.verdict.depth, small
         return True
+
+    def announce(self, case: Case) -> None:
+        """Pass a confirmed case to `on_found`, if it is a violation that is worth keeping."""
+        if case.verdict.violated and self.offer(case):
+            self.on_found(case)
 
     def real(self, name: str, inputs: Inputs) -> Inputs | None:
         """The inputs that these candidates become, as a case stores them. None if rejected."""
@@ -160,8 +160,7 @@ class Collector:
         if seen is not None and self._differ(seen, max(case.verdict.depth, -1.0)):
             problem = f"changed its answer, to {case.verdict.working}"
             raise TargetFault(f"{self.target.spec.label} {problem}", case.data)
-        if case.verdict.violated and self.offer(case):
-            self.on_found(case)
+        self.announce(case)
 
     def _needs(self, name: str, data: Sequence[bytes], origin: str | None) -> str:
         """The classes of characters that a bug needs. Empty where they are not looked into."""
@@ -183,10 +182,11 @@ class Collector:
 
     def _note(self, checks: Sequence[str], data: Sequence[bytes]) -> None:
         """Note that the checks gave a verdict on these inputs."""
-        stored = self.allowed.stored
-        item = hash(next(filter(stored.copies.__contains__, data), b"")) if stored else 0
-        for check in checks:
-            self.judged[check].add(item)
+        self.judged.update(checks)
+        if stored := self.allowed.stored:
+            item = hash(next(filter(stored.copies.__contains__, data), b""))
+            for check in self.checks.keys() & checks:
+                self.judged_items[check].add(item)
         if len(self.distinct) < ENOUGH_INPUTS:
             self.distinct.add(hash(tuple(data)))
 
@@ -208,28 +208,26 @@ class Collector:
         origin, real = "" if self.target.compressor else origin_of(problem), list(pair)
         candidates = tuple(inputs[data.index(each)] for each in pair if each in data)
         if pair is data or self.allowed.realize(candidates or inputs) == real:
-            self._consider_error("defined", origin, inputs if pair is data else candidates, real)
+            self._consider("defined", 0.0, inputs if pair is data else candidates, real, origin)
         elif origin and origin not in self.best["defined"].by_origin:
             # A check has made up this pair, so no candidate stands for it.
-            case = judge_case(self._plain, self.checks["defined"], tuple(pair), **self.found)
-            if case.verdict.violated and self.offer(case):
-                self.on_found(case)
+            self.announce(judge_case(self._plain, self.checks["defined"], (*pair,), **self.found))
 
-    def _consider_error(self, check: str, origin: str, inputs: Inputs, data: list[bytes]) -> None:
-        best = self.best[check]
-        rival = best.by_origin.get(origin) if origin else best.smallest
-        is_best = rival is None or self._size(data) < size(rival)
-        if is_best or self._helps_item(check, inputs, data) or self._looks_different(check, data):
-            self.keep(check, inputs, 0.0 if check == "defined" else None)
-
-    def _consider(self, check: str, depth: float, inputs: Inputs, data: list[bytes]) -> None:
+    def _consider(
+        self, check: str, depth: float, inputs: Inputs, data: list[bytes], origin: str | None = None
+    ) -> None:
+        """Keep a violation that looks worth it. One with an `origin` is an error, not a value."""
         if check not in self.checks:
             return
-        size_bar, depth_bar, small_bar = self._bars[check]
-        bar = small_bar if max(map(len, data)) <= SMALL_SIZE else depth_bar
-        is_best = depth > bar or self._size(data) < size_bar
+        if origin:
+            rival = self.best[check].by_origin.get(origin)
+            is_best = rival is None or self._size(data) < size(rival)
+        else:
+            size_bar, depth_bar, small_bar = self._bars[check]
+            bar = small_bar if max(map(len, data)) <= SMALL_SIZE else depth_bar
+            is_best = depth > bar or self._size(data) < size_bar
         if is_best or self._helps_item(check, inputs, data) or self._looks_different(check, data):
-            self.keep(check, inputs, depth)
+            self.keep(check, inputs, None if origin and check != "defined" else depth)
 
     def _size(self, data: Sequence[bytes]) -> int:
         return size_of(tuple(data), bool(self.allowed.edits))

@@ -1,21 +1,19 @@
 """The one place where all engines evaluate inputs. It gives each candidate a score."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Protocol
 
-from ncdfuzz.domains.domain import Domain
 from ncdfuzz.measure.checks import BOUNDS, NOT_APPLICABLE, find_check, judge
 from ncdfuzz.measure.collector import ENOUGH_INPUTS, Collector
 from ncdfuzz.measure.meter import CachingMeter, Refusal
-from ncdfuzz.model.case import SMALL_SIZE, Case, Verdict
+from ncdfuzz.model.case import SMALL_SIZE, Verdict
 from ncdfuzz.model.check import Check
 from ncdfuzz.model.errors import Refused
 from ncdfuzz.model.policy import Policy, raw_ratio
 from ncdfuzz.model.recipe import Inputs, length_of
-from ncdfuzz.model.target import Target
 
 REJECTED = -math.inf
 """The score of inputs outside the domain, or on which the distance is undefined."""
@@ -23,6 +21,8 @@ _LONGEST_ON_FAST_PATH = 2048
 _BYTES_PER_CHOICE = 250
 """A strategy takes as long over one choice as a compressor over this many bytes."""
 _BLACK_BOX_GRAIN = 0.02
+
+type _Depths = Callable[[float, float], tuple[float, float]]
 
 
 class Scorer(Protocol):
@@ -41,68 +41,53 @@ class Goal(NamedTuple):
 class Probe(Collector):
     """Engines give it candidates, and the domain turns those into inputs for the target."""
 
-    def __init__(
-        self,
-        target: Target,
-        policy: Policy,
-        checks: Sequence[Check],
-        domain: Domain,
-        tolerance: float = 0.0,
-        on_found: Callable[[Case], object] = lambda case: None,
-    ) -> None:
-        super().__init__(target, policy, checks, domain, tolerance, on_found)
-        self.required_needs = ""
-        """If set, `judge` ignores violations that need other classes of characters than these."""
-        self.grain = _BLACK_BOX_GRAIN
-        """Roughly how much the last score would change with one byte of compressed size."""
-        self.sizes: tuple[int, int, float] = (0, 0, 0)
-        """The compressed sizes behind the last score, if the target is a compressor."""
-        self._policy = policy
-        self._bounds = [name for name in BOUNDS if name in self.checks]
-        self._depths = _depths_under(policy)
+    required_needs = ""
+    """If set, `judge` ignores violations that need other classes of characters than these."""
+    grain = _BLACK_BOX_GRAIN
+    """Roughly how much the last score would change with one byte of compressed size."""
+    sizes: tuple[int, int, float] = (0, 0, 0)
+    """The compressed sizes behind the last score, if the target is a compressor."""
+
+    @cached_property
+    def goals(self) -> list[Goal]:
+        checks = list(self.checks.values())
         # The search for other violations also meets the pairs on which the distance is undefined.
-        meets_pairs = self.best.keys() & {"lower", "upper"} or (target.distance and checks[1:])
-        covered = ["defined"] if meets_pairs else []
-        self.goals = [
-            Goal(c.name, c.arity, self._scorer(c)) for c in checks if c.name not in covered
-        ]
+        if self.checks.keys() & {"lower", "upper"} or (self.target.distance and checks[1:]):
+            checks = [check for check in checks if check.name != "defined"]
+        return [Goal(check.name, check.arity, self._scorer(check)) for check in checks]
 
     def judge(self, name: str, inputs: Inputs) -> Verdict | None:
         """Evaluate the inputs without keeping a case. None if they are outside the domain."""
         check = self.checks.get(name) or find_check(name)
-        data = self._admit(inputs, check.about_x)
-        if data is None:
+        if (data := self._admit(inputs, check.about_x)) is None:
             return None
         verdict = judge(check, self._fast, self.tolerance, *data)
-        if verdict.violated and self.required_needs:
-            return (
-                verdict if self._needs(name, data, verdict.origin) == self.required_needs else None
-            )
-        return verdict
+        needs = verdict.violated and self.required_needs
+        return None if needs and self._needs(name, data, verdict.origin) != needs else verdict
 
     def reroute(self, size: Callable[[bytes], int]) -> None:
         """Search with another copy of the compressor. The original still confirms each finding."""
         assert self.target.compressor is not None
         compressor = replace(self.target.compressor, size=size, sizes=None)
-        self._fast = CachingMeter(replace(self.target, compressor=compressor), self._policy)
+        self._fast = CachingMeter(replace(self.target, compressor=compressor), self.policy)
         self.goals = [g._replace(score=self._scorer(self.checks[g.name])) for g in self.goals]
 
     def _scorer(self, check: Check) -> Scorer:
         if check.name not in BOUNDS:
             return partial(self._score_axiom, check)
         side = BOUNDS.index(self.target.spec.bound_name(check.name))
-        general = partial(self._score_pair, side)
+        depths = _depths_under(self.policy)
+        general = partial(self._score_pair, side, depths)
         compressor, join = self.target.compressor, self._fast.join
         if compressor is None or compressor.sizes or join.order != "xy":
             return general
-        if check.name == "defined" or self._policy.longer_first or self._policy.equal_at_low:
+        if check.name == "defined" or self.policy.longer_first or self.policy.equal_at_low:
             return general
         if self.allowed.restriction.keys() - {"alphabet"}:
             return general
-        size_of_short, separator, formula = self._fast.short, join.separator, self._policy.formula
+        size_of_short, separator, formula = self._fast.short, join.separator, self.policy.formula
         least, most = self.domain.min_size, min(self.domain.max_size, _LONGEST_ON_FAST_PATH)
-        bars, depths, steers = self._bars, self._depths, formula is not raw_ratio
-        name = check.name
+        name, bars, steers = check.name, self._bars, formula is not raw_ratio
         text, mapping = self.domain.text, self.domain.alphabet and self.allowed.mapping
 
         # This is `_score_pair` for short byte strings. It runs millions of times, so it avoids
@@ -116,7 +101,7 @@ class Probe(Collector):
                 shorter, longer = longer, shorter
             if shorter < least or longer > most or longer > self.longest:
                 return general(inputs, ceiling)
-            if len(self.distinct) < ENOUGH_INPUTS or not self.judged[name]:
+            if len(self.distinct) < ENOUGH_INPUTS or name not in self.judged:
                 return general(inputs, ceiling)  # only that path gathers this evidence
             if mapping:
                 x, y = x.translate(mapping), y.translate(mapping)
@@ -161,11 +146,13 @@ class Probe(Collector):
             self.long_bytes += sum(lengths)
         return data
 
-    def _score_pair(self, side: int, inputs: Inputs, ceiling: float = math.inf) -> float:
+    def _score_pair(
+        self, side: int, depths: _Depths, inputs: Inputs, ceiling: float = math.inf
+    ) -> float:
         data = self._admit(inputs)
         if data is None:
             return REJECTED
-        policy, equal = self._policy, data[0] == data[1]
+        policy, equal = self.policy, data[0] == data[1]
         if compressor := self.target.compressor:
             try:
                 if not compressor.sizes and max(map(self._fast.size, data)) > ceiling:
@@ -188,8 +175,8 @@ class Probe(Collector):
         if not bottom:
             self._consider_failure(inputs, data, data, "")
             return (REJECTED, REJECTED, 1.0)[side]
-        self._note(self._bounds, data)
-        below, above = self._depths(top, bottom)
+        self._note(BOUNDS, data)
+        below, above = depths(top, bottom)
         if max(below, above) > self._plain.slack:
             bound = self.target.spec.bound_name("lower" if below > 0 else "upper")
             self._consider(bound, max(below, above), inputs, data)
@@ -207,20 +194,17 @@ class Probe(Collector):
         failed = partial(self._consider_failure, inputs, data)
         verdict = judge(check, self._fast, self.tolerance, *data, on_undefined=failed)
         if verdict is not NOT_APPLICABLE:
-            self._note([check.name, *self.checks.keys() & {"defined"}], data)
+            self._note([check.name, "defined"], data)
             self._note_values(self._fast.values)
         if verdict.sizes:
             self.sizes = verdict.sizes
             self.grain = 1 / max(verdict.sizes.x, verdict.sizes.y, 1)
         if verdict.violated:
-            if verdict.origin:
-                self._consider_error(check.name, verdict.origin, inputs, data)
-            else:
-                self._consider(check.name, verdict.depth, inputs, data)
+            self._consider(check.name, verdict.depth, inputs, data, verdict.origin)
         return REJECTED if max(self.sizes[:2]) > ceiling else verdict.depth
 
 
-def _depths_under(policy: Policy) -> Callable[[float, float], tuple[float, float]]:
+def _depths_under(policy: Policy) -> _Depths:
     """How far a ratio lies below and above the bounds. The signs are exact, so are verdicts."""
     low_top, low_bottom = policy.low.as_integer_ratio()
     high_top, high_bottom = policy.high.as_integer_ratio()

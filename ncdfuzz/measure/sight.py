@@ -7,9 +7,7 @@ import re
 import warnings
 import zlib
 from collections.abc import Iterable, Iterator
-from inspect import currentframe
-from itertools import takewhile
-from traceback import walk_stack
+from pathlib import Path
 
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.compressor import DEFAULT_COMPRESSOR
@@ -20,9 +18,8 @@ from ncdfuzz.registry.catalog import catalog
 CLEARLY_ALIKE = 0.7  # a lower distance shows that the compressor detects similarity in the pair
 SHORTEST_TESTED = 256  # bytes; the distances of shorter items are dominated by headers
 _UNRELATED = 0.8  # the distance from which two items look unrelated
-_LEAST_COPY_COST = (
-    32  # a copy that adds fewer bytes was detected, however small the item compresses
-)
+_LEAST_COPY_COST = 32  # bytes; a copy that adds fewer was detected, however small the item gets
+_OWN_FILES = f"{Path(__file__).parents[1]}/"
 _SIGNATURES = re.compile(
     rb"\x1f\x8b\x08|\x78[\x01\x9c\xda]|BZh[1-9]1AY&SY|\xfd7zXZ\0|\x28\xb5\x2f\xfd|\x04\x22\x4d\x18"
     rb"|PK\x03\x04|7z\xbc\xaf\x27\x1c|Rar!\x1a\x07|LZIP\x01|\x1f\x9d\x90|\xff\x06\0\0sNaPpY|%PDF-"
@@ -76,6 +73,4 @@ def describe(found: Iterable[tuple[str, str | None]]) -> Iterator[str]:
 def warn(found: Iterable[tuple[str, str | None]]) -> None:
     """Give the notes of `describe` as warnings that point at the user's line of code."""
     for note in describe(found):
-        modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(currentframe()))
-        inside = len(list(takewhile(lambda name: name.startswith("ncdfuzz."), modules)))
-        warnings.warn(note, BlindWarning, stacklevel=inside + 1)
+        warnings.warn(note, BlindWarning, skip_file_prefixes=(_OWN_FILES,))

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ncdfuzz.measure.meter import Meter
-from ncdfuzz.model.text import is_utf8
+from ncdfuzz.model.text import prefix
 
 _LONGEST_TIMED = 1 << 16
 
@@ -27,7 +27,7 @@ def measure_speed(meter: Meter, items: Iterable[bytes], enough_s: float = 0.001)
     if meter.target.compressor:
         # A compressor's time grows in step with the length, so the start of an item is enough.
         # A distance function gets whole items, because its time may grow with the square.
-        remaining = map(_start_of, remaining)
+        remaining = (prefix(item, _LONGEST_TIMED) for item in remaining)
 
     def time_batch() -> float:
         started = time.perf_counter()
@@ -44,9 +44,3 @@ def measure_speed(meter: Meter, items: Iterable[bytes], enough_s: float = 0.001)
         # The faster of two runs counts, since the first may start a program or load a model.
         seconds = max(1e-9, min(time_batch(), time_batch()))
     return Speed(seconds / max(len(batch), 1), seconds / max(sum(map(len, batch)) + len(batch), 1))
-
-
-def _start_of(item: bytes) -> bytes:
-    """Cut text between two characters, because some compressors take only valid UTF-8."""
-    start = item[:_LONGEST_TIMED]
-    return start.decode(errors="ignore").encode() if start != item and is_utf8(item) else start

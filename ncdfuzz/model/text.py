@@ -44,3 +44,9 @@ def as_bytes(value: str | bytes | bytearray | memoryview) -> bytes:
 
 def is_utf8(data: bytes) -> bool:
     return data.isascii() or len(data.decode("utf-8", "ignore").encode()) == len(data)
+
+
+def prefix(data: bytes, length: int) -> bytes:
+    """A beginning of the data. If the data is UTF-8, it is not cut inside a character."""
+    start = data[:length]
+    return start.decode(errors="ignore").encode() if start != data and is_utf8(data) else start

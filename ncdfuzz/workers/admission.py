@@ -9,12 +9,13 @@ from hashlib import sha256
 from itertools import product, starmap
 
 from ncdfuzz.measure.meter import Meter
+from ncdfuzz.model.compressor import Compressor
 from ncdfuzz.model.errors import BadInput, NcdfuzzError, Refused, TargetFault
 from ncdfuzz.model.policy import RAW, Policy
 from ncdfuzz.model.recipe import Noise, Segment, expand
 from ncdfuzz.model.target import Concatenation, Target
 from ncdfuzz.model.text import is_utf8
-from ncdfuzz.workers.conformance import require_conformance
+from ncdfuzz.workers.conformance import check_policy, require, require_conformance
 from ncdfuzz.workers.job import Context, Job
 
 _SAMPLES_MARK = ", samples "
@@ -38,14 +39,14 @@ _BUILD_SAMPLES = (
 
 def admit(
     job: Job, context: Context, warmed_up: Callable[[], None] = lambda: None
-) -> tuple[Context, set[bool]]:
+) -> tuple[Target, set[bool]]:
     """Check the job's target and policy. `warmed_up` is called after the target's first calls.
 
-    The context that is returned has the unwatched target, with the full name of its build, and
-    set to a type of input that it accepts. The set has True if it accepts text, False for bytes.
+    Returns the unwatched target, with the full name of its build, and set to a type of input that
+    it accepts. The set has True if it accepts text, and False if it accepts bytes.
     """
     if job.samples is None:
-        return replace(context, target=context.unwatched), set()
+        return context.unwatched, set()
     if context.target.distance and context.policy.needs_sizes:
         raise BadInput(
             f"Policy {context.policy.name} needs compressed sizes, and a distance function "
@@ -56,18 +57,22 @@ def admit(
     text = context.target.spec.text
     text = text if text in takes_text else not text
     meter = Meter(context.target.taking(text=text), context.policy)
-    if meter.target.compressor:
-        _admit_compressor(job, meter, samples, warmed_up)
-    else:
-        if isinstance(problem := meter.call_distance(*_first_pair(samples)), str):
-            _refuse_wrong_call(job, meter, samples, problem)
-        warmed_up()
+    if compressor := meter.target.compressor:
+        if compressor.text_only:  # the task that meets any other input will refuse it
+            samples = list(filter(is_utf8, samples)) or [b"a"]
+        with suppress(TargetFault):  # conformance will name the rule that it breaks
+            meter.size(_first_pair(samples)[0])
+    elif isinstance(problem := meter.call_distance(*_first_pair(samples)), str):
+        _refuse_wrong_call(job, meter, samples, problem)
+    warmed_up()
+    if compressor:
+        _admit_compressor(job, compressor, meter, samples)
     if job.policy.guarantees or not job.policy.is_raw:
-        require_conformance(context.policy)
+        require(job.policy.name, check_policy(context.policy))
     target = context.unwatched.taking(text=text)
     if job.samples_build and not job.confined:
         target = replace(target, build=sampled_build(meter.target, context.policy))
-    return replace(context, target=target, unwatched=target), takes_text
+    return target, takes_text
 
 
 def warm_up(job: Job, context: Context) -> None:
@@ -112,15 +117,8 @@ def _fitness(target: Target, samples: Sequence[bytes]) -> int:
 
 
 def _admit_compressor(
-    job: Job, meter: Meter, samples: Sequence[bytes], warmed_up: Callable[[], None]
+    job: Job, compressor: Compressor, meter: Meter, samples: Sequence[bytes]
 ) -> None:
-    compressor = meter.target.compressor
-    assert compressor is not None
-    if compressor.text_only:  # the task that meets any other input will refuse it
-        samples = list(filter(is_utf8, samples)) or [b"a"]
-    with suppress(TargetFault):  # conformance will name the rule that it breaks
-        meter.size(_first_pair(samples)[0])
-    warmed_up()
     # What a round trip raises or gets wrong is a finding, which is left to the search.
     if is_round_trip := any(check.needs == "decompress" for check in job.checks):
         compressor = replace(compressor, decompress=None)

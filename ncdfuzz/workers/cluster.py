@@ -148,15 +148,12 @@ class _Pools(distributed.WorkerPlugin):
             self.idle.put(pool)
 
     def run[Item](self, task: Task[Item, Any], item: Item) -> tuple[str, Any]:
-        pool, value = self.idle.get(), None
+        pool, items = self.idle.get(), [] if self.ended.is_set() else [item]
         try:
-            for message in () if self.ended.is_set() else pool.stream(task, [item]):
-                if self.ended.is_set():
-                    break
-                value = message.value if isinstance(message, Done) else value
+            done = [m for m in pool.until(self.ended.is_set, task, items) if isinstance(m, Done)]
             if self.ended.is_set():
                 raise CancelledError
-            return pool.build, value
+            return pool.build, done[0].value
         finally:
             self.idle.put(pool)
 

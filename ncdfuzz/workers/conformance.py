@@ -9,7 +9,7 @@ from ncdfuzz.model.compressor import Compressor
 from ncdfuzz.model.errors import TargetFault, unknown_name
 from ncdfuzz.model.policy import GUARANTEES, Policy, Sizes
 from ncdfuzz.model.recipe import Noise, Segment, expand
-from ncdfuzz.model.text import is_utf8, show
+from ncdfuzz.model.text import prefix, show
 from ncdfuzz.registry.importing import locate
 
 if TYPE_CHECKING:
@@ -29,10 +29,6 @@ class RuleResult(NamedTuple):
     sample: bytes | None = None
 
 
-class _Broken(Exception):
-    pass
-
-
 def samples_in(domain: Domain, *, plain: bool = False) -> list[bytes]:
     """Samples of the sizes and the kind that a search of the domain will give.
 
@@ -43,19 +39,14 @@ def samples_in(domain: Domain, *, plain: bool = False) -> list[bytes]:
     noise = _NOISE.decode("latin-1").encode() if domain.text else _NOISE
     least, most = min(domain.min_size, _LONGEST_SAMPLE), min(domain.max_size, _LONGEST_SAMPLE)
     samples = (b"a", b"b", _TEXT[:8]) if plain else (b"", b"\0", _TEXT, noise)
-    fitted = (_prefix(sample, most).ljust(least, b".") for sample in samples)
+    fitted = (prefix(sample, most).ljust(least, b".") for sample in samples)
     return list(dict.fromkeys(fitted))
 
 
 def samples_of(inputs: Sequence[bytes], *, whole: bool = False) -> list[bytes]:
     """Samples from the user's own inputs, since a target need not take any others."""
     chosen = [*islice(filter(None, inputs), _MOST_SAMPLES), *([b""] if b"" in inputs else [])]
-    return list(dict.fromkeys(data if whole else _prefix(data, _LONGEST_SAMPLE) for data in chosen))
-
-
-def _prefix(data: bytes, length: int) -> bytes:
-    """A beginning of the data. If the data is UTF-8, it is not cut inside a character."""
-    return data[:length].decode(errors="ignore").encode() if is_utf8(data) else data[:length]
+    return list(dict.fromkeys(data if whole else prefix(data, _LONGEST_SAMPLE) for data in chosen))
 
 
 def check_compressor(compressor: Compressor, samples: Sequence[bytes]) -> Iterator[RuleResult]:
@@ -100,12 +91,8 @@ def unkept_by(policy: Policy, sizes: Sizes) -> list[str]:
     return [name for name in GUARANTEES if name in policy.guarantees and policy.breaks(name, sizes)]
 
 
-def check(plugin: Compressor | Policy, samples: Sequence[bytes] = ()) -> Iterator[RuleResult]:
-    return check_policy(plugin) if isinstance(plugin, Policy) else check_compressor(plugin, samples)
-
-
-def require_conformance(plugin: Compressor | Policy, samples: Sequence[bytes] = ()) -> None:
-    require(plugin.name, check(plugin, samples))
+def require_conformance(compressor: Compressor, samples: Sequence[bytes]) -> None:
+    require(compressor.name, check_compressor(compressor, samples))
 
 
 def require(name: str, outcomes: Iterable[RuleResult]) -> None:
@@ -125,7 +112,7 @@ def _apply(
     for sample in samples:
         try:
             test(compressor, sample)
-        except (_Broken, TargetFault) as broken:
+        except TargetFault as broken:
             return RuleResult(rule, str(broken), sample)
         except (Exception, SystemExit) as error:
             return RuleResult(rule, f"raised {locate(error)}", sample)
@@ -135,14 +122,14 @@ def _apply(
 def _compress(compressor: Compressor, sample: bytes) -> bytes:
     output: object = compressor.compress(sample)
     if not isinstance(output, bytes | bytearray):
-        raise _Broken(f"returned {type(output).__name__}, not bytes")
+        raise TargetFault(f"returned {type(output).__name__}, not bytes")
     return bytes(output)
 
 
 def _gives_output(compressor: Compressor, sample: bytes) -> None:
     # A few inputs may take no bytes at all, but hundreds of random letters cannot.
     if not _compress(compressor, sample) and not _compress(compressor, _NOISE.hex().encode()):
-        raise _Broken("gave no output. A program must write to standard output")
+        raise TargetFault("gave no output. A program must write to standard output")
 
 
 def _repeats(other: bytes, compressor: Compressor, sample: bytes) -> None:
@@ -151,18 +138,18 @@ def _repeats(other: bytes, compressor: Compressor, sample: bytes) -> None:
     _compress(compressor, other)  # state left by another input must not matter
     second = len(_compress(compressor, sample))
     if first != second:
-        raise _Broken(f"changed its answer from {first} to {second} bytes")
+        raise TargetFault(f"changed its answer from {first} to {second} bytes")
 
 
 def _round_trips(compressor: Compressor, sample: bytes) -> None:
     assert compressor.decompress is not None
     restored = bytes(compressor.decompress(_compress(compressor, sample)))
     if restored != sample:
-        raise _Broken(f"decompress gave {show(restored)}")
+        raise TargetFault(f"decompress gave {show(restored)}")
 
 
 def _shortcuts_agree(other: bytes, compressor: Compressor, sample: bytes) -> None:
-    plain, cut = len(_compress(compressor, sample)), len(_prefix(sample, len(sample) // 2))
+    plain, cut = len(_compress(compressor, sample)), len(prefix(sample, len(sample) // 2))
     # The sample comes second in its batch, where state left by the first would show.
     for name, size in (
         ("size", compressor.size(sample) if compressor.size else plain),
@@ -170,4 +157,4 @@ def _shortcuts_agree(other: bytes, compressor: Compressor, sample: bytes) -> Non
         ("primed", compressor.primed(sample[:cut])(sample[cut:]) if compressor.primed else plain),
     ):
         if size != plain:
-            raise _Broken(f"{name} gave {size!r}, but compress gave {plain} bytes")
+            raise TargetFault(f"{name} gave {size!r}, but compress gave {plain} bytes")

@@ -7,7 +7,8 @@ from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from itertools import islice
+from functools import cached_property
+from itertools import islice, takewhile
 from multiprocessing.connection import wait
 from time import monotonic, sleep
 from typing import Any, Self
@@ -61,6 +62,13 @@ class Pool(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def until[Item](
+        self, stopped: Callable[[], object], task: Task[Item, Any], items: Iterable[Item]
+    ) -> Messages:
+        """Like `stream`, but once `stopped` is true it gives only what has already arrived."""
+        with closing(self.stream(task, items)) as messages:
+            yield from takewhile(lambda message: message is not None or not stopped(), messages)
 
     def map[Item, Answer](
         self, task: Task[Item, Answer], items: Iterable[Item]
@@ -245,13 +253,15 @@ class InlinePool(Pool):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         self._job, self._sent = job, list[Any]()
-        self._context: Context | None = None
+
+    @cached_property
+    def _context(self) -> Context:
+        context = open_context(self._job, send=self._sent.append)
+        target, _ = admit(self._job, context)
+        self.build = target.build if target else ""
+        return replace(context, target=target, unwatched=target)
 
     def stream[Item](self, task: Task[Item, Any], items: Iterable[Item]) -> Messages:
-        if self._context is None:
-            context = open_context(self._job, send=self._sent.append)
-            self._context, _ = admit(self._job, context)
-            self.build = self._context.target.build if context.target else ""
         for number, item in enumerate(items):
             value = task(self._context, item)
             sent, self._sent[:] = self._sent[:], []

@@ -1,6 +1,5 @@
 """The caller's side of one worker: starting it, and the watchdog over it."""
 
-import ctypes
 import os
 import pickle
 import select
@@ -12,11 +11,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Pipe
 from pathlib import Path
-from time import monotonic, perf_counter, sleep
+from time import monotonic, perf_counter
 from typing import Any
 
 from ncdfuzz.model.errors import NcdfuzzError, TargetFault, Timeout
-from ncdfuzz.registry.importing import mapped_libraries
 from ncdfuzz.workers.job import Job
 from ncdfuzz.workers.portable import PackedJob
 from ncdfuzz.workers.serving import LONGEST_HINT, Opened, serve
@@ -26,7 +24,6 @@ from ncdfuzz.workers.watch import WATCH_BYTES, Activity, Watch
 _CALLS_IN_A_CHECK = 4
 _STEP_GRACE_S = 5  # a strategy or a hook may build large tables when it is first used
 _MEMORY_POLL_S = 0.2
-_THREAD_EXIT_S = 0.02  # the system lists a thread for a moment after it has been joined
 _BOOT = "import sys; sys.path[:] = sys.argv[4:]; import ncdfuzz.workers.serving as s; s.boot()"
 _lifelines: set[int] = set()
 
@@ -42,27 +39,11 @@ def can_fork() -> bool:
     """A fork is safe only with one thread. It loses the others, and OpenMP would wait for them."""
     if len(sys._current_frames()) > 1:
         return False
-    if _threads() == 1:
-        return True
-    # Often the only other threads are the idle ones of NumPy's OpenBLAS. Some builds can stop
-    # those, and start them again when they are needed.
-    deadline = 0.0
-    for path in mapped_libraries():
-        if "openblas" in path.rpartition("/")[2]:
-            with suppress(AttributeError, OSError):
-                ctypes.CDLL(path).blas_thread_shutdown_()
-                deadline = monotonic() + _THREAD_EXIT_S
-    while _threads() > 1 and monotonic() < deadline:
-        sleep(0)
-    return _threads() == 1
-
-
-def _threads() -> int:
     with suppress(OSError):  # psutil takes longer to import than a quick command's whole work
-        return len(list(Path("/proc/self/task").iterdir()))
+        return len(list(Path("/proc/self/task").iterdir())) == 1
     import psutil
 
-    return psutil.Process().num_threads()
+    return psutil.Process().num_threads() == 1
 
 
 class ProcessGroup:
@@ -125,7 +106,7 @@ class Worker:
         self.idle = False
         self._baseline = 0
         self._weighed = monotonic()
-        self._progress = 0, perf_counter()
+        self._calls, self._alive_at = 0, perf_counter()
         """The count of the worker's calls, and when it last showed a sign of life."""
         self.connection, theirs = map(resources.enter_context, Pipe())
         self._unread = select.poll()  # this is faster than the connection's own `poll`
@@ -150,7 +131,7 @@ class Worker:
             self.send(job)
 
     def send(self, message: object) -> None:
-        self._progress = 0, perf_counter()
+        self._alive_at = perf_counter()
         with suppress(ConnectionError):  # the watchdog will say how it ended
             self.connection.send(message)
 
@@ -166,7 +147,7 @@ class Worker:
         with suppress(EOFError, OSError):  # OSError: it died in the middle of a message
             while self._unread.poll(0):
                 message = self.connection.recv()
-                self._progress = 0, perf_counter()
+                self._alive_at = perf_counter()
                 if isinstance(message, NcdfuzzError):
                     raise message
                 if isinstance(message, Opened):
@@ -192,23 +173,19 @@ class Worker:
     def _check_limits(self) -> None:
         limits, now = self._job.limits, monotonic()
         # A check may call the target, so the target is the first to be blamed.
-        for watch in (self._watch, self._watch.outer):
+        for watch in (watches := (self._watch, self._watch.outer)):
             if watch.lasted(now) > (timeout := self._timeout(watch)):
                 raise self._fault(_timed_out(timeout), timeout, watch)
-        calls, is_announced = self._watch.calls + self._watch.outer.calls, self._announced()
-        if self.idle or is_announced or self._progress[0] not in (0, calls):
-            self._progress = 0, perf_counter()
-        elif perf_counter() - self._progress[1] > limits.load_timeout:
+        calls = sum(watch.calls for watch in watches)
+        if self.idle or calls != self._calls or any(watch.lengths() for watch in watches):
+            self._calls, self._alive_at = calls, perf_counter()
+        elif perf_counter() - self._alive_at > limits.load_timeout:
             raise self._fault(_timed_out(limits.load_timeout))
-        self._progress = calls, self._progress[1]
         if now - self._weighed > _MEMORY_POLL_S:
             self._weighed = now
             if self._growth() > limits.memory:
                 step = "If it needs more, raise --memory-limit"
                 raise self._fault(f"ran out of memory: over {limits.memory >> 20:,} MiB. {step}")
-
-    def _announced(self) -> bool:
-        return bool(self._watch.lengths() or self._watch.outer.lengths())
 
     def _timeout(self, watch: Watch) -> float:
         """The seconds that the activity under way may take."""

@@ -72,13 +72,13 @@ def serve(
         job = load()
         bare = open_context(job, send=connection.send, hints=hints, companion=second)
         watch.warming_up = job.samples is not None
-        admitted, takes_text = admit(job, _watched(bare, watch, True), warmed_up)
-        bare = replace(bare, target=admitted.target, unwatched=admitted.unwatched)
+        target, takes_text = admit(job, _watched(bare, watch, True), warmed_up)
+        bare = replace(bare, target=target, unwatched=target)
         if second:  # its first call must not use up the search's time either
             watch.loading(job.label, lambda: second[1].poll(None))
             with suppress(EOFError):
                 second[1].recv()
-        connection.send(Ready(bare.target.build if bare.target else "", takes_text))
+        connection.send(Ready(target.build if target else "", takes_text))
         _run_tasks(job, bare, connection, watch)
     except BaseException as error:
         _end_with(error, connection)

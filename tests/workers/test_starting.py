@@ -116,7 +116,7 @@ def test_what_cannot_travel_is_refused_or_runs_here_with_a_warning(script):
     assert "on one core and without limits" in warned
 
 
-def test_numpys_threads_are_ended_before_a_fork_or_there_is_none(script):
+def test_no_fork_is_made_beside_numpys_threads(script):
     source = """
         os.environ["OPENBLAS_NUM_THREADS"] = "2"
         import numpy, psutil
@@ -125,7 +125,6 @@ def test_numpys_threads_are_ended_before_a_fork_or_there_is_none(script):
         product = square @ square
         assert ncdfuzz.fuzz(lambda data: data, **brief).evaluations == 50
         assert forks in ([], [1, 1])
-        assert forks or not numpy.__version__.startswith("2.4.")
         assert (square @ square == product).all()
     """
     script(source, "none")

@@ -133,7 +133,7 @@ def _save(
     setup: Setup, examples: list[tuple[str, tuple[bytes, bytes]]], corpus: Path
 ) -> list[dict[str, Any]]:
     """Minimize each pair, and save it in the corpus."""
-    from ncdfuzz.campaign.shrinking import Shrinker, Subject
+    from ncdfuzz.campaign.minimize import Subject, minimize_subjects
     from ncdfuzz.domains.domain import Domain
     from ncdfuzz.measure.checks import find_check
     from ncdfuzz.model.recipe import MAX_INPUT_SIZE
@@ -142,13 +142,12 @@ def _save(
     if not examples:
         return []
     seconds, domain = _MINIMIZE_S / len(examples), Domain(0, MAX_INPUT_SIZE, setup.target.spec.text)
-    shrinker = Shrinker(corpus=corpus, keep="violation", seconds=seconds, limits=setup.limits)
     subjects = [
         Subject(setup.target, setup.policy, [find_check(check)], pair, 0, domain, {"by": "audit"})
         for check, pair in examples
     ]
     saved = []
-    for result in shrinker.run(subjects):
+    for result in minimize_subjects(subjects, "violation", seconds, setup.limits, corpus):
         if result.error or result.interrupted:
             raise result.error or KeyboardInterrupt
         saved.append(result.after)

@@ -11,7 +11,7 @@ from ncdfuzz.cli.output import Output
 from ncdfuzz.model.errors import BadInput
 
 if TYPE_CHECKING:
-    from ncdfuzz.campaign.shrinking import Subject
+    from ncdfuzz.campaign.minimize import Subject
 
 
 @click.command("shrink", cls=options.Command)
@@ -68,7 +68,7 @@ def command(
     CASE is a case file or a folder of them. X and Y are two strings, which are tested with deflate
     unless you choose another target. The exit status is 1 if the inputs violate their check.
     """
-    from ncdfuzz.campaign.shrinking import Shrinker
+    from ncdfuzz.campaign.minimize import minimize_subjects
     from ncdfuzz.model.settings import check_seconds, check_tolerance
     from ncdfuzz.report.cases import shrunk_document, shrunk_lines
 
@@ -80,9 +80,8 @@ def command(
         subjects = _of_cases(given, arguments)
     private = files and not (save or given.typed("corpus"))
     folder = None if private else corpus
-    shrinker = Shrinker(corpus=folder, keep=keep, seconds=time, limits=given.limits)
     results = []
-    for result in shrinker.run(subjects):
+    for result in minimize_subjects(subjects, keep, time, given.limits, folder):
         results.append(result)
         output.lines(shrunk_lines(result))
     output.document({"results": list(map(shrunk_document, results))})
@@ -101,7 +100,7 @@ def _names_case(argument: str) -> bool:
 def _of_pair(
     given: Given, arguments: tuple[str, ...], files: bool, check: str | None, tolerance: float
 ) -> Subject:
-    from ncdfuzz.campaign.shrinking import Subject
+    from ncdfuzz.campaign.minimize import Subject
     from ncdfuzz.domains.choose import choose_domain
     from ncdfuzz.measure.checks import BOUNDS, find_checks
     from ncdfuzz.model.recipe import MAX_INPUT_SIZE
@@ -130,7 +129,7 @@ def _of_pair(
 
 
 def _of_cases(given: Given, arguments: tuple[str, ...]) -> list[Subject]:
-    from ncdfuzz.campaign.shrinking import Subject
+    from ncdfuzz.campaign.minimize import Subject
     from ncdfuzz.corpus.resolve import check_for, policy_for, target_for
     from ncdfuzz.domains.choose import domain_of
 
