@@ -31,7 +31,7 @@ LEAST_DEPTH = 0.02
 
 
 def search(plugin, max_size, seconds, seed, min_size=0):
-    """Runs in either version, so it uses only what both have."""
+    """Runs in either version."""
     import numpy  # noqa: F401 (loaded before the clock starts)
 
     from ncdfuzz.domains.domain import Domain
@@ -52,7 +52,8 @@ def search(plugin, max_size, seconds, seed, min_size=0):
     budget = Budget.until(thread_time() + seconds, thread_time)
     with Search(probe, context, settings, hints, budget, Random(seed)) as running:
         running.run(budget.end)
-    worst = {name: probe.best[name].worst for name in BOUNDS}
+    best = probe.best if hasattr(probe, "best") else probe.records  # its name in 0.4.0
+    worst = {name: best[name].worst for name in BOUNDS}
     depths = {name: case.verdict.depth if case else 0 for name, case in worst.items()}
     return {**depths, "evaluations": probe.evaluations}
 

@@ -33,8 +33,7 @@ def start(shared: Shared) -> None:
     # Both bounds are judged on every pair, so one sweep serves the two.
     for goal in {goal.name.replace("upper", "lower"): goal for goal in goals}.values():
         if spaces.has_short:
-            for sweep in (sweeps.twins, sweeps.near_twins):
-                add(Task("anneal", sweep(goal, spaces), _SWEEP_SHARE, "sweep"))
+            add(Task("anneal", sweeps.twins(goal, spaces), _SWEEP_SHARE, "sweep"))
         if spaces.domain.min_size <= 1 <= spaces.domain.max_size:
             add(Task("anneal", sweeps.over_two_letters(goal), _SWEEP_SHARE, "sweep"))
             if goal.arity == 2:

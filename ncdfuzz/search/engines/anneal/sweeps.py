@@ -28,16 +28,6 @@ def twins(goal: Goal, spaces: Spaces) -> Iterator[object]:
             yield spaces.pace.score(goal, inputs)
 
 
-def near_twins(goal: Goal, spaces: Spaces) -> Iterator[object]:
-    """A run of one letter, against the same with another letter at either end."""
-    letter, other = READABLE[:1], READABLE[1:2]
-    for run in (letter * length for length in range(_LONGEST_TWIN)):
-        yield from spaces.pace.wait_for(len(run))
-        for near in (other + run[1:], run[1:] + other, other + run, run + other):
-            for inputs in (near, run, letter), (run, near, letter):
-                yield spaces.pace.score(goal, spaces.cut(inputs[: goal.arity], spaces.pace.reach))
-
-
 def over_two_letters(goal: Goal) -> Iterator[object]:
     """All inputs over two letters, the shortest first."""
     for total in range(_LONGEST_OVER_TWO + 1):
