@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -37,16 +38,22 @@ def test_the_finds_of_a_killed_run_reach_the_next(run, cli, module, tmp_path, wa
     assert kept and not left.intersection(kept)
 
 
-def test_superseded_records_do_not_stay(eager, tmp_path):
+def long_slope(x: bytes, y: bytes):
+    """On any seed the worst case improves again and again, over many reports of progress."""
+    time.sleep(0.001)
+    return sum(x) / 100
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_checkpoint_is_deleted_once_a_better_case_is_found(eager, tmp_path, seed):
     seen = []
 
     def look(event):
         if isinstance(event, Progress):
             seen.append(set(tmp_path.glob("*/*")))
 
-    result = ncdfuzz.fuzz(
-        "deflate", checks="upper", corpus=tmp_path, evals=12_000, on_event=look, **QUICK
-    )
+    options = QUICK | {"checks": "upper", "corpus": tmp_path, "evals": 1000, "seed": seed}
+    result = ncdfuzz.fuzz(distance=long_slope, on_event=look, **options)
     assert max(map(len, seen)) <= 3 < len(set().union(*seen))
     assert set(tmp_path.glob("*/*")) == set(result.saved)
 
