@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ncdfuzz.cli.output import Output
 from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.text import as_bytes
+from ncdfuzz.report.console import warn
 
 if TYPE_CHECKING:
     from ncdfuzz.corpus.store import Unreadable
@@ -55,22 +55,20 @@ class ChosenCases:
         return [{"path": str(path), "error": reason} for path, reason in self.unreadable]
 
 
-def read_pair(output: Output, *arguments: str, files: bool) -> tuple[bytes, ...]:
+def read_inputs(*arguments: str, files: bool) -> tuple[bytes, ...]:
     if not files and all(map(os.path.isfile, arguments)):
-        output.warn("The inputs are taken as text. To read the files of those names, add --files.")
-    return tuple(read_input(argument, is_file=files) for argument in arguments)
+        warn("The inputs are taken as text. To read the files of those names, add --files.")
+    return tuple(map(_read_file if files else as_bytes, arguments))
 
 
-def read_input(argument: str, *, is_file: bool) -> bytes:
+def _read_file(name: str) -> bytes:
     from ncdfuzz.model.recipe import MAX_INPUT_SIZE
 
-    if not is_file:
-        return as_bytes(argument)
     try:
-        with Path(argument).open("rb") as file:
+        with Path(name).open("rb") as file:
             data = file.read(MAX_INPUT_SIZE + 1)
     except OSError as error:
-        raise BadInput(f"Cannot read {argument}: {error.strerror}. Check the path.") from None
+        raise BadInput(f"Cannot read {name}: {error.strerror}. Check the path.") from None
     if len(data) > MAX_INPUT_SIZE:
-        raise BadInput(f"{argument} is over the limit of {MAX_INPUT_SIZE:,} bytes. Use part of it.")
+        raise BadInput(f"{name} is over the limit of {MAX_INPUT_SIZE:,} bytes. Use part of it.")
     return data

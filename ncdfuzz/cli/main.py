@@ -3,16 +3,17 @@
 import gc
 import pkgutil
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
 import click
 
-from ncdfuzz.cli import commands
-from ncdfuzz.cli.output import Output
+from ncdfuzz.cli import commands, output
 from ncdfuzz.corpus.writing import cleanup_on_termination
-from ncdfuzz.model.errors import NcdfuzzError, unknown_name
+from ncdfuzz.model.errors import BadInput, NcdfuzzError, unknown_name
 from ncdfuzz.model.version import __version__
+from ncdfuzz.report.console import warn
 
 INTERRUPTED = 130
 _NAMES = [module.name for module in pkgutil.iter_modules(commands.__path__)]
@@ -53,22 +54,29 @@ def main() -> NoReturn:
         print("Error: Standard output is closed. Send it to /dev/null instead.", file=sys.stderr)
         sys.exit(2)
     gc.set_threshold(_OBJECTS_AT_START)  # imports make no garbage; workers set their own
-    output = Output(as_json="--json" in sys.argv)
+    output.as_json = "--json" in sys.argv  # a guess, for errors that come before it is parsed
+    sys.stdout = output.file()
     try:
         with cleanup_on_termination():
-            status = cli.main(prog_name="ncdfuzz", standalone_mode=False, obj=output)
-        output.file.flush()
+            status = cli.main(prog_name="ncdfuzz", standalone_mode=False)
+        output.file().flush()
     except click.ClickException as error:
         error.show()
-        status = output.error(error.format_message(), 2)
+        status = _failed(error.format_message(), 2)
     except NcdfuzzError as error:
-        output.warn(f"Error: {error}")
-        status = output.error(str(error), error.status)
+        warn(f"Error: {error}")
+        status = _failed(str(error), error.status)
     except click.Abort, KeyboardInterrupt:
-        status = output.error("Interrupted.", INTERRUPTED)
+        status = _failed("Interrupted.", INTERRUPTED)
     except Exception as error:
         # Python's own status would be 1, which here means that a violation was found.
         sys.excepthook(*sys.exc_info())
-        status = output.error(f"ncdfuzz itself failed: {error!r}", 3)
+        status = _failed(f"ncdfuzz itself failed: {error!r}", 3)
     gc.freeze()  # a last collection would only free what the system takes back anyway
     sys.exit(status or 0)
+
+
+def _failed(message: str, status: int) -> int:
+    with suppress(BadInput):  # the first error is the one to report
+        output.result({"error": message, "status": status})
+    return status

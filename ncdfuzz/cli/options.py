@@ -8,7 +8,9 @@ from typing import Any
 
 import click
 
+from ncdfuzz.cli import output
 from ncdfuzz.cli.given import Given
+from ncdfuzz.model.settings import parse_size
 
 type Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -22,7 +24,7 @@ _HEADINGS: dict[click.Parameter, str] = {}
 
 
 class Command(click.Command):
-    """Its callback takes an `Output`, a `Given` and its own options, and returns the status."""
+    """Its callback takes a `Given` and its own options, and returns the status."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -75,7 +77,7 @@ class Command(click.Command):
         tune_allocator()
         # Each core gets a worker, and NumPy's threads could keep workers from being forked.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        output, values = ctx.obj, dict(ctx.params)
+        values = dict(ctx.params)
         output.as_json = values.pop("json")
         output.reserve()  # before any of the user's code is loaded, since it may print
         if "call_timeout" in values:
@@ -83,31 +85,13 @@ class Command(click.Command):
         else:
             allowed = ctx.meta["project"].limits()
         with trial_loads(allowed):
-            return ctx.invoke(self.callback, output, Given(ctx, values, allowed), **values)
+            return ctx.invoke(self.callback, Given(ctx, values, allowed), **values)
 
 
-class ByteSize(click.ParamType):  # type: ignore[type-arg,unused-ignore]
-    name = "bytes"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        from ncdfuzz.model.settings import parse_size
-
-        try:
-            return parse_size(value)
-        except ValueError as error:
-            self.fail(str(error), param, ctx)
-
-
-class OutputPath(click.Path):  # type: ignore[type-arg,unused-ignore]
+def output_path(name: str) -> Path:
     """`/dev/stdout` means the real standard output, which a command keeps on another descriptor."""
-
-    def __init__(self) -> None:
-        super().__init__(path_type=Path)
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if ctx and str(value) in ("/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"):
-            value = f"/dev/fd/{ctx.obj.file.fileno()}"
-        return super().convert(value, param, ctx)
+    is_stdout = name in ("/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
+    return Path(f"/dev/fd/{output.file().fileno()}" if is_stdout else name)
 
 
 def section(heading: str, *options: Decorator) -> Decorator:
@@ -169,7 +153,7 @@ corpus = click.option(
 files = click.option(
     "--files", is_flag=True, help="Take the inputs as names of files, and use the files' bytes."
 )
-junit = click.option("--junit", type=OutputPath(), metavar="FILE", help="Write a JUnit XML report.")
+junit = click.option("--junit", type=output_path, metavar="FILE", help="Write a JUnit XML report.")
 mechanisms = click.option("--mechanisms", is_flag=True, help="Count the violations by their cause.")
 load = click.option(
     "--load",
@@ -297,7 +281,8 @@ limits = section(
     ),
     click.option(
         "--memory-limit",
-        type=ByteSize(),
+        type=parse_size,
+        metavar="BYTES",
         default="2GiB",
         show_default=True,
         help="How much memory the target may use.",

@@ -1,21 +1,23 @@
-"""Standard output, kept for the command's result alone."""
+"""Standard output, kept for the command's result alone.
+
+A command gives its result both as lines and as a document, and --json decides which is printed.
+A process has one standard output and runs one command, so the state here is the module's own.
+"""
 
 import errno
 import io
 import os
 import sys
 from collections.abc import Iterable
-from contextlib import suppress
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cache
+from typing import Any
 
 from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.text import printable
+from ncdfuzz.report.console import Part, open_console
 
-if TYPE_CHECKING:
-    from rich.console import Console
-
-    from ncdfuzz.report.console import Part
+as_json = False
+_has_document = False
 
 
 class _Stream(io.FileIO):
@@ -31,52 +33,38 @@ class _Stream(io.FileIO):
             raise BadInput(f"Cannot write the result: {error.strerror}.") from None
 
 
-class Output:
-    """A command gives both its lines and its document, and --json decides which are printed."""
+@cache
+def file() -> io.TextIOWrapper:
+    """The real standard output, on a descriptor of its own."""
+    stream = io.BufferedWriter(_Stream(os.dup(1), "w"))
+    return io.TextIOWrapper(stream, sys.stdout.encoding, "backslashreplace")
 
-    def __init__(self, *, as_json: bool) -> None:
-        self.as_json = as_json
-        self._has_document = False
-        stream = io.BufferedWriter(_Stream(os.dup(1), "w"))
-        self.file = sys.stdout = io.TextIOWrapper(stream, sys.stdout.encoding, "backslashreplace")
 
-    def reserve(self) -> None:
-        """From here on, what a target prints goes to standard error, even from C or a child."""
-        os.dup2(2, 1)
-        sys.stdout = sys.__stdout__
+def reserve() -> None:
+    """From here on, what a target prints goes to standard error, even from C or a child."""
+    os.dup2(2, 1)
+    sys.stdout = sys.__stdout__
 
-    @cached_property
-    def console(self) -> Console:
-        from ncdfuzz.report.console import open_console
 
-        return open_console(self.file)
+def result(document: Any, parts: Iterable[Part] = ()) -> None:
+    """Print the document under --json, unless one is out already, and otherwise the parts."""
+    global _has_document
+    if as_json and not _has_document:
+        import json
 
-    def line(self, part: Part = "") -> None:
-        self.lines([part])
+        _has_document = True
+        print(json.dumps(document, indent=2, allow_nan=False), file=file(), flush=True)
+    lines(parts)
 
-    def lines(self, parts: Iterable[Part]) -> None:
-        """A string is never wrapped, so that a path or command in it can be copied."""
-        for part in () if self.as_json else parts:
-            if isinstance(part, str):
-                print(printable(part), file=self.file, flush=True)
-            else:
-                self.console.print(part)
 
-    def warn(self, text: str) -> None:
-        try:
-            print("\n".join(map(printable, text.split("\n"))), file=sys.stderr, flush=True)
-        except OSError:  # there is nowhere left to say so
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+def line(part: Part = "") -> None:
+    lines([part])
 
-    def document(self, document: Any) -> None:
-        if self.as_json:
-            import json
 
-            self._has_document = True
-            print(json.dumps(document, indent=2, allow_nan=False), file=self.file, flush=True)
-
-    def error(self, message: str, status: int) -> int:
-        if not self._has_document:
-            with suppress(BadInput):  # the first error is the one to report
-                self.document({"error": message, "status": status})
-        return status
+def lines(parts: Iterable[Part]) -> None:
+    """A string is never wrapped, so that a path or command in it can be copied."""
+    for part in () if as_json else parts:
+        if isinstance(part, str):
+            print(printable(part), file=file(), flush=True)
+        else:
+            open_console(file()).print(part)

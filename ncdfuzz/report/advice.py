@@ -32,15 +32,12 @@ _PERCENT = 100
 
 
 def advice_lines(results: Sequence[Result], policy: Policy, *, verbose: bool) -> Iterator[str]:
-    """Advice that several targets share is given once."""
+    """Advice that several targets share is given once. Its text may have code below it."""
     paragraphs = (each for r in results if not r.error for each in _advice(r, policy, verbose))
     for paragraph in dict.fromkeys([*paragraphs, *_not_found(results)]):
-        if paragraph in (PYTHON, JAVASCRIPT):
-            yield from indent(paragraph, "    ").split("\n")
-        else:
-            text, *command = paragraph.split("\n")
-            yield from wrap(text, COLUMNS, break_long_words=False, break_on_hyphens=False)
-            yield from (f"    {line}" for line in command)
+        text, _, code = paragraph.partition("\n")
+        yield from wrap(text, COLUMNS, break_long_words=False, break_on_hyphens=False)
+        yield from indent(code, "    ").splitlines()
 
 
 def _advice(result: Result, policy: Policy, verbose: bool) -> Iterator[str]:
@@ -65,9 +62,9 @@ def _advice(result: Result, policy: Policy, verbose: bool) -> Iterator[str]:
         if unkept := sorted(broken.intersection(policy.guarantees)):
             yield f"Policy {policy.name} guarantees {', '.join(unkept)}: see `ncdfuzz prove`."
         elif verbose or result.in_javascript:
-            yield from _fix(result, with_code=True)
+            yield _fix(result, with_code=True)
         elif is_built_in_plugin(result.target):  # a compressor's own maintainer has no use for it
-            yield from _fix(result, with_code=False)
+            yield _fix(result, with_code=False)
     elif all(case.value is None for case in result.typical):
         yield (
             f"{label} gives no number for the built-in sample sentences either. If it is meant for "
@@ -79,7 +76,7 @@ def _advice(result: Result, policy: Policy, verbose: bool) -> Iterator[str]:
             "exception with --allow. Otherwise make it return a number for them."
         )
     elif acts_like_ncd(result.typical, policy) and not result.target.similarity:
-        yield from _fix(result, with_code=True)
+        yield _fix(result, with_code=True)
     elif broken & {"lower", "upper"}:
         yield (
             f"To find the cause, look at how {label} treats the smallest case. Clamping its values "
@@ -136,21 +133,20 @@ def _suspicion(result: Result, policy: Policy, is_function: bool) -> str | None:
     )
 
 
-def _fix(result: Result, *, with_code: bool) -> Iterator[str]:
+def _fix(result: Result, *, with_code: bool) -> str:
     if result.in_javascript:
         what = (
             "Fix: make your two-argument function return `ncd(x, y, compress)` from below. The "
             "JavaScript guide has a TypeScript version."
         )
     else:
-        code = "Its code is below." if with_code else "--verbose shows its code."
-        what = f"Fix: use the formula `constrained`, which ncdfuzz.ncd(x, y) computes. {code}"
-    yield (
+        where = "Its code is below." if with_code else "--verbose shows its code."
+        what = f"Fix: use the formula `constrained`, which ncdfuzz.ncd(x, y) computes. {where}"
+    code = JAVASCRIPT if result.in_javascript else PYTHON
+    return (
         f"{what} Its values lie in [0, 1], are symmetric, and are 0 only for equal inputs. It does "
         "not repair the triangle inequality, or stop a crafted text from changing a label."
-    )
-    if with_code:
-        yield JAVASCRIPT if result.in_javascript else PYTHON
+    ) + f"\n{code}" * with_code
 
 
 def _not_found(results: Sequence[Result]) -> Iterator[str]:

@@ -1,38 +1,25 @@
 """The progress and the result of `verify`."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from time import monotonic
 from typing import Any
 
 from ncdfuzz.measure.mechanisms import MechanismCounts
 from ncdfuzz.model.check import BOUNDS
-from ncdfuzz.model.text import printable, show
+from ncdfuzz.model.text import show
 from ncdfuzz.report.cases import case_document
-from ncdfuzz.report.console import Part, number, progress_bar, table
+from ncdfuzz.report.console import Part, number, progress_bar, table, warn
 from ncdfuzz.verify.exhaustive import Verification
 
-_LOG_EVERY_S = 30
 _SHOWN_LENGTHS = 32
 
 
 @contextmanager
 def show_progress(title: str, total: int, message: str) -> Iterator[Callable[[float], None]]:
-    """Draw a bar on a terminal. In a log, write a line now and then instead."""
     if message:
-        print(printable(message), file=sys.stderr, flush=True)
-    logged = monotonic()
+        warn(message)
     with progress_bar(title, total) as update:
-
-        def advance(done: float) -> None:
-            nonlocal logged
-            update(done)
-            if not sys.stderr.isatty() and monotonic() - logged > _LOG_EVERY_S:
-                logged = monotonic()
-                print(f"{title}: {done / total:.0%}", file=sys.stderr, flush=True)
-
-        yield advance
+        yield lambda done: update(done, log=f"{title}: {done / total:.0%}")
 
 
 def verification_document(result: Verification) -> dict[str, Any]:

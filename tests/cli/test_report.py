@@ -123,6 +123,7 @@ def test_each_figure_has_its_numbers_and_names_stay_text(cli, tmp_path, audited)
     assert [file.suffix for file in files] == [".csv", ".svg"] * 6
     for file in files[1::2]:
         assert not ElementTree.parse(file).findall(".//{*}script")
+        assert ">items.txt<" in file.read_text()
     assert "pairs above 1 (%)" in (tmp_path / "f/rate-upper.svg").read_text()
     rows = list(csv.DictReader((tmp_path / "f/rate-upper.csv").read_text().splitlines()))
     rates = [audited["checks"]["upper"]["rate"], *(r["rates"]["upper"] for r in audited["lengths"])]
@@ -164,6 +165,15 @@ def test_a_case_that_crashes_costs_the_page_only_itself(cli, tmp_path):
     assert done["cases"] == 3 and "crashed" in problem
     command = re.search(r"<pre>ncdfuzz (replay .*?)</pre>", (tmp_path / "r.html").read_text())[1]
     assert "--load mine.py" in command
+
+
+def test_the_command_on_the_page_names_the_decompressor_too(cli, tmp_path):
+    (tmp_path / "codec.py").write_text("def pack(d): return d\ndef unpack(d): return d[:3]\n")
+    codec = "--compressor", "codec.py:pack", "--decompressor", "codec.py:unpack"
+    cli("run", *codec, "--evals", 50, "--jobs", 1, status=1)
+    cli("report", *codec, "--out", "r.html", "--time", 0.01, status=0)
+    command = re.search(r"<pre>ncdfuzz (replay .*?)</pre>", (tmp_path / "r.html").read_text())[1]
+    assert "1 failed" in cli(*shlex.split(html.unescape(command)), status=1).stdout
 
 
 def test_self_distance_goes_past_the_window_even_without_time(monkeypatch):

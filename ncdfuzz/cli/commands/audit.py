@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ncdfuzz.cli import data_options, options
+from ncdfuzz.cli import data_options, options, output
 from ncdfuzz.cli.given import Given
-from ncdfuzz.cli.output import Output
 from ncdfuzz.model.errors import BadInput, NcdfuzzError, TargetFault
 
 if TYPE_CHECKING:
@@ -55,7 +54,6 @@ _MINIMIZE_S = 10
 @data_options.layout
 @options.limits
 def command(
-    output: Output,
     given: Given,
     data: Path,
     seconds: float,
@@ -121,8 +119,8 @@ def command(
     comparison = Comparison(
         recommended=best.target if best else None, results=audits, left_out=reasons
     )
-    output.document(to_builtins(comparison if several else audits[0]))
-    output.lines(comparison_lines(comparison) if several else audit_lines(audits[0]))
+    lines = comparison_lines(comparison) if several else audit_lines(audits[0])
+    output.result(to_builtins(comparison if several else audits[0]), lines)
     # A target that only --all chose may be missing, unsuited or slow without failing the audit.
     failed = [e for name, e in left_out.items() if name in named or isinstance(e, TargetFault)]
     has_findings = any(audit.leaves_bounds or audit.unusable_items for audit in audits)

@@ -2,9 +2,8 @@ from pathlib import Path
 
 import click
 
-from ncdfuzz.cli import data_options, options
+from ncdfuzz.cli import data_options, options, output
 from ncdfuzz.cli.given import Given
-from ncdfuzz.cli.output import Output
 
 
 @click.command("classify", cls=options.Command)
@@ -30,7 +29,6 @@ from ncdfuzz.cli.output import Output
 )
 @data_options.measuring
 def command(
-    output: Output,
     given: Given,
     train: Path,
     test: Path | None,
@@ -66,6 +64,5 @@ def command(
     evaluation = evaluate(*found, weights, known.labels, unknown.labels)
     settings = {"metric": metric, "k": k, "weights": weights, **about}
     document = classify_document(evaluation, known, unknown, settings)
-    output.document(document)
-    output.lines(classify_lines(document))
+    output.result(document, classify_lines(document))
     return 0

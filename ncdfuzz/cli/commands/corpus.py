@@ -1,8 +1,7 @@
 import click
 
-from ncdfuzz.cli import options
+from ncdfuzz.cli import options, output
 from ncdfuzz.cli.given import Given
-from ncdfuzz.cli.output import Output
 
 
 @click.group("corpus")
@@ -12,14 +11,14 @@ def command() -> None:
 
 @command.command("list", cls=options.Command)
 @options.cases
-def list_cases(output: Output, given: Given) -> int:
+def list_cases(given: Given) -> int:
     """Show each saved case, as it was saved. No target is run."""
     from ncdfuzz.report.cases import listing_entry, listing_lines
 
     cases = given.cases
     entries = [listing_entry(case) for case in cases]
-    output.document({"cases": entries, "errors": cases.unreadable_document()})
-    output.lines(listing_lines(entries) if entries else [cases.none_found()])
+    lines = listing_lines(entries) if entries else [cases.none_found()]
+    output.result({"cases": entries, "errors": cases.unreadable_document()}, lines)
     cases.refuse_unreadable()
     return 0
 
@@ -28,7 +27,7 @@ def list_cases(output: Output, given: Given) -> int:
 @options.cases
 @click.option("--drop", is_flag=True, help="Delete every case of one target that is gone.")
 @click.option("--dry-run", is_flag=True, help="Say what would be deleted, and delete nothing.")
-def prune(output: Output, given: Given, drop: bool, dry_run: bool) -> int:
+def prune(given: Given, drop: bool, dry_run: bool) -> int:
     """Delete the cases that a smaller or a worse case has replaced.
 
     For each target and check, this keeps the smallest case, the worst case, the worst case with
@@ -42,7 +41,7 @@ def prune(output: Output, given: Given, drop: bool, dry_run: bool) -> int:
     if not dry_run:
         delete_cases(deleted)
     paths = {"kept": list(map(str, kept)), "deleted": list(map(str, deleted))}
-    output.document({"dry_run": dry_run, **paths, "errors": cases.unreadable_document()})
+    output.result({"dry_run": dry_run, **paths, "errors": cases.unreadable_document()})
     verb = "Would delete" if dry_run else "Deleted"
     output.lines(f"{verb} {path}" for path in deleted)
     total = f"{verb} {len(deleted)} of {len(kept) + len(deleted)} cases."

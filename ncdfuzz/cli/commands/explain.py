@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ncdfuzz.cli import options
+from ncdfuzz.cli import options, output
 from ncdfuzz.cli.given import Given
-from ncdfuzz.cli.inputs import read_pair
-from ncdfuzz.cli.output import Output
+from ncdfuzz.cli.inputs import read_inputs
 from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.text import is_utf8
 
@@ -25,12 +24,7 @@ if TYPE_CHECKING:
 @options.policy("raw")
 @options.limits
 def command(
-    output: Output,
-    given: Given,
-    arguments: tuple[str, ...],
-    files: bool,
-    check: str | None,
-    tolerance: float,
+    given: Given, arguments: tuple[str, ...], files: bool, check: str | None, tolerance: float
 ) -> int:
     """Show why saved cases, or the inputs that you give, violate a check.
 
@@ -40,6 +34,7 @@ def command(
     """
     from ncdfuzz.corpus.resolve import check_for, policy_for, target_for
     from ncdfuzz.model.settings import check_tolerance
+    from ncdfuzz.report.console import open_console
     from ncdfuzz.report.explanation import explain_in_worker, print_explanation
     from ncdfuzz.workers.job import Job
 
@@ -55,18 +50,18 @@ def command(
             saved = None if check else replace(case, check=check_for(case).name, tolerance=allowed)
             results.append(explain_in_worker(job, check, allowed, saved))
     else:
-        inputs = read_pair(output, *arguments, files=files)
+        inputs = read_inputs(*arguments, files=files)
         target = selection.open_one(default="deflate").taking(text=all(map(is_utf8, inputs)))
         job = Job(target, given.policy, limits, shared=inputs)
         results.append(explain_in_worker(job, check, tolerance))
     documents = [document for _, document in results]
     listed = [{"path": path, **each} for path, each in zip(arguments, documents, strict=False)]
-    output.document({"results": listed} if len(results) > 1 else documents[0])
+    output.result({"results": listed} if len(results) > 1 else documents[0])
     for argument, (shown, _) in zip(arguments, results, strict=False):
         if len(results) > 1:
             output.lines(["", f"== {argument}"])
         if not output.as_json:
-            print_explanation(output.console, shown)
+            print_explanation(open_console(output.file()), shown)
     return int(any(document["breaks"] for document in documents))
 
 

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
-from ncdfuzz.cli import options
+from ncdfuzz.cli import options, output
 from ncdfuzz.cli.given import Given
-from ncdfuzz.cli.output import Output
 from ncdfuzz.model.errors import BadInput
+from ncdfuzz.report.console import warn
 
 
 @click.command("export", cls=options.Command)
@@ -18,11 +18,12 @@ from ncdfuzz.model.errors import BadInput
 )
 @click.option(
     "--out",
-    type=options.OutputPath(),
+    type=options.output_path,
+    metavar="PATH",
     help="The file to write, or the folder for raw.  [default: standard output]",
 )
 @click.option("--force", is_flag=True, help="Replace existing files that have other content.")
-def command(output: Output, given: Given, format: str | None, out: Path | None, force: bool) -> int:
+def command(given: Given, format: str | None, out: Path | None, force: bool) -> int:
     """Write saved cases as Python or JavaScript tests that need no ncdfuzz.
 
     An exported test fails while its violation is there, and passes once that is fixed.
@@ -43,11 +44,11 @@ def command(output: Output, given: Given, format: str | None, out: Path | None, 
     if out and export.source:
         write_exported(out, export.source.encode(), force=force)
     for note in notes:
-        output.warn(note)
+        warn(note)
     where = {"out": str(out), "source": None} if out else {"out": None}
-    output.document(export._asdict() | where)
+    output.result(export._asdict() | where)
     if out:
         output.line(f"Exported {export.cases:,} case{'s' * (export.cases > 1)} to {out}.")
     elif not output.as_json:
-        print(export.source, end="", file=output.file)
+        print(export.source, end="", file=output.file())
     return 0

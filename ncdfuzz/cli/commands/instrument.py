@@ -2,15 +2,15 @@ import shlex
 
 import click
 
-from ncdfuzz.cli import options
+from ncdfuzz.cli import options, output
 from ncdfuzz.cli.given import Given
-from ncdfuzz.cli.output import Output
+from ncdfuzz.report.console import warn
 
 
 @click.command("instrument", cls=options.Command)
 @click.argument("name", metavar="PLUGIN")
 @options.load
-def command(output: Output, given: Given, name: str) -> int:
+def command(given: Given, name: str) -> int:
     """Build a copy of a compressor's library whose C code `run --native` can follow.
 
     It needs clang, and fetches the package's sdist with pip. The copy goes to your cache folder.
@@ -19,9 +19,9 @@ def command(output: Output, given: Given, name: str) -> int:
     from ncdfuzz.search.engines.atheris.native import instrument
 
     target = make_target(name)
-    output.warn(f"Instrumenting {target.spec.label}; a first build can take a minute or two.")
+    warn(f"Instrumenting {target.spec.label}; a first build can take a minute or two.")
     folder = instrument(target)
-    output.document({"target": target.spec.label, "path": str(folder)})
+    output.result({"target": target.spec.label, "path": str(folder)})
     output.line(f"The instrumented copy is in {folder}")
     output.line(f"Next: ncdfuzz run --plugin {shlex.quote(target.spec.name)} --native")
     return 0

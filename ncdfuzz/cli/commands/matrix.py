@@ -2,9 +2,8 @@ from pathlib import Path
 
 import click
 
-from ncdfuzz.cli import data_options, options
+from ncdfuzz.cli import data_options, options, output
 from ncdfuzz.cli.given import Given
-from ncdfuzz.cli.output import Output
 
 
 @click.command("matrix", cls=options.Command)
@@ -19,9 +18,7 @@ from ncdfuzz.cli.output import Output
 )
 @options.force
 @data_options.measuring
-def command(
-    output: Output, given: Given, data: Path, examples: Path | None, out: Path, force: bool
-) -> int:
+def command(given: Given, data: Path, examples: Path | None, out: Path, force: bool) -> int:
     """Write a distance matrix that scikit-learn and SciPy accept.
 
     It has a row for each item of DATA, and a column for each item of EXAMPLES (or of DATA). The
@@ -45,7 +42,7 @@ def command(
     ]
     made = {"path": str(out), "shape": matrix.shape, "symmetric": matrix.symmetric}
     names = {"rows": rows.names, "columns": (columns or rows).names}
-    output.document({**setup.about, **made, "notes": notes, **names})
+    output.result({**setup.about, **made, "notes": notes, **names})
     size = "{:,} × {:,}".format(*matrix.shape) + " symmetric" * matrix.symmetric
     how = f"measured with {setup.label} under policy {setup.policy.name}"
     output.lines([*notes, f"Wrote a {size} matrix of distances to {out}, {how}."])

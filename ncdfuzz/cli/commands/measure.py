@@ -3,10 +3,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ncdfuzz.cli import options
+from ncdfuzz.cli import options, output
 from ncdfuzz.cli.given import Given
-from ncdfuzz.cli.inputs import read_pair
-from ncdfuzz.cli.output import Output
+from ncdfuzz.cli.inputs import read_inputs
 
 if TYPE_CHECKING:
     from ncdfuzz.measure.meter import Reading
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 @options.target
 @options.policy("raw")
 @options.limits
-def command(output: Output, given: Given, x: str, y: str, files: bool) -> int:
+def command(given: Given, x: str, y: str, files: bool) -> int:
     """Show the compressed sizes of one pair, and its distance under each policy.
 
     As in explain and shrink, the default compressor is deflate. Give --plugin zstd-fixed for the
@@ -34,7 +33,7 @@ def command(output: Output, given: Given, x: str, y: str, files: bool) -> int:
     from ncdfuzz.workers.job import Job
     from ncdfuzz.workers.pool import LocalPool
 
-    pair = read_pair(output, x, y, files=files)
+    pair = read_inputs(x, y, files=files)
     policies = {each.name: each for each in [*all_policies(), given.policy]}
     # Only the worker opens the target, because importing it may take longer than measuring.
     opener, name = partial(given.selection.open_one, "deflate"), given.selection.label
@@ -45,7 +44,7 @@ def command(output: Output, given: Given, x: str, y: str, files: bool) -> int:
     broken = {name: each.breaks(policies[name]) for name, each in readings.items()}
     values = {name: each.shown for name, each in readings.items()}
     about = {"target": label, "build": pool.build, "notes": notes}
-    output.document({**about, "sizes": sizes, "values": values, "breaks": broken})
+    output.result({**about, "sizes": sizes, "values": values, "breaks": broken})
     output.line(f"{label} ({declared_part(pool.build)})")
     if sizes:
         output.line("C(x) = {}, C(y) = {}, C(xy) = {}".format(*sizes))

@@ -1,8 +1,7 @@
 import click
 
-from ncdfuzz.cli import options
+from ncdfuzz.cli import options, output
 from ncdfuzz.cli.given import Given
-from ncdfuzz.cli.output import Output
 from ncdfuzz.model.errors import BadInput, TargetFault, Unavailable
 
 
@@ -26,13 +25,12 @@ def command() -> None:
 @command.command("list")
 @options.load
 @options.limits
-def list_plugins(output: Output, given: Given) -> int:
+def list_plugins(given: Given) -> int:
     """Show what is installed, missing or broken (the default)."""
     from ncdfuzz.report.plugins import list_document, list_lines
 
     document = list_document(given.limits)
-    output.document(document)
-    output.lines(list_lines(document))
+    output.result(document, list_lines(document))
     return 0
 
 
@@ -40,7 +38,7 @@ def list_plugins(output: Output, given: Given) -> int:
 @click.argument("name")
 @click.option("--policy", "is_policy", is_flag=True, help="Write a policy, not a compressor.")
 @options.load
-def new_plugin(output: Output, given: Given, name: str, is_policy: bool) -> int:
+def new_plugin(given: Given, name: str, is_policy: bool) -> int:
     """Write a working plugin package in the folder NAME.
 
     A compressor comes with one parameter, a test, and a tox.ini that runs two settings against
@@ -49,7 +47,7 @@ def new_plugin(output: Output, given: Given, name: str, is_policy: bool) -> int:
     from ncdfuzz.registry.scaffold import write_scaffold
 
     files = write_scaffold(name, "policy" if is_policy else "compressor")
-    output.document({"name": name, "path": name, "files": [str(file) for file in files]})
+    output.result({"name": name, "path": name, "files": [str(file) for file in files]})
     output.line(f"Wrote {', '.join(file.name for file in files)} in {name}/.")
     output.line(f"Put your code in {files[0]}, and then run:")
     for step in (f"cd {name}", f"ncdfuzz plugins check {name}", "ncdfuzz run", "tox"):
@@ -62,7 +60,7 @@ def new_plugin(output: Output, given: Given, name: str, is_policy: bool) -> int:
 @click.argument("names", nargs=-1, metavar="[NAME]...")
 @options.target
 @options.limits
-def check_plugins(output: Output, given: Given, names: tuple[str, ...]) -> int:
+def check_plugins(given: Given, names: tuple[str, ...]) -> int:
     """Check that compressors and policies follow the rules for plugins.
 
     For example, a compressor must return bytes, and the same number of them each time for one
@@ -90,7 +88,6 @@ def check_plugins(output: Output, given: Given, names: tuple[str, ...]) -> int:
         subjects.append(target)
     results = [check_document(subject, given.limits, bool(selection.text)) for subject in subjects]
     skipped = {name: str(error) for name, error in left_out.items()}
-    output.document({"results": results, "skipped": skipped})
-    output.lines(check_lines(results, skipped))
+    output.result({"results": results, "skipped": skipped}, check_lines(results, skipped))
     broken = any(not isinstance(error, Unavailable) for error in left_out.values())
     return TargetFault.status if broken or not all(each["conforms"] for each in results) else 0

@@ -2,9 +2,8 @@ from pathlib import Path
 
 import click
 
-from ncdfuzz.cli import options
+from ncdfuzz.cli import options, output
 from ncdfuzz.cli.given import Given
-from ncdfuzz.cli.output import Output
 
 
 @click.command("prove", cls=options.Command)
@@ -21,9 +20,7 @@ from ncdfuzz.cli.output import Output
 @options.corpus
 @click.option("--timeout", default=10.0, show_default=True, help="The solver's seconds per check.")
 @options.limits
-def command(
-    output: Output, given: Given, checks: tuple[str, ...], corpus: Path, timeout: float
-) -> int:
+def command(given: Given, checks: tuple[str, ...], corpus: Path, timeout: float) -> int:
     """Prove that a policy's formula passes its checks with any compressor.
 
     A solver follows every path through the formula, for all possible compressed sizes. The exit
@@ -40,8 +37,8 @@ def command(
     own = [corpus] if given.typed("corpus") or corpus.exists() else []
     cases = load_cases([*own, *filter(Path.exists, [shipped_corpus()])]) if refuted else []
     examples = {check: real_example(policy, check, cases, limits) for check in refuted}
-    output.document(proof_document(policy, decisions, examples))
-    output.lines(proof_lines(policy, decisions, examples))
+    proof = policy, decisions, examples
+    output.result(proof_document(*proof), proof_lines(*proof))
     if refuted:
         return 1
     return 0 if all(decision.verdict == "proved" for decision in decisions.values()) else 3

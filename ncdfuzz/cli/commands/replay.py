@@ -3,9 +3,8 @@ from pathlib import Path
 
 import click
 
-from ncdfuzz.cli import options
+from ncdfuzz.cli import options, output
 from ncdfuzz.cli.given import Given
-from ncdfuzz.cli.output import Output
 from ncdfuzz.model.errors import BadInput
 
 
@@ -18,12 +17,7 @@ from ncdfuzz.model.errors import BadInput
 @options.force
 @options.limits
 def command(
-    output: Output,
-    given: Given,
-    against: str | None,
-    expect_fixed: bool,
-    junit: Path | None,
-    force: bool,
+    given: Given, against: str | None, expect_fixed: bool, junit: Path | None, force: bool
 ) -> int:
     """Run the saved cases again, to see whether their violations are still there.
 
@@ -53,8 +47,8 @@ def command(
     if expect_fixed and all(result.outcome is Outcome.SKIPPED for result in results):
         reason = results[0].message if results else cases.none_found()
         raise BadInput(f"No case was run, so none is shown to be fixed. {reason}")
-    output.document(replay_document(results, against))
-    output.lines(replay_lines(results) if results else [cases.none_found()])
+    lines = replay_lines(results) if results else [cases.none_found()]
+    output.result(replay_document(results, against), lines)
     if junit:
         write_junit(junit, map(replay_test, results))
     return max((result.outcome.status for result in results), default=0)

@@ -2,9 +2,8 @@ from pathlib import Path
 
 import click
 
-from ncdfuzz.cli import options
+from ncdfuzz.cli import options, output
 from ncdfuzz.cli.given import Given
-from ncdfuzz.cli.output import Output
 from ncdfuzz.model.errors import BadInput, TargetFault
 
 
@@ -41,7 +40,6 @@ from ncdfuzz.model.errors import BadInput, TargetFault
 @options.cases
 @options.limits
 def command(
-    output: Output,
     given: Given,
     out: Path | None,
     figures: Path | None,
@@ -59,7 +57,8 @@ def command(
     from ncdfuzz.data.audit_result import load_audit
     from ncdfuzz.model.extras import needs_extra
     from ncdfuzz.model.settings import check_seconds
-    from ncdfuzz.report.page.exhibits import Examiner
+    from ncdfuzz.report.console import progress_bar
+    from ncdfuzz.report.page.exhibits import examine
     from ncdfuzz.report.page.extremes import by_target
 
     check_seconds(time)
@@ -82,20 +81,25 @@ def command(
         from ncdfuzz.report.page.render import render_page, write_figures
 
     names = ["the shipped corpus" if p == shipped_corpus() else str(p) for p in cases.paths]
-    examiner = Examiner(given.selection, given.limits, time)
-    page, charts, exhibits = render_page(targets, examiner, ", ".join(names), audited)
+    sections = []
+    with progress_bar("", len(targets)) as update:
+        for done, each in enumerate(targets):
+            update(done, each.label)
+            sections.append((each, *examine(each.cases, given.selection, given.limits, time)))
+    page, charts = render_page(sections, ", ".join(names), audited)
     written = list(map(str, write_figures(charts, figures, force=force))) if figures else []
     if out:
         with atomic_write(out) as file:
             file.write(page)
-    problems = {str(each.case.path): each.problem for each in exhibits if each.problem}
+    exhibits = [exhibit for _, exhibits, _ in sections for exhibit in exhibits]
+    problems = {str(each.case.path): str(each.error) for each in exhibits if each.error}
     counts = {"targets": len(targets), "cases": len(exhibits), "audits": len(audits)}
     files = {"out": out and str(out), "figures": written}
-    output.document({**files, "source": names, **counts, "unexplained": problems})
+    output.result({**files, "source": names, **counts, "unexplained": problems})
     if out:
         output.line(f"Wrote {out}, with {len(exhibits):,} case(s) and {len(audits)} audit(s).")
     if figures:
         output.line(f"Wrote {len(written) // 2} chart(s) to {figures}, each as SVG and CSV.")
     for problem in dict.fromkeys(problems.values()):
         output.line(f"Could not explain a case: {problem}")
-    return TargetFault.status if any(each.fault for each in exhibits) else 0
+    return TargetFault.status if any(isinstance(e.error, TargetFault) for e in exhibits) else 0

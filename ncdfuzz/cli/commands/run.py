@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
-from ncdfuzz.cli import data_options, options
+from ncdfuzz.cli import data_options, options, output
 from ncdfuzz.cli.given import TARGET_KINDS, Given
-from ncdfuzz.cli.output import Output
-from ncdfuzz.model.settings import EngineName, Settings
+from ncdfuzz.model.settings import EngineName, Settings, parse_size
+from ncdfuzz.report.console import warn
 
 if TYPE_CHECKING:
     from ncdfuzz.model.results import Event, Result
@@ -48,11 +48,12 @@ if TYPE_CHECKING:
 @options.section(
     "Inputs",
     click.option(
-        "--min-size", type=options.ByteSize(), default=0, help="The shortest input to try."
+        "--min-size", type=parse_size, metavar="BYTES", default=0, help="The shortest input to try."
     ),
     click.option(
         "--max-size",
-        type=options.ByteSize(),
+        type=parse_size,
+        metavar="BYTES",
         help="The longest input to try, at most 16MiB.  [default: 256KiB, or twice --min-size]",
     ),
     click.option(
@@ -124,13 +125,7 @@ if TYPE_CHECKING:
 @options.limits
 @data_options.layout
 def command(
-    output: Output,
-    given: Given,
-    fail_on: str,
-    junit: Path | None,
-    force: bool,
-    verbose: bool,
-    **rest: Any,
+    given: Given, fail_on: str, junit: Path | None, force: bool, verbose: bool, **rest: Any
 ) -> int:
     """Search for violations, minimize them, and save them as regression tests.
 
@@ -154,7 +149,7 @@ def command(
 
     selection, policy = given.selection, given.policy
     targets, left_out = selection.open_all()
-    settings = _settings(output, given, **rest)
+    settings = _settings(given, **rest)
     if junit:
         check_junit(junit, force=force)
     said: set[str] = set()
@@ -162,17 +157,17 @@ def command(
     def report(event: Event) -> None:
         progress(event)
         if isinstance(event, Finished):
-            _show(output, given, event.result, said, verbose=verbose)
+            _show(given, event.result, said, verbose=verbose)
             said.update(event.result.notes)
 
     for name, reason in left_out.items():
-        output.warn(f"Left out {name}: {reason}")
-    with RunProgress(settings, output.warn) as progress:
+        warn(f"Left out {name}: {reason}")
+    with RunProgress(settings) as progress:
         results = run_targets(targets, policy, settings, report, scheduler=given.scheduler)
     if output.as_json:
         reasons = {name: str(reason) for name, reason in left_out.items()}
         documents = list(map(result_document, results))
-        output.document({"seed": settings.seed, "results": documents, "left_out": reasons})
+        output.result({"seed": settings.seed, "results": documents, "left_out": reasons})
     if len(results) > 1:
         output.lines(summary_lines(results))
     output.lines(advice_lines(results, policy, verbose=verbose))
@@ -202,7 +197,6 @@ def command(
 
 
 def _settings(
-    output: Output,
     given: Given,
     *,
     time: float | None,
@@ -223,7 +217,7 @@ def _settings(
 
             dataset = read_dataset(path, given.layout)
             for note in dataset.notes:
-                output.warn(f"{path}: {note}")
+                warn(f"{path}: {note}")
             yield from dataset.items
 
     if given.typed("time") != given.typed("evals"):  # a typed budget replaces a configured one
@@ -246,14 +240,14 @@ def _settings(
     )
 
 
-def _show(output: Output, given: Given, result: Result, said: set[str], *, verbose: bool) -> None:
+def _show(given: Given, result: Result, said: set[str], *, verbose: bool) -> None:
     """One target's result, without the notes that were `said` of an earlier one."""
     from ncdfuzz.report.run import effort_lines, policy_table, result_lines
 
     if output.as_json:
         for note in [*result.notes, *([str(result.error)] if result.error else [])]:
             if note not in said:
-                output.warn(note)
+                warn(note)
         return
     output.lines(line for line in result_lines(result, given.policy) if line not in said)
     if verbose:

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from ncdfuzz.cli import options
+from ncdfuzz.cli import options, output
 from ncdfuzz.cli.given import Given
-from ncdfuzz.cli.inputs import read_input
-from ncdfuzz.cli.output import Output
+from ncdfuzz.cli.inputs import read_inputs
 from ncdfuzz.model.errors import BadInput
+from ncdfuzz.report.console import warn
 
 if TYPE_CHECKING:
     from ncdfuzz.campaign.minimize import Subject
@@ -52,7 +52,6 @@ if TYPE_CHECKING:
 @options.restriction
 @options.limits
 def command(
-    output: Output,
     given: Given,
     arguments: tuple[str, ...],
     files: bool,
@@ -84,9 +83,9 @@ def command(
     for result in minimize_subjects(subjects, keep, time, given.limits, folder):
         results.append(result)
         output.lines(shrunk_lines(result))
-    output.document({"results": list(map(shrunk_document, results))})
+    output.result({"results": list(map(shrunk_document, results))})
     if private and results[0].after:
-        output.warn("The case may hold parts of your files. To save it in the corpus, add --save.")
+        warn("The case may hold parts of your files. To save it in the corpus, add --save.")
     if results[-1].interrupted:
         return 130
     return max(r.error.status if r.error else int(r.after is not None) for r in results)
@@ -112,7 +111,7 @@ def _of_pair(
     checks = find_checks([check] if check else BOUNDS)
     if other := next((each for each in checks if each.arity != 2), None):
         raise BadInput(f"{other.name} is not about a pair. Give a case that `run` saved for it.")
-    pair = tuple(read_input(argument, is_file=files) for argument in arguments)
+    pair = read_inputs(*arguments, files=files)
     text = given.selection.text or target.spec.text or checks[0].text
     if text and not all(map(is_utf8, pair)):
         raise BadInput("The pair is not UTF-8 text. Give text, or use --no-text.")

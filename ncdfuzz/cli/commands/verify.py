@@ -3,10 +3,10 @@ from typing import Any
 
 import click
 
-from ncdfuzz.cli import options
+from ncdfuzz.cli import options, output
 from ncdfuzz.cli.given import Given
-from ncdfuzz.cli.output import Output
 from ncdfuzz.model.errors import BadInput
+from ncdfuzz.report.console import warn
 
 _folder_option = partial(click.option, type=options.PATH, metavar="DIR")
 
@@ -20,7 +20,7 @@ _folder_option = partial(click.option, type=options.PATH, metavar="DIR")
 @options.target
 @options.policy("raw")
 @click.option(
-    "--out", type=options.OutputPath(), metavar="FILE", help="Write all violations as JSON Lines."
+    "--out", type=options.output_path, metavar="FILE", help="Write all violations as JSON Lines."
 )
 @options.force
 @options.mechanisms
@@ -32,7 +32,6 @@ _folder_option = partial(click.option, type=options.PATH, metavar="DIR")
 @click.option("--restart", is_flag=True, help="Discard the progress of an earlier, unfinished run.")
 @options.limits
 def command(
-    output: Output,
     given: Given,
     alphabet: str | None,
     alphabet_hex: str | None,
@@ -65,11 +64,10 @@ def command(
             target, given.policy, domain, pool_for=pool_for, progress=show_progress, **rest
         )
     except KeyboardInterrupt:
-        output.warn("\nInterrupted." + " Run the same command to resume." * bool(target.files))
+        warn("\nInterrupted." + " Run the same command to resume." * bool(target.files))
         raise
     violations = result.count("lower", "upper", "defined")
-    output.document(verification_document(result))
-    output.lines(verification_lines(result))
+    output.result(verification_document(result), verification_lines(result))
     if rest["out"]:
         output.line(f"Violations written to {rest['out']}: {violations:,}")
     for path in dict.fromkeys(case.path for case in result.cases.values() if case.path):

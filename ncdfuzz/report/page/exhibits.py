@@ -2,7 +2,8 @@
 
 import os
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,13 +13,13 @@ from ncdfuzz.explain.kinds import kind_of_data
 from ncdfuzz.measure.checks import find_check
 from ncdfuzz.measure.meter import Meter
 from ncdfuzz.model.case import Case
-from ncdfuzz.model.errors import NcdfuzzError, TargetFault
+from ncdfuzz.model.errors import NcdfuzzError
+from ncdfuzz.model.policy import RAW
 from ncdfuzz.model.recipe import expand
 from ncdfuzz.model.settings import Limits
 from ncdfuzz.model.text import show
 from ncdfuzz.registry.catalog import catalog
 from ncdfuzz.registry.selection import Selection
-from ncdfuzz.registry.targets import make_policy
 from ncdfuzz.report.explanation import View, view
 from ncdfuzz.report.page.curves import Curves, self_distances
 from ncdfuzz.workers.conformance import samples_of
@@ -33,49 +34,48 @@ class Exhibit:
     """A saved case as the page shows it."""
 
     case: Case
-    inputs: list[tuple[str, str]]
-    commands: list[str]
     explanation: View | None
-    problem: str = ""
+    error: NcdfuzzError | None
     """Why there is no explanation."""
-    fault: bool = False
 
     @property
     def kind(self) -> str:
         return kind_of_data(self.case, self.explanation.mechanism if self.explanation else "")
 
+    @property
+    def inputs(self) -> list[tuple[str, str]]:
+        sources = zip("xyz", self.case.inputs, strict=False)
+        return [(name, show(expand(source), _SHOWN_BYTES)) for name, source in sources]
 
-@dataclass(frozen=True)
-class Examiner:
-    """If a target is missing, times out or crashes, the rest of the page is still written."""
+    @property
+    def commands(self) -> list[str]:
+        # A case can open a plugin by name. Any other target must be named on the command line.
+        spec, path = self.case.target, str(self.case.path)
+        flags = [] if spec.kind == "plugin" else spec.arguments()
+        flags += [word for file in catalog().files for word in ("--load", os.path.relpath(file))]
+        path = f"./{path}" if path.startswith("-") else path
+        return [shlex.join(["ncdfuzz", verb, *flags, path]) for verb in ("replay", "explain")]
 
-    selection: Selection
-    limits: Limits
-    curve_seconds: float
 
-    def exhibits(self, cases: Sequence[Case]) -> Iterator[Exhibit]:
-        """All the cases must have the same target."""
-        with self._pool(cases) as pool:
-            yield from map(_exhibit, cases, pool.each(_view, cases), strict=True)
-
-    def self_distances(self, case: Case) -> Curves:
-        if case.target.kind == "distance" or case.restriction:
-            return {}
-        try:
-            with self._pool([case]) as pool:
-                return pool.call(_self_distances, self.curve_seconds)
-        except NcdfuzzError:
-            return {}
-
-    def _pool(self, cases: Sequence[Case]) -> LocalPool:
-        spec, confined = cases[0].target, any(case.restriction for case in cases)
-        samples = samples_of(list(map(expand, cases[0].inputs)), whole=confined)
-        # Otherwise the worker's own round-trip test would refuse the compressor of such a case.
-        checks = [find_check("roundtrip")] * any(case.check == "roundtrip" for case in cases)
-        job = Job(
-            partial(target_for, spec, self.selection), make_policy("raw"), self.limits, samples
-        )
-        return LocalPool(replace(job, name=spec.label, checks=checks, confined=confined))
+def examine(
+    cases: Sequence[Case], selection: Selection, limits: Limits, curve_seconds: float
+) -> tuple[list[Exhibit], Curves]:
+    """Run one target's cases. If it is missing, times out or crashes, the page is still written."""
+    spec, confined = cases[0].target, any(case.restriction for case in cases)
+    samples = samples_of(list(map(expand, cases[0].inputs)), whole=confined)
+    # Otherwise the worker's own round-trip test would refuse the compressor of such a case.
+    checks = [find_check("roundtrip")] * any(case.check == "roundtrip" for case in cases)
+    opener = partial(target_for, spec, selection)
+    job = Job(opener, RAW, limits, samples, checks=checks, confined=confined, name=spec.label)
+    with LocalPool(job) as pool:
+        exhibits = [
+            Exhibit(case, result, None) if isinstance(result, View) else Exhibit(case, None, result)
+            for case, result in zip(cases, pool.each(_view, cases), strict=True)
+        ]
+        if spec.kind != "distance" and not cases[0].restriction:
+            with suppress(NcdfuzzError):
+                return exhibits, pool.call(_self_distances, curve_seconds)
+    return exhibits, {}
 
 
 def _view(context: Context, case: Case) -> View:
@@ -83,22 +83,5 @@ def _view(context: Context, case: Case) -> View:
     return view(explain_case(replace(case), context.target, context.watched(policy_for(case))))
 
 
-def _exhibit(case: Case, result: View | NcdfuzzError) -> Exhibit:
-    shown = [show(expand(source), _SHOWN_BYTES) for source in case.inputs]
-    about = case, list(zip("xyz", shown, strict=False)), _commands(case)
-    if isinstance(result, NcdfuzzError):
-        return Exhibit(*about, None, str(result), isinstance(result, TargetFault))
-    return Exhibit(*about, result)
-
-
 def _self_distances(context: Context, seconds: float) -> Curves:
     return self_distances(Meter(context.target, context.policy), seconds)
-
-
-def _commands(case: Case) -> list[str]:
-    # A case can open a plugin by name. Any other target must be named on the command line.
-    spec = case.target
-    flags = [] if spec.kind == "plugin" else [f"--{spec.flag}", spec.name]
-    flags += [word for file in catalog().files for word in ("--load", os.path.relpath(file))]
-    path = f"./{case.path}" if str(case.path).startswith("-") else str(case.path)
-    return [shlex.join(["ncdfuzz", verb, *flags, path]) for verb in ("replay", "explain")]

@@ -7,9 +7,8 @@ from fractions import Fraction
 from ncdfuzz.measure.checks import BOUNDS
 from ncdfuzz.measure.meter import Reading
 from ncdfuzz.model.case import Case
-from ncdfuzz.model.policy import Policy
+from ncdfuzz.model.policy import RAW, Policy
 from ncdfuzz.model.target import TargetSpec
-from ncdfuzz.registry.targets import make_policy
 from ncdfuzz.report.console import grouped
 
 LITERATURE_CEILING = 1.1
@@ -79,20 +78,19 @@ def deepest(points: Iterable[Point]) -> Point | None:
 
 def by_target(cases: Iterable[Case]) -> list[Extremes]:
     """Group the cases by target, and sort each group by check and then by length."""
-    raw = make_policy("raw")
     in_order = sorted(cases, key=lambda case: (case.target.label, case.check, sum(case.lengths)))
     groups = grouped((case.target, case) for case in in_order)
     return [
-        Extremes(spec, members, [point for case in members if (point := _point(case, raw))])
+        Extremes(spec, members, list(filter(None, map(_point, members))))
         for spec, members in groups.items()
     ]
 
 
-def _point(case: Case, raw: Policy) -> Point | None:
+def _point(case: Case) -> Point | None:
     if case.check not in BOUNDS:
         return None
     if case.sizes:
-        return Point(case, Reading(raw.value(case.sizes), case.sizes))
+        return Point(case, Reading(RAW.value(case.sizes), case.sizes))
     # A function's case holds only the policy's value, from which the raw one may be lost.
     if case.value is not None and case.policy.partition(":")[0] not in ("raw", "epsilon", "floor"):
         return None

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import cycle
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ KINDS = {"text": (BELOW, "o"), "DNA": (ABOVE, "^"), "noise": (NEUTRAL, "s"), PAD
 _STYLE = {
     "font.family": "sans-serif",
     "font.size": 9,
+    "axes.titlesize": 9,
     "text.parse_math": False,  # a $ in a target's name is not TeX
     "svg.fonttype": "none",
     "svg.hashsalt": "ncdfuzz",
@@ -31,7 +33,7 @@ _STYLE = {
     "axes.spines.right": False,
 }
 _SIZE_TICKS = {32: "32 B", 1 << 10: "1 KiB", 1 << 15: "32 KiB", 1 << 20: "1 MiB"}
-_LONGEST_LABEL = 22
+_LONGEST_LABEL, _LONGEST_TITLE = 22, 40
 _COLUMN = 3.4, 2.4  # inches, which fits one column of a paper
 _HISTOGRAMS = {
     "distances": ("Pairs of different items", "{value}", "pairs"),
@@ -134,33 +136,27 @@ def rates(audits: Sequence[Audit]) -> list[Chart]:
 def _rates(audits: Sequence[Audit], check: str) -> Chart:
     """Draw how often a check is broken, overall and in each class of lengths, for each target."""
     svg, title = io.StringIO(), check_titles(audits[0])[check]
-    table: list[Any] = [
-        ("target", "check", "longer_item_bytes", "pairs", "rate", "low", "high", "data")
-    ]
+    headings = "target", "check", "longer_item_bytes", "pairs", "rate", "low", "high", "data"
+    table: list[Sequence[Any]] = [headings]
     with _drawing(svg, 6.5, 2.6, tight=True) as axes:
         for at, (audit, marker) in enumerate(zip(audits, cycle("os^Dv<>"))):
-            rows = [(span(r), r.pairs, r.rates[check]) for r in audit.lengths]
             measured = audit.pairs - (audit.items - audit.skipped_items) * bool(audit.self_distance)
-            rows = [("all", measured, audit.checks[check].rate), *rows]
-            rows = [row for row in rows if row[2].estimate is not None]
-            figures = [(rate.estimate, rate.low, rate.high) for *_, rate in rows]
-            for row, figure in zip(rows, figures, strict=True):
-                table.append((audit.target, check, *row[:2], *figure, audit.source))
-            middle, low, high = 100 * np.array(figures, float).T
+            classes = [("all", measured, audit.checks[check].rate)]
+            classes += [(span(row), row.pairs, row.rates[check]) for row in audit.lengths]
+            rows = [(name, pairs, r.estimate, r.low, r.high) for name, pairs, r in classes]
+            rows = [row for row in rows if row[2] is not None]
+            table += [(audit.target, check, *row, audit.source) for row in rows]
+            middle, low, high = 100 * np.array([row[2:] for row in rows], float).T
             places = np.arange(len(rows)) + 0.6 * ((at + 0.5) / len(audits) - 0.5)
-            errors, label = (
-                np.abs([middle - low, high - middle]),
-                _shortened(audit.target or "matrix"),
-            )
+            errors = np.abs([middle - low, high - middle])
+            label = _shortened(audit.target or "matrix")
             axes.errorbar(places, middle, errors, fmt=marker, ms=4, capsize=2, label=label)
         for place, value in enumerate(middle if len(audits) == 1 else ()):
             axes.text(place + 0.08, value, f"{value:.3g}", va="bottom")
         axes.set_xlim(-0.5, len(rows) - 0.4)
         axes.set_xticks(range(len(rows)), [row[0].replace(" to ", " to\n") for row in rows])
-        axes.set(
-            xlabel="length of the longer item (bytes)",
-            ylabel=f"pairs {title} (%),\nwith 95% intervals",
-        )
+        axes.set(title=_data_name(audits[0]), xlabel="length of the longer item (bytes)")
+        axes.set_ylabel(f"pairs {title} (%),\nwith 95% intervals")
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return Chart(f"rate {check}", f"Share of pairs {title}", svg.getvalue(), table)
 
@@ -172,7 +168,7 @@ def histogram(audit: Audit, name: str, bars: Histogram) -> Chart:
     with _drawing(svg, *_COLUMN, tight=False) as axes:
         axes.stairs(bars.counts, bars.edges, fill=True, color=BELOW)
         value = "similarity" if audit.similarity else "distance"
-        axes.set(xlabel=quantity.format(value=value), ylabel=unit)
+        axes.set(title=_data_name(audit), xlabel=quantity.format(value=value), ylabel=unit)
         if max(bars.counts) > 30:  # the few values out of bounds must stay visible
             axes.set_yscale("symlog", linthresh=1)
         axes.yaxis.set_major_formatter(EngFormatter())  # the default one writes TeX
@@ -190,6 +186,11 @@ def histograms(audit: Audit) -> list[Chart]:
     return [histogram(audit, name, bars) for name, bars in stored if bars]
 
 
-def _shortened(label: str) -> str:
+def _data_name(audit: Audit) -> str:
+    """A figure is used apart from the page, so it must say which data it shows."""
+    return _shortened(Path(audit.source).name or audit.source, _LONGEST_TITLE)
+
+
+def _shortened(label: str, most: int = _LONGEST_LABEL) -> str:
     label = printable(label)
-    return label if len(label) <= _LONGEST_LABEL else f"{label[:10]}…{label[-11:]}"
+    return label if len(label) <= most else f"{label[: most // 2 - 1]}…{label[-most // 2 :]}"

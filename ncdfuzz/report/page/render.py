@@ -17,9 +17,10 @@ from ncdfuzz.model.text import printable
 from ncdfuzz.model.version import __version__
 from ncdfuzz.registry.targets import all_policies
 from ncdfuzz.report import audit as audit_text
-from ncdfuzz.report.console import number, progress_bar
+from ncdfuzz.report.console import number
 from ncdfuzz.report.page import plots
-from ncdfuzz.report.page.exhibits import Examiner, Exhibit
+from ncdfuzz.report.page.curves import Curves
+from ncdfuzz.report.page.exhibits import Exhibit
 from ncdfuzz.report.page.extremes import Extremes, deepest, surviving
 from ncdfuzz.report.page.plots import Chart
 
@@ -28,17 +29,13 @@ _STAMP = re.compile(rb"<!-- ncdfuzz (\w+) (\w+) -->\n\Z")
 
 
 def render_page(
-    targets: Sequence[Extremes], examiner: Examiner, source: str, audits: Sequence[Comparison]
-) -> tuple[str, list[Chart], list[Exhibit]]:
-    """Return the page, its charts and its cases."""
-    exhibits: list[list[Exhibit]] = []
-    curves = []
-    with progress_bar("", len(targets)) as update:
-        for done, each in enumerate(targets):
-            update(done, each.label)
-            exhibits.append(list(examiner.exhibits(each.cases)))
-            if values := examiner.self_distances(each.cases[0]):
-                curves.append(plots.self_distance(each.label, values))
+    sections: Sequence[tuple[Extremes, list[Exhibit], Curves]],
+    source: str,
+    audits: Sequence[Comparison],
+) -> tuple[str, list[Chart]]:
+    """Return the page and its charts. There is a section for each target."""
+    targets = [each for each, _, _ in sections]
+    curves = [plots.self_distance(each.label, values) for each, _, values in sections if values]
     ranges = [plots.ranges(targets), plots.ranges(targets, _NARROW_INCHES)] if targets else []
     audit_charts = [
         (plots.rates(a.results), list(map(plots.histograms, a.results))) for a in audits
@@ -56,7 +53,7 @@ def render_page(
         version=__version__,
         source=source,
         targets=targets,
-        sections=list(zip(targets, exhibits, strict=True)),
+        sections=sections,
         surviving=surviving(all_policies(), targets),
         ranges=ranges,
         curves=curves,
@@ -65,7 +62,7 @@ def render_page(
         text=audit_text,
     )
     groups = [ranges[:1], curves, *(group for r, rest in audit_charts for group in (r, *rest))]
-    return page, [c for group in groups for c in group], [e for group in exhibits for e in group]
+    return page, [chart for group in groups for chart in group]
 
 
 def _data_address(svg: str) -> str:
