@@ -10,8 +10,8 @@ import numpy as np
 from ncdfuzz.data.audit import audit_data
 from ncdfuzz.data.audit_result import LEAST_MARGIN, Audit, LengthClass
 from ncdfuzz.data.dataset import Dataset
-from ncdfuzz.data.sampling import Sample, measure_cost
-from ncdfuzz.data.workload import Setup
+from ncdfuzz.data.sampling import Sample
+from ncdfuzz.data.workload import Setup, measure_cost
 from ncdfuzz.measure.mechanisms import MechanismOf
 from ncdfuzz.measure.sight import stated_window
 from ncdfuzz.model.compressor import DEFAULT_COMPRESSOR

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
-from typing import Any, NamedTuple
+from itertools import batched, chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -75,19 +75,14 @@ class CountDistance:
                 "The training texts hold no word of two or more letters. Use the metric ncd."
             ) from None
         self._texts_by_word = counts.sign().T.tocsr()
-        self._tokens = np.maximum(_tokens(counts), 1)
+        self._tokens = np.maximum(np.ravel(counts.sum(axis=1)), 1)
 
     def blocks(self, test: Sequence[bytes]) -> Iterator[Floats]:
         """Yield the distances from each text to the training set, a block of rows at a time."""
-        step = max(1, _BLOCK_PAIRS // len(self._tokens))
-        for start in range(0, len(test), step):
-            counts = self._vectorizer.transform(test[start : start + step])
+        for texts in batched(test, max(1, _BLOCK_PAIRS // len(self._tokens)), strict=False):
+            counts = self._vectorizer.transform(texts)
             shared = (counts.sign() @ self._texts_by_word).toarray()
-            yield 1 - shared / np.maximum.outer(_tokens(counts), self._tokens)
-
-
-def _tokens(counts: Any) -> Any:
-    return np.asarray(counts.sum(axis=1)).ravel()
+            yield 1 - shared / np.maximum.outer(np.ravel(counts.sum(axis=1)), self._tokens)
 
 
 def check_k(k: object, examples: int) -> None:

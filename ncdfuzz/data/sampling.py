@@ -11,19 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ncdfuzz.data.workload import Setup
 from ncdfuzz.measure.arrays import Floats, Indexes
-from ncdfuzz.measure.meter import Meter
-from ncdfuzz.measure.speed import measure_speed
-from ncdfuzz.workers.choose import open_pool
-from ncdfuzz.workers.conformance import samples_of
-from ncdfuzz.workers.job import Context, Job
 
 _CLASS_ENDS = 512 * 4 ** np.arange(9)
 _SHORT_CLASS_ENDS = 64 * 2 ** np.arange(5)
 """For short texts, which would otherwise nearly all fall into the first class."""
 _CONTRASTED = 10  # items of each class
-_TIMED_BYTES, _TIMED_S = 1 << 16, 0.02
 # Work is counted in calls on one item. Compressing two items together counts as two calls.
 _ITEM_CALLS, _CONTRAST_CALLS = 6, 9
 _OVERHEAD_PER_CALL_S, _OVERHEAD_PER_ITEM_S = 2e-6, 3e-5
@@ -111,17 +104,3 @@ class Sample:
         own = self.class_of[self.items]
         weights = (np.bincount(self.class_of) - 1) / np.maximum(np.bincount(own) - 1, 1)
         return np.where(np.isin(self.items, self.longest), 1, weights[own])
-
-
-def measure_cost(setup: Setup, items: Sequence[bytes]) -> tuple[Floats, int]:
-    """Return the seconds that one call takes on each item, and the number of workers."""
-    sample = Sample(items, 0)
-    timed = (c[: 1 + _TIMED_BYTES // sample.lengths[c].max(initial=1)] for c in sample.classes)
-    job = Job(setup.target, setup.policy, setup.limits, samples_of(items), bulk=True)
-    with open_pool(job, setup.jobs, setup.scheduler) as pool:
-        rates = [pool.call(_seconds_per_byte, [items[at] for at in each]) for each in timed]
-        return np.array(rates)[sample.class_of] * (sample.lengths + 1), pool.workers
-
-
-def _seconds_per_byte(context: Context, items: list[bytes]) -> float:
-    return measure_speed(Meter(context.target, context.policy, fast=True), items, _TIMED_S).per_byte

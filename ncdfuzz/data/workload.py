@@ -10,8 +10,9 @@ import numpy as np
 
 from ncdfuzz.data.dataset import Dataset
 from ncdfuzz.data.readings import Items, bulk_meter
+from ncdfuzz.data.sampling import Sample
 from ncdfuzz.measure import sight
-from ncdfuzz.measure.arrays import Indexes
+from ncdfuzz.measure.arrays import Floats, Indexes
 from ncdfuzz.measure.speed import measure_speed
 from ncdfuzz.model.errors import BadInput
 from ncdfuzz.model.policy import Policy
@@ -31,7 +32,7 @@ _WORTH_FORKING_S, _WORTH_STARTING_S = 0.05, 0.6
 _SHORTEST_TASK_S, _LONGEST_TASK_S = 0.01, 0.2
 _MOST_TASK_PAIRS = 1 << 16
 _LEAST_TASKS = 32
-_TIMED_ITEMS = 32
+_TIMED_ITEMS, _TIMED_BYTES, _TIMED_S = 32, 1 << 16, 0.02
 _LEAST_BLOCK_ROWS = 32
 # Testing an item against its copy costs as much as a pair, so a narrow matrix tests only some.
 _PAIRS_PER_TESTED_ITEM, _LEAST_TESTED_ITEMS = 32, 64
@@ -141,6 +142,20 @@ class Workload:
         for done, result in enumerate(self.pool.map(task, blocks), 1):
             self.setup.progress(done * step / rows)
             yield result
+
+
+def measure_cost(setup: Setup, items: Sequence[bytes]) -> tuple[Floats, int]:
+    """Return the seconds that one call takes on each item, and the number of workers."""
+    sample = Sample(items, 0)
+    timed = (c[: 1 + _TIMED_BYTES // sample.lengths[c].max(initial=1)] for c in sample.classes)
+    job = Job(setup.target, setup.policy, setup.limits, samples_of(items), bulk=True)
+    with open_pool(job, setup.jobs, setup.scheduler) as pool:
+        rates = [pool.call(_seconds_per_byte, [items[at] for at in each]) for each in timed]
+        return np.array(rates)[sample.class_of] * (sample.lengths + 1), pool.workers
+
+
+def _seconds_per_byte(context: Context, items: list[bytes]) -> float:
+    return measure_speed(bulk_meter(context), items, _TIMED_S).per_byte
 
 
 def _measure_items(context: Context, _: None) -> tuple[Indexes | None, float]:
