@@ -19,7 +19,7 @@ from ncdfuzz.registry.catalog import catalog
 from ncdfuzz.registry.targets import CompressorLike, make_policy, make_target
 from ncdfuzz.search.budget import Budget
 from ncdfuzz.search.engines.search import Search
-from ncdfuzz.search.shrink import shrink
+from ncdfuzz.search.minimize import minimize_case
 from ncdfuzz.workers.conformance import (
     ROUND_TRIPS,
     RuleResult,
@@ -108,5 +108,5 @@ def _lost(context: Context, domain: Domain) -> Case | None:
     found = [best.smallest] if best.smallest else []
     if found:
         budget = Budget.working(probe, 2 * _SEARCHED, monotonic() + _LONGEST_S)
-        shrink(probe, found[0], -math.inf, budget, found.append)
+        minimize_case(probe, found[0], -math.inf, budget, found.append)
     return found[-1] if found else None

@@ -20,11 +20,11 @@ from ncdfuzz.model.check import Check
 from ncdfuzz.model.errors import NcdfuzzError
 from ncdfuzz.model.policy import Policy
 from ncdfuzz.model.recipe import MAX_INPUT_SIZE, Inputs, expand
-from ncdfuzz.model.results import Shrunk
+from ncdfuzz.model.results import Minimized
 from ncdfuzz.model.settings import Limits, Settings
 from ncdfuzz.model.target import Target
 from ncdfuzz.search.budget import Budget
-from ncdfuzz.search.shrink import shrink
+from ncdfuzz.search.minimize import minimize_case
 from ncdfuzz.workers.conformance import samples_of
 from ncdfuzz.workers.job import Context, Done, Job
 from ncdfuzz.workers.pool import LocalPool, Pool
@@ -61,7 +61,7 @@ def minimize_subjects(
     seconds: float,
     limits: Limits,
     corpus: Path | None,
-) -> Iterator[Shrunk]:
+) -> Iterator[Minimized]:
     """Give each subject `seconds`. A failure ends one subject, and an interrupt ends all.
 
     The best so far is always saved, in a temporary folder if there is no corpus.
@@ -88,7 +88,7 @@ def minimize_subjects(
                 except NcdfuzzError as unwritable:
                     error = error or unwritable
             interrupted = stops() > 0
-            yield Shrunk(subject.target.spec, subject.path, before, best, error, interrupted)
+            yield Minimized(subject.target.spec, subject.path, before, best, error, interrupted)
             if interrupted:
                 return
 
@@ -147,7 +147,7 @@ def _minimize_each(
         end = monotonic() + (deadline - monotonic()) / (len(tasks) - position)
         budget = Budget.working(probe, evaluations, end) if evaluations else Budget.until(end)
         depth = case.verdict.depth if keep == "depth" else -math.inf
-        shrink(probe, case, depth, budget, partial(_send, context, index))
+        minimize_case(probe, case, depth, budget, partial(_send, context, index))
 
 
 def _send(context: Context, index: int, case: Case) -> None:

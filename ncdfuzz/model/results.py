@@ -86,7 +86,7 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Shrunk:
+class Minimized:
     """What `shrink` made of one saved case or pair."""
 
     target: TargetSpec

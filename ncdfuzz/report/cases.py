@@ -10,7 +10,7 @@ from ncdfuzz.model.case import Case
 from ncdfuzz.model.check import BOUNDS
 from ncdfuzz.model.errors import BadInput, Inconclusive, NcdfuzzError, TargetFault
 from ncdfuzz.model.recipe import expand
-from ncdfuzz.model.results import Shrunk
+from ncdfuzz.model.results import Minimized
 from ncdfuzz.model.text import show, show_difference
 from ncdfuzz.report.console import grouped, number
 
@@ -134,7 +134,7 @@ def listing_lines(entries: Sequence[dict[str, Any]]) -> Iterator[str]:
             yield f"  {entry['path']}  {number(entry['value']):>9}  {inputs}{mark}"
 
 
-def shrunk_lines(result: Shrunk) -> Iterator[str]:
+def minimized_lines(result: Minimized) -> Iterator[str]:
     name, before, after = result.source or result.target.label, result.before, result.after
     if before and after:
         change = f"from {_lengths(before)} to" if after.inputs != before.inputs else "stays at"
@@ -147,7 +147,7 @@ def shrunk_lines(result: Shrunk) -> Iterator[str]:
     yield from ending_lines(result.error, result.interrupted)
 
 
-def shrunk_document(result: Shrunk) -> dict[str, Any]:
+def minimized_document(result: Minimized) -> dict[str, Any]:
     before = result.before
     return {
         "target": result.target.label,

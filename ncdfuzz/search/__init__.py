@@ -1,1 +1,1 @@
-"""Engines, mutations and shrinking. Nothing here knows any one compressor."""
+"""Engines, mutations and minimizing. Nothing here knows any one compressor."""

@@ -15,8 +15,8 @@ from ncdfuzz.search.budget import Budget
 from ncdfuzz.search.generate.dice import Dice
 from ncdfuzz.search.generate.mutations import ByteMutations
 from ncdfuzz.search.generate.unit_mutations import UnitMutations
-from ncdfuzz.search.shrink.problem import Problem
-from ncdfuzz.search.shrink.recipe_passes import RECIPE_PASSES, simplify_units
+from ncdfuzz.search.minimize.problem import Problem
+from ncdfuzz.search.minimize.recipe_passes import RECIPE_PASSES, simplify_units
 
 seeds = st.integers(0, 2**32)
 COUNTER = Numbers("big", 4, 77, 5, 2, Noise(3, 50, 4, 0), 1000, 90)

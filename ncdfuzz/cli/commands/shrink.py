@@ -69,7 +69,7 @@ def command(
     """
     from ncdfuzz.campaign.minimize import minimize_subjects
     from ncdfuzz.model.settings import check_seconds, check_tolerance
-    from ncdfuzz.report.cases import shrunk_document, shrunk_lines
+    from ncdfuzz.report.cases import minimized_document, minimized_lines
 
     check_seconds(time)
     check_tolerance(tolerance)
@@ -82,8 +82,8 @@ def command(
     results = []
     for result in minimize_subjects(subjects, keep, time, given.limits, folder):
         results.append(result)
-        output.lines(shrunk_lines(result))
-    output.result({"results": list(map(shrunk_document, results))})
+        output.lines(minimized_lines(result))
+    output.result({"results": list(map(minimized_document, results))})
     if private and results[0].after:
         warn("The case may hold parts of your files. To save it in the corpus, add --save.")
     if results[-1].interrupted:

@@ -12,15 +12,15 @@ from ncdfuzz.model.case import Case
 from ncdfuzz.model.recipe import Inputs
 from ncdfuzz.search.budget import Budget
 from ncdfuzz.search.generate.edits import Edits
-from ncdfuzz.search.shrink.byte_passes import BYTE_PASSES, readable_symbols
-from ncdfuzz.search.shrink.problem import OutOfBudget, Problem
-from ncdfuzz.search.shrink.recipe_passes import RECIPE_PASSES
+from ncdfuzz.search.minimize.byte_passes import BYTE_PASSES, readable_symbols
+from ncdfuzz.search.minimize.problem import OutOfBudget, Problem
+from ncdfuzz.search.minimize.recipe_passes import RECIPE_PASSES
 
 _REPORT_EVERY_S = 0.05
 _OTHER_EDITS_TRIED = 600
 
 
-def shrink(
+def minimize_case(
     probe: Probe, case: Case, depth: float, budget: Budget, report: Callable[[Case], object]
 ) -> None:
     """Report simpler and simpler confirmed cases that are at least `depth` past the bound."""

@@ -4,7 +4,7 @@ from itertools import permutations
 
 from ncdfuzz.measure.order import READABLE
 from ncdfuzz.search.generate.mutations import period_of, tile
-from ncdfuzz.search.shrink.problem import Problem, halvings
+from ncdfuzz.search.minimize.problem import Problem, halvings
 
 _LONGEST_RETILED = 48
 _LONGEST_CUT_ANYWHERE = 14

@@ -7,7 +7,7 @@ from ncdfuzz.model.case import SMALL_SIZE
 from ncdfuzz.model.recipe import Input, Segment, as_recipe, expand, length_of
 from ncdfuzz.model.units import Noise, Numbers, Table, Unit, Words, parts_of, replaced, walk
 from ncdfuzz.search.generate.recipe_mutations import resize, tidy, with_unit
-from ncdfuzz.search.shrink.problem import Problem, halvings
+from ncdfuzz.search.minimize.problem import Problem, halvings
 
 _LONGEST_SPELT = 16
 

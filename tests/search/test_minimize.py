@@ -14,7 +14,7 @@ from ncdfuzz.measure.probe import Probe
 from ncdfuzz.model.recipe import Noise, Segment
 from ncdfuzz.registry.targets import make_policy, make_target
 from ncdfuzz.search.budget import Budget
-from ncdfuzz.search.shrink import shrink
+from ncdfuzz.search.minimize import minimize_case
 
 
 def steps(target, check, *inputs, keep_depth=False, domain=Domain(), evaluations=5000):
@@ -23,7 +23,7 @@ def steps(target, check, *inputs, keep_depth=False, domain=Domain(), evaluations
     cases = [probe.confirm(check, inputs)]
     assert cases[0].verdict.violated
     depth = cases[0].verdict.depth if keep_depth else -math.inf
-    shrink(probe, cases[0], depth, Budget.counting(probe, evaluations), cases.append)
+    minimize_case(probe, cases[0], depth, Budget.counting(probe, evaluations), cases.append)
     return cases
 
 

@@ -8,9 +8,9 @@ import pytest
 from ncdfuzz.measure.order import simplicity
 from ncdfuzz.model.recipe import Noise, Segment
 from ncdfuzz.search.budget import Budget
-from ncdfuzz.search.shrink import byte_passes as of_bytes
-from ncdfuzz.search.shrink import recipe_passes as of_recipes
-from ncdfuzz.search.shrink.problem import OutOfBudget, Problem
+from ncdfuzz.search.minimize import byte_passes as of_bytes
+from ncdfuzz.search.minimize import recipe_passes as of_recipes
+from ncdfuzz.search.minimize.problem import OutOfBudget, Problem
 
 NOISE = Noise(seed=9, period=400, symbols=8, first=200)
 
