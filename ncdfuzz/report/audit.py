@@ -19,14 +19,13 @@ LEGEND = (
     "self, near and far are the typical raw distances from an item to its copy, to a copy with 5% "
     "changed, and to a shuffled copy. size is the compressed size, as a share of the original."
 )
+_ESTIMATES = "The figures below are estimates for all pairs. Brackets give 95% intervals."
 _HEADINGS = ["self", "near", "far", "lowest", "highest", "size", "MB/s", "verdict"]
 _MOST_ROWS, _BARS, _BAR_WIDTH = 18, 6, 40
 
 
 def audit_lines(audit: Audit) -> Iterator[Part]:
-    version = f" ({declared_part(audit.build)})" if audit.build else ""
-    target = f"{audit.target}{version}" if audit.target else "a matrix of distances"
-    yield from (f"{_title(audit)}, {target}", *audit.notes, "", *_overview(audit), "")
+    yield from (f"{_title(audit)}, {_target(audit)}", *audit.notes, "", *_overview(audit), "")
     yield from (*_drawn(rate_table([audit])), *_violations(audit), *_drawn(mechanism_table(audit)))
     if audit.lengths:
         yield from (*_drawn(length_table([audit])), LEGEND, "")
@@ -37,13 +36,13 @@ def audit_lines(audit: Audit) -> Iterator[Part]:
 def comparison_lines(comparison: Comparison) -> Iterator[Part]:
     audits = comparison.results
     yield from (_title(audits[0]), *audits[0].notes, "")
+    yield from (f"{_target(audit)}: {_sample(audit)}" for audit in audits)
+    yield from [_ESTIMATES, ""] if any(audit.sampled for audit in audits) else [""]
     yield from _drawn(rate_table(audits), *map(mechanism_table, audits), length_table(audits))
     yield from (LEGEND, *_saved(audits))
-    if sampled := [audit.pairs for audit in audits if audit.sampled]:
-        yield f"The rates are estimates from samples of at least {min(sampled):,} pairs."
     if broken := ", ".join(str(audit.target) for audit in audits if audit.leaves_bounds):
-        yield f"Out of bounds on some pair, or on an item against itself: {broken}."
-        yield "To see those pairs, audit one target alone."
+        yield f"These targets gave values out of bounds: {broken}. Audit one alone to see where."
+        yield "The rates leave out each item's distance to itself; lowest and highest include it."
     for reason, names in grouped((why, name) for name, why in comparison.left_out.items()).items():
         yield f"Left out {', '.join(names)}: {reason}"
     best = next((audit for audit in audits if audit.target == comparison.recommended), None)
@@ -64,17 +63,24 @@ def _title(audit: Audit) -> str:
     return f"{audit.source}: {audit.items:,} items, policy {audit.policy}"
 
 
+def _target(audit: Audit) -> str:
+    version = f" ({declared_part(audit.build)})" if audit.build else ""
+    return f"{audit.target}{version}" if audit.target else "a matrix of distances"
+
+
+def _sample(audit: Audit) -> str:
+    if not audit.sampled:
+        return f"Measured all {audit.pairs:,} ordered pairs, so the figures below are exact."
+    pairs, own = np.sum([(row.pairs, row.measured_items) for row in audit.lengths], 0)
+    return f"Measured {pairs:,} random pairs, and {own:,} items against themselves."
+
+
 def _saved(audits: Sequence[Audit]) -> list[str]:
     return [f"Saved {case['path']}" for audit in audits for case in audit.saved]
 
 
 def _overview(audit: Audit) -> Iterator[str]:
-    if audit.sampled:
-        pairs, own = np.sum([(row.pairs, row.measured_items) for row in audit.lengths], 0)
-        yield f"Measured {pairs:,} random pairs, and {own:,} items against themselves."
-        yield "The figures below are estimates for all pairs. Brackets give 95% intervals."
-    else:
-        yield f"Measured all {audit.pairs:,} ordered pairs, so the figures below are exact."
+    yield from (_sample(audit), *[_ESTIMATES] * audit.sampled)
     yield f"For two different items, the mean is {number(audit.mean)}."
     low, high = number(audit.lowest), number(audit.highest)
     own_too = ", counting each item against itself" * bool(audit.self_distance)

@@ -81,7 +81,7 @@ def test_the_page_shows_the_corpus_and_an_audit_as_text(cli, tmp_path, corpus):
     assert "keep all the cases within their bounds: floor, clamp, " in text
     assert "6 + 6 bytes · short-repeat" in text
     assert "Summary <b>.txt has 2 items. The audit measured all 4 ordered pairs" in text
-    assert "1 of the values measured is below 0 , only for items against themselves" in text
+    assert "1 of the values measured is below 0 , each time between an item and itself" in text
     assert "-0.0833 line 1 'aaaa' with itself" in text
     assert repr(MARKUP) in text
     assert "<script" not in page

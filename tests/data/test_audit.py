@@ -260,6 +260,14 @@ def test_a_comparison_rejects_gzip_on_long_dna_only(cli, tmp_path):
     assert long["highest"] == lzma["highest"] and long["lowest"] == lzma["lowest"]
 
 
+def test_a_comparison_gives_each_version_and_the_pairs_behind_the_rates(cli, tmp_path):
+    (tmp_path / "lines.txt").write_text("".join(f"message number {n}\n" for n in range(50)))
+    targets = "--plugin", "gzip", "--plugin", "deflate"
+    text = cli("audit", "lines.txt", *targets, "--max-pairs", "100").stdout
+    assert len(re.findall(r"\(zlib.+\): Measured 100 random pairs, and 50 items", text)) == 2
+    assert "Brackets give 95% intervals" in text
+
+
 def test_a_failing_target_spares_the_others(cli, messages, tmp_path):
     (tmp_path / "mine.py").write_text("def broken(data):\n    raise KeyError\n")
     done = cli("audit", *messages, "--plugin", "gzip", "--compressor", "mine:broken", status=3)
