@@ -281,4 +281,5 @@ def _item_document(case: Case) -> dict[str, Any]:
         **({"third": others[1]} if others[1:] else {}),
         "value": case.value,
         "item_is": "xyz"[side],
+        **({"edits": size(case)} if "edits" in case.found else {}),
     }

@@ -167,3 +167,19 @@ def test_the_column_that_was_chosen_is_named(cli, tmp_path):
     done = cli("run", "--stored", "sms.csv", *NEAREST, "--evals", 50, "--jobs", 1, "--json")
     assert "sms.csv: Line 1 is the header. The text is column 2." in done.stderr
     assert done.json["results"][0]["stored"]["items"] == len(MESSAGES)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_generous_limit_still_finds_the_fewest_edits_for_every_item(cli, tmp_path, seed):
+    # Of twelve words, one lost space leaves a similarity of 10/13, and two leave 8/14.
+    items = (" ".join(f"{letter}word{n}" for letter in "abcdefghijkl") for n in range(10))
+    (tmp_path / "items.txt").write_text("\n".join(items))
+    (tmp_path / "words.py").write_text(
+        "def shared(x: str, y: str):\n"
+        "    a, b = set(x.split()), set(y.split())\n"
+        "    return len(a & b) / len(a | b)\n"
+    )
+    flags = "--stored", "items.txt", "--edits", 12, "--threshold", 0.6, "--evals", 20_000
+    flags += "--similarity", "words:shared", "--seed", seed, "--jobs", 1, "--json"
+    [result] = cli("run", *flags, status=1).json["results"]
+    assert [finding["edits"] for finding in result["stored"]["findings"]] == [2] * 10

@@ -1,7 +1,8 @@
 """Local search by simulated annealing, which is what takes a violation far past its bound."""
 
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from itertools import count, islice
 
 from ncdfuzz.measure.order import total_length
@@ -84,7 +85,9 @@ def _edit_items(shared: Shared, edits: Edits) -> Iterator[object]:
     """Try each item against itself and against small edits of it. With `--edits`, never stop."""
     probe, pace, dice = shared.probe, shared.spaces.pace, shared.spaces.dice
 
-    def explore(goal: Goal, item: bytes, side: int) -> Iterator[object]:
+    edits_up_to = cache(lambda most: Edits(replace(probe.allowed, edits=most)))
+
+    def explore(goal: Goal, item: bytes, side: int, edits: Edits) -> Iterator[object]:
         candidates = edits.explore(item, dice)
         other = third = next(candidates)
         for _ in count() if probe.allowed.edits else range(1 + len(edits.readable(item))):
@@ -93,22 +96,32 @@ def _edit_items(shared: Shared, edits: Edits) -> Iterator[object]:
             yield (score := pace.score(goal, (*inputs[:side], item, *inputs[side:])))
             other, third = candidates.send(score), other
 
+    def with_fewer_edits(goal: Goal, item: bytes, side: int) -> Iterator[object]:
+        """Left alone, a search would use all the edits that it may, to get further."""
+        fewest = probe.broken[goal.name]
+        while probe.allowed.edits and (known := fewest[item]) > 1:
+            steps = explore(goal, item, side, edits_up_to(known - 1))
+            while fewest[item] == known:
+                yield next(steps)
+
     def sides(goal: Goal) -> range:
         return range(1 if probe.checks[goal.name].about_x or goal.arity == 1 else 2)
 
     searches = [
-        (goal, item, side, explore(goal, item, side))
+        (goal, item, side, explore(goal, item, side, edits), with_fewer_edits(goal, item, side))
         for item in sorted(shared.items, key=len)
         for goal in probe.goals
         for side in sides(goal)
     ]
     # Every item gets its first steps soon. Later, those with no violation get the most.
     for lap in count():
-        for goal, item, side, steps in searches:
+        for goal, item, side, steps, fewer in searches:
             yield from pace.wait_for(len(item))
             share = 1 / 4 if side or item in probe.broken[goal.name] else 1
             if (worst := probe.best[goal.name].worst) and worst.data[side] == item:
                 share = min(probe.allowed.edits or 1, 8)  # more edits leave more room to get worse
             yield from islice(steps, int(min(2**lap, _LONGEST_LAP) * share))
+            if item in probe.broken[goal.name]:
+                yield from islice(fewer, min(2**lap, _LONGEST_LAP) // 4)
         if not probe.allowed.edits and 2**lap >= _LONGEST_LAP:
             return
