@@ -40,7 +40,8 @@ if TYPE_CHECKING:
         "--tolerance",
         type=float,
         default=0.0,
-        help="By how much a check such as symmetry may be missed. It does not widen the bounds.",
+        help="The largest difference that a check such as symmetry still accepts. It does not "
+        "widen the bounds.",
     ),
     options.policy("raw"),
 )
@@ -102,7 +103,8 @@ if TYPE_CHECKING:
     options.corpus,
     click.option(
         "--save/--no-save",
-        help="Save cases in the corpus even if they hold your --stored or --seeds data.",
+        help="Cases that come from --stored or --seeds may hold your data, so by default they "
+        "stay out of the corpus. --save puts them there too. Other cases are always saved.",
     ),
     click.option(
         "--fail-on",
