@@ -188,4 +188,6 @@ def test_a_cluster_finds_what_this_machine_finds(run, tmp_path):
         there = run(*flags, "--scheduler", cluster.scheduler_address, evals=30, status=1)
     here = run(*flags, "--corpus", "here", evals=30, status=1)
     assert len(there.json["results"]) == len(here.json["results"]) >= 6
+    for case in tmp_path.glob("*/isal/*.json"):  # its sizes vary from one process to the next
+        case.unlink()
     assert files(tmp_path / "corpus") == files(tmp_path / "here") != {}
