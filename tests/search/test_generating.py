@@ -30,8 +30,6 @@ def test_generators_write_only_the_symbols_of_a_range(seed, symbols):
         unit = kind(500)
         for _ in range(6):
             assert set(expand((Segment(unit, 500),))) <= set(symbols)
-            if len(symbols) == 128:  # elsewhere a borrowed key may need the domain's mapping
-                unit = units.rebuild(unit, kind(500), 500)
             unit = units.tune(unit, 500)
 
 

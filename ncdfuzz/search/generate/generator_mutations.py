@@ -4,28 +4,25 @@ from collections.abc import Callable
 from functools import partial
 
 from ncdfuzz.model.recipe import Recipe, Segment, length_of, split
-from ncdfuzz.model.units import Noise, Unit, item_lengths
+from ncdfuzz.model.units import Noise, Unit
 from ncdfuzz.search.generate.mutations import Style
 from ncdfuzz.search.generate.pace import Pace
-from ncdfuzz.search.generate.recipe_mutations import RecipeMutations, RecipePair, resize, with_unit
+from ncdfuzz.search.generate.recipe_mutations import RecipeMutations, RecipePair, resize
 from ncdfuzz.search.generate.unit_mutations import UnitMutations
 
 
 class GeneratorMutations(RecipeMutations):
-    """There is a style for each kind of data. Its moves change parameters and structure."""
+    """There is a style for each kind of data. Its moves change that data's parameters."""
 
     def __init__(self, units: UnitMutations, edges: list[int], pace: Pace) -> None:
         super().__init__(units, edges, pace)
         self.sizes = (1, 1)
         """C(x) and C(y) of the pair being moved."""
         # No move cuts a generator into pieces, since then no parameter would act on the whole.
-        changes = (self.tune, self.tune_items, self.new_length, self.new_phase)
         self.moves = [
-            *map(self._one_segment, changes),
-            *map(self._one_side, (self.rebuild, self.resemble)),
-            self._one_unit(self.tune),
+            *map(self._one_segment, (self.tune, self.new_length, self.new_phase)),
+            self._one_side(self.resemble),
             self.scale_both,
-            self.grow_both,
             self.balance,
         ]
         self.styles = [Style(self.start, self.moves)]
@@ -47,25 +44,6 @@ class GeneratorMutations(RecipeMutations):
             return x, self.resemble(resize(x, other), x)
         y = (Segment((self.unit if self.rarely() else kind)(other), other),)
         return (x, y) if self.coin() else (y, x)
-
-    def grow_both(self, x: Recipe, y: Recipe) -> RecipePair:
-        """A pattern costs the same to learn at any length, so longer inputs often go deeper."""
-        room = self.limit / max(length_of(x), length_of(y), 1)
-        factor = min(room, 1 + 2 * self.dice.random())
-        return resize(x, int(length_of(x) * factor)), resize(y, int(length_of(y) * factor))
-
-    def tune_items(self, segment: Segment) -> Segment:
-        """Keep the number of items, and so about the same information, instead of the length."""
-        tuned = self.tune(segment)
-        length = segment.length * item_lengths(tuned.unit)[0] // item_lengths(segment.unit)[0]
-        return tuned._replace(length=length)
-
-    def rebuild(self, recipe: Recipe, other: Recipe) -> Recipe:
-        if not recipe:
-            return recipe
-        at, source = self.below(len(recipe)), self.pick(other or recipe)
-        unit = self.units.rebuild(recipe[at].unit, source.unit, recipe[at].length)
-        return (*recipe[:at], with_unit(recipe[at], unit), *recipe[at + 1 :])
 
     def balance(self, x: Recipe, y: Recipe) -> RecipePair:
         return self.balanced(x, y, self.sizes)

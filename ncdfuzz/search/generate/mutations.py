@@ -56,9 +56,8 @@ class ByteMutations:
         """The edits that suit the unit of a repeat."""
         self.edits: list[Edit] = [
             *self.unit_edits,
-            *(self.swap_bytes, self.overwrite, self.move_span, self.trim, self.renew),
-            *(self.extend, self.grow_repeat, self.insert_run, self.edit_unit),
-            *(self.rename, self.replace_all, self.shift),
+            *(self.swap_bytes, self.trim, self.renew, self.extend, self.insert_run),
+            *(self.edit_unit, self.rename, self.replace_all, self.shift),
             *([self.insert_word] if words else []),
         ]
         self.moves: list[Move] = [
@@ -67,7 +66,6 @@ class ByteMutations:
             self.swap_sides,
             self.mirror,
             self.mirror_renamed,
-            self.edit_joined,
             self.rename_both,
             self.shift_both,
         ]
@@ -178,16 +176,6 @@ class ByteMutations:
     def copy(self, data: bytes, other: bytes) -> bytes:
         return self._insert(data, self._span(data, other))
 
-    def overwrite(self, data: bytes, other: bytes) -> bytes:
-        piece = self._span(data, other)
-        at = self.below(len(data))
-        return data[:at] + piece + data[at + len(piece) :]
-
-    def move_span(self, data: bytes, other: bytes) -> bytes:
-        at = self.below(len(data))
-        end = at + self.scale(len(data))
-        return self._insert(data[:at] + data[end:], data[at:end])
-
     def trim(self, data: bytes, other: bytes) -> bytes:
         count = self.scale(len(data))
         return data[count:] if self.coin() else data[:-count]
@@ -197,13 +185,6 @@ class ByteMutations:
         found = -1 if self.rarely() else data.rfind(data[-3:], 0, -1)
         unit = data[found + 3 :] if found >= 0 else data[-self.scale(len(data)) :]
         return data + tile(unit, self.scale(self.limit))
-
-    def grow_repeat(self, data: bytes, other: bytes) -> bytes:
-        """Lengthen a repeat in the middle, which costs a compressor almost nothing."""
-        at = self.below(len(data))
-        found = data.rfind(data[at : at + 3], 0, at + 2)
-        unit = data[found:at] if found >= 0 else data[at : at + self.scale(_SHORT_SPAN)]
-        return data[:at] + unit * self.scale(4) + data[at:]
 
     def rename(self, data: bytes, other: bytes) -> bytes:
         at = self.below(len(data))
@@ -236,7 +217,7 @@ class ByteMutations:
 
     # Moves of both strings
 
-    def one_side(self, edit: Edit) -> Move:
+    def one_side[T](self, edit: Callable[[T, T], T]) -> Callable[[T, T], tuple[T, T]]:
         return lambda x, y: (edit(x, y), y) if self.coin() else (x, edit(y, x))
 
     def by_size(self, edit: Edit) -> tuple[Move, Move]:
@@ -258,7 +239,7 @@ class ByteMutations:
         count = self.scale(len(y))
         return x + y[:count], y[count:]
 
-    def swap_sides(self, x: bytes, y: bytes) -> Pair:
+    def swap_sides[T](self, x: T, y: T) -> tuple[T, T]:
         return y, x
 
     def mirror(self, x: bytes, y: bytes) -> Pair:
@@ -277,12 +258,6 @@ class ByteMutations:
             at = self.below(len(unit))
             renamed = tile(unit[at:] + unit[:at], len(kept))
         return (kept, renamed) if self.coin() else (renamed, kept)
-
-    def edit_joined(self, x: bytes, y: bytes) -> Pair:
-        """Edit the repeats that run across the cut."""
-        edit = self.replace_all if self.coin() else self.edit_unit
-        whole = edit(x + y, x)
-        return whole[: len(x)], whole[len(x) :]
 
     def rename_both(self, x: bytes, y: bytes) -> Pair:
         whole = self.rename(x + y, b"")

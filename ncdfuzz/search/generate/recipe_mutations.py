@@ -57,21 +57,15 @@ class RecipeMutations:
         self.units, self.short = units, units.short
         self.dice, self.coin, self.rarely = units.dice, units.coin, units.rarely
         self.below, self.pick, self.scale = units.below, units.pick, units.scale
-        self.edges, self.pace = edges, pace
+        self.edges, self.pace, self._one_side = edges, pace, self.short.one_side
         self.shortest = 0
         self.limit = 1
         of_segment = [*map(self._one_segment, (self.new_length, self.new_phase, self.tune))]
-        edits = (self.stretch, self.drop, self.renew, self.edit_bytes)
+        edits = self.stretch, self.renew, self.edit_bytes
         of_one_side = [*of_segment, *map(self._one_side, edits)]
-        of_both = [self.move_cut, self.scale_both, self.join_at_edge, self.mirror_renamed]
-        self.moves: list[Callable[[Recipe, Recipe], RecipePair]] = [
-            *of_one_side,
-            *of_both,
-            *map(self._one_unit, (self.new_length, self.tune)),
-            self._one_side(self.insert),
-            self.swap_sides,
-            self.mirror,
-        ]
+        of_both = [self.move_cut, self.scale_both, self.join_at_edge]
+        self.moves: list[Callable[..., RecipePair]]
+        self.moves = [*of_one_side, *of_both, self.short.swap_sides, self.mirror]
         self.styles = [
             Style(self.start, self.moves),
             Style(self.twins, [*map(self._of_twins, of_one_side)]),
@@ -179,18 +173,6 @@ class RecipeMutations:
     def stretch(self, recipe: Recipe, other: Recipe) -> Recipe:
         return resize(recipe, self.length())
 
-    def insert(self, recipe: Recipe, other: Recipe) -> Recipe:
-        """Insert, or write over the recipe, something new or a stretch of the other input."""
-        length = self.scale(length_of(recipe) if self.coin() else LONGEST_LITERAL)
-        borrowed = split(split(other, self._position(other))[1], length)[0]
-        piece = borrowed if self.coin() else (Segment(self.unit(length), length),)
-        head, tail = split(recipe, self._position(recipe))
-        return head + piece + (tail if self.coin() else split(tail, length_of(piece))[1])
-
-    def drop(self, recipe: Recipe, other: Recipe) -> Recipe:
-        at = self.below(len(recipe))
-        return recipe[:at] + recipe[at + 1 :] if len(recipe) > 1 else self.stretch(recipe, other)
-
     def renew(self, recipe: Recipe, other: Recipe) -> Recipe:
         length = length_of(recipe) if recipe and self.coin() else self.length()
         return (Segment(self.unit(length), length),)
@@ -208,9 +190,6 @@ class RecipeMutations:
 
     # Moves of both recipes
 
-    def _one_side(self, edit: Callable[[Recipe, Recipe], Recipe]) -> Callable[..., RecipePair]:
-        return lambda x, y: (edit(x, y), y) if self.coin() else (x, edit(y, x))
-
     def _one_segment(self, change: Callable[[Segment], Segment]) -> Callable[..., RecipePair]:
         def edit(recipe: Recipe, other: Recipe) -> Recipe:
             at = self.below(len(recipe))
@@ -220,29 +199,6 @@ class RecipeMutations:
 
         return self._one_side(edit)
 
-    def _one_unit(self, change: Callable[[Segment], Segment]) -> Callable[..., RecipePair]:
-        """Change a unit wherever it is used, so that what the inputs share stays shared."""
-
-        def move(x: Recipe, y: Recipe) -> RecipePair:
-            if not x + y:
-                return x, y
-            old = self.pick(x + y)
-            new = change(old)
-            runs_on = len(tidy(x[-1:] + y[:1])) == 1
-
-            def apply(s: Segment) -> Segment:
-                if s.unit != old.unit:
-                    return s
-                length = new.length if s.length == old.length else s.length
-                return Segment(new.unit, length, s.start % new.period)
-
-            x, y = tuple(map(apply, x)), tuple(map(apply, y))
-            if runs_on and x and y and x[-1].unit == y[0].unit:
-                y = (y[0]._replace(start=(x[-1].start + x[-1].length) % y[0].period), *y[1:])
-            return x, y
-
-        return move
-
     def _of_twins(self, move: Callable[..., RecipePair]) -> Callable[..., RecipePair]:
         def of_both(x: Recipe, y: Recipe) -> RecipePair:
             first, second = move(x, x)
@@ -250,22 +206,8 @@ class RecipeMutations:
 
         return of_both
 
-    def swap_sides(self, x: Recipe, y: Recipe) -> RecipePair:
-        return y, x
-
     def mirror(self, x: Recipe, y: Recipe) -> RecipePair:
         return (x, x) if self.coin() else (y, y)
-
-    def mirror_renamed(self, x: Recipe, y: Recipe) -> RecipePair:
-        kept, table = self.pick((x, y)), self.short.any_shift()
-
-        def renamed(unit: Unit) -> Unit:
-            if isinstance(unit, Noise):
-                return self.units.noise(unit.period, unit.symbols)._replace(seed=unit.seed)
-            return unit.translate(table) if isinstance(unit, bytes) else unit
-
-        copy = tuple(segment._replace(unit=renamed(segment.unit)) for segment in kept)
-        return (kept, copy) if self.coin() else (copy, kept)
 
     def move_cut(self, x: Recipe, y: Recipe) -> RecipePair:
         return split(x + y, self._changed(length_of(x)))

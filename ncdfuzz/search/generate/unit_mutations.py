@@ -13,7 +13,6 @@ from ncdfuzz.model.units import (
     Table,
     Unit,
     Words,
-    parts_of,
     repeated,
     replaced,
     walk,
@@ -71,9 +70,6 @@ class UnitMutations:
         symbols = min(symbols or 1 + self.scale(values + 128), values)
         first = self._lowest + self.below(values - symbols + 1)
         return Noise(self.dice.getrandbits(16), max(period, 1), symbols, first)
-
-    def widest_noise(self, period: int) -> Noise:
-        return Noise(0, period, self.short.values, self._lowest)
 
     def counter(self, length: int) -> Unit:
         """Indexes, offsets and addresses: the plainest numbers are also the commonest."""
@@ -193,28 +189,6 @@ class UnitMutations:
         path, part = self.pick(places)
         return self._checked(replaced(unit, path, self._tuned(part, length)), unit)
 
-    def rebuild(self, unit: Unit, other: Unit, length: int) -> Unit:
-        """Change what the unit is made of, perhaps with a part of `other`."""
-        path, part = self.pick(list(walk(unit)))
-        borrowed = self.pick(list(walk(other)))[1]
-        column = Column(borrowed) if self.rarely() else self._column(length)
-        columns = list(part.columns) if isinstance(part, Table) else [Column(part)]
-        new: Unit
-        match self.below(6):
-            case 0 if parts := parts_of(part):
-                new = self.pick(parts)
-            case 1:
-                new = column.unit
-            case 2:
-                new = Lookup(part, self._values())
-            case 3 if len(columns) > 1:
-                del columns[self.below(len(columns))]
-                new = Table(tuple(columns))
-            case _:
-                columns.insert(self.below(len(columns) + 1), column)
-                new = Table(tuple(columns))
-        return self._checked(replaced(unit, path, new), unit)
-
     def _tuned(self, unit: Unit, length: int) -> Unit:
         if isinstance(unit, bytes):
             return self.edit_literal(unit)
@@ -279,13 +253,4 @@ class UnitMutations:
     def _checked(self, new: Unit, old: Unit) -> Unit:
         paths = [path for path, _ in walk(new)]
         few = len(paths) <= _MOST_PARTS or len(paths) <= len(list(walk(old)))
-        return (
-            new if few and max(map(len, paths)) <= _MOST_NESTING and self._in_domain(new) else old
-        )
-
-    def _in_domain(self, unit: Unit) -> bool:
-        """Keys and jumps are never written out, so they may be binary in any domain."""
-        if isinstance(unit, Numbers):
-            return unit.notation in self._notations
-        written = (unit.values,) if isinstance(unit, Lookup) else parts_of(unit)
-        return all(map(self._in_domain, written))
+        return new if few and max(map(len, paths)) <= _MOST_NESTING else old

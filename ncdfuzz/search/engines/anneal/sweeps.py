@@ -55,7 +55,8 @@ def find_window(probe: Probe, spaces: Spaces) -> Iterator[object]:
     units = spaces.unit_mutations()
 
     def self_distance(length: int) -> float:
-        verdict = probe.judge("identity", ((Segment(units.widest_noise(length), length),),))
+        noise = units.noise(length, units.short.values)
+        verdict = probe.judge("identity", ((Segment(noise, length),),))
         return (verdict and verdict.value) or 0
 
     low, near = max(probe.domain.min_size, SMALL_SIZE // 4), None
