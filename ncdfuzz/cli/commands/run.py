@@ -40,8 +40,8 @@ if TYPE_CHECKING:
         "--tolerance",
         type=float,
         default=0.0,
-        help="The largest difference that a check such as symmetry still accepts. It does not "
-        "widen the bounds.",
+        help="The largest difference that a check such as symmetry still accepts. The checks "
+        "lower, upper and threshold ignore it.",
     ),
     options.policy("raw"),
 )
