@@ -120,6 +120,7 @@ def outcomes(command, folder):
 
 
 NODE = ["node", "--test", "--test-reporter=tap"]
+VITEST = ["vitest", "run", "--reporter=json", "--outputFile=/dev/stdout"]
 
 
 @pytest.mark.parametrize(
@@ -159,8 +160,8 @@ def test_tests_fail_until_the_fix(cli, write, search, run_pytest, tmp_path, sett
     ("runner", "place", "out"),
     [
         (NODE, "npm:@org/lib/deep", "found.test.js"),
-        (["vitest", "run", "--reporter=json"], "npm:@org/lib/deep", "found.test.mjs"),
-        (["vitest", "run", "--reporter=json"], "mine.ts", "found.test.ts"),
+        (VITEST, "npm:@org/lib/deep", "found.test.mjs"),
+        (VITEST, "mine.ts", "found.test.ts"),
         (["jest", "--json"], "npm:@org/lib/deep", "found.test.mjs"),
         (["jest", "--json"], "mine.cjs", "found.test.js"),
     ],
