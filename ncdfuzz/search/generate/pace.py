@@ -17,9 +17,8 @@ from ncdfuzz.search.generate.dice import Dice
 
 _FIRST_REACH, _LEAST_REACH = 8, 32
 """Every target is expected to cope with the second of these, however slow it looks."""
-_CHEAP_CALLS, _CHEAP_SHARE = 4, 1.5e-4
-"""A length is never held back if it costs this many of the shortest calls, or this share of the
-time that has passed."""
+_CHEAP_SHARE = 1.5e-4
+"""A length is never held back if it costs less than this share of the time that has passed."""
 _LARGEST_SHARE = 0.04
 """The share of the budget that one evaluation may take."""
 _STEEPEST = 8
@@ -38,11 +37,13 @@ class Pace:
         groups = _group(MAX_INPUT_SIZE) + 1
         self._calls, self._costs = [0] * groups, [0.0] * groups
         self._least = 0.0
+        self.cheap_calls = 4
+        """A length is never held back if it costs no more than this many of the shortest calls."""
 
     def limit(self, length: int) -> int:
         """This length, or at random a shorter one, so that each costly group gets equal time."""
         now = self._budget.now()
-        cheap = max(_CHEAP_CALLS * self._least, _CHEAP_SHARE * (now - self._began))
+        cheap = max(self.cheap_calls * self._least, _CHEAP_SHARE * (now - self._began))
         allowed = min(cheap / (1 - self._dice.random()), self._budget.end - now)
         length = min(length, self.reach)
         group = _group(length)

@@ -40,6 +40,8 @@ class Spaces:
     ) -> None:
         self.dice, self.domain, self.clues = dice, domain, clues
         self.pace = Pace(dice, budget, domain.min_size, domain.max_size)
+        if not clues.reads_inputs:  # most bugs show on short inputs, but deep violations do not
+            self.pace.cheap_calls *= 4
         self.characters = Characters()
         self.text = TextMutations(dice, clues, self.characters)
         self.words = [words for words in (*(hint.words for hint in hints), clues.words) if words]

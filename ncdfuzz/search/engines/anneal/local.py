@@ -16,7 +16,7 @@ from ncdfuzz.model.recipe import MAX_INPUT_SIZE, Input, Inputs, length_of
 from ncdfuzz.search.engines.anneal.archive import Archive, Entry, Partners, Payoffs
 from ncdfuzz.search.engines.scheduler import Task
 from ncdfuzz.search.engines.shared import Shared
-from ncdfuzz.search.generate.spaces import ByteSpace, Space
+from ncdfuzz.search.generate.spaces import Space
 
 _LEAST_WEIGHT = 0.1
 """Each space has this weight. One that goes far deeper than byte strings has up to 1 more."""
@@ -55,7 +55,7 @@ class LocalSearch:
         self._space = space = make()
         # Generators pay with long, unrelated inputs, and those seldom go below 0.
         is_minor = space.scales and (goal.name == "lower" or space.domain.max_size <= SMALL_SIZE)
-        self.least_weight = _LEAST_WEIGHT / 4 if is_minor else _LEAST_WEIGHT
+        self.least_weight = _LEAST_WEIGHT / 12 if is_minor else _LEAST_WEIGHT
         self._best_entry: Entry | None = None
         self._partners = Partners(self._dice)
         self._payoffs: dict[int, Payoffs] = {}
@@ -68,9 +68,7 @@ class LocalSearch:
 
     def set_share(self, share: float) -> None:
         self._share = share
-        # Among short strings the deep cases are mostly needles, so those need more new inputs.
-        starts = _STARTS_SHARE * (2 if isinstance(self._space, ByteSpace) else 1)
-        weights = [starts, _POLISH_SHARE, *(1 for _ in self._archives)]
+        weights = [_STARTS_SHARE, _POLISH_SHARE, *(1 for _ in self._archives)]
         for task, weight in zip(self._tasks, weights, strict=True):
             task.share = share * weight / sum(weights)
 
