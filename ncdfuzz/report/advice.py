@@ -160,7 +160,7 @@ def _surer_way(result: Result) -> str:
     if checks <= set(BOUNDS) and result.domain.restriction.keys() <= {"alphabet"}:
         policy = ["--policy", result.policy] * (result.policy != "raw")
         words = ["ncdfuzz", "verify", *result.target.arguments(), *policy]
-        return f"This tries every short pair:\n{shlex.join(words)} --alphabet ab --max-total 8"
+        return f"To try every short pair, run:\n{shlex.join(words)} --alphabet ab --max-total 8"
     if checks <= set(GUARANTEES) and result.target.kind != "distance":
         return "`ncdfuzz prove` decides a policy for all inputs."
     return "A longer --time may still find one."

@@ -43,6 +43,7 @@ def comparison_lines(comparison: Comparison) -> Iterator[Part]:
     if broken := ", ".join(str(audit.target) for audit in audits if audit.leaves_bounds):
         yield f"These targets gave values out of bounds: {broken}. Audit one alone to see where."
         yield "The rates leave out each item's distance to itself; lowest and highest include it."
+        yield "The recommendation ignores the bounds, since `ncdfuzz matrix` keeps values in range."
     for reason, names in grouped((why, name) for name, why in comparison.left_out.items()).items():
         yield f"Left out {', '.join(names)}: {reason}"
     best = next((audit for audit in audits if audit.target == comparison.recommended), None)
@@ -83,8 +84,8 @@ def _overview(audit: Audit) -> Iterator[str]:
     yield from (_sample(audit), *[_ESTIMATES] * audit.sampled)
     yield f"For two different items, the mean is {number(audit.mean)}."
     low, high = number(audit.lowest), number(audit.highest)
-    own_too = ", counting each item against itself" * bool(audit.self_distance)
-    yield f"The values measured run from {low} to {high}{own_too}."
+    own_too = " That includes the items against themselves." * bool(audit.self_distance)
+    yield f"The values measured run from {low} to {high}.{own_too}"
 
 
 def check_titles(audit: Audit) -> dict[str, str]:
@@ -120,7 +121,8 @@ def _properties(audit: Audit) -> Iterator[str]:
         yield f"Swapping the items changes {about}{share} of the values, by up to {gap}{seen}."
     if own := audit.self_distance:
         side, about = "below" if audit.similarity else "above", about * bool(audit.skipped_items)
-        yield f"The worst value measured for an item against itself is {number(own.highest)}."
+        extreme = "lowest" if audit.similarity else "highest"
+        yield f"The {extreme} value measured for an item against itself is {number(own.highest)}."
         if own.high:
             items = f"{about}{own.high:,} item(s)".capitalize()
             yield f"{items} have a value {side} {own.threshold:g} against themselves."
