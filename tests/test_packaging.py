@@ -80,5 +80,6 @@ def test_without_atheris_there_are_wheels_for_musl(tmp_path):
     (tmp_path / "excluded").write_text("atheris")
     resolve = [tmp_path / "env/bin/uv", "pip", "compile", ROOT / "pyproject.toml"]
     resolve += ["--python-platform", "x86_64-unknown-linux-musl", "--only-binary", ":all:"]
+    resolve += ["--python-version", "3.14"]  # later ones do not ask for atheris
     assert "atheris" in run(*resolve, cwd=tmp_path, status=1).stderr
     assert "hypothesis==" in run(*resolve, "--excludes", "excluded", cwd=tmp_path).stdout
