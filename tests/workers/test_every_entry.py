@@ -168,7 +168,9 @@ def enter(python, tmp_path, survivors, wait_until):
         ended, shown = python(CLOCK + source)
         assert ended == (1 if entry == "pytest" else status), shown
         assert "Traceback" not in shown
-        assert not [*tmp_path.glob(".ncdfuzz*"), *tmp_path.glob("*.npy")]
+        # On a slow machine, verify has had time to save progress, which it keeps for resuming.
+        resumable = {state.parent for state in tmp_path.glob(".ncdfuzz-verify-*/state.json")}
+        assert {*tmp_path.glob(".ncdfuzz*"), *tmp_path.glob("*.npy")} <= resumable
         wait_until(lambda: not survivors())
         return shown
 
@@ -242,7 +244,7 @@ from hypothesis import strategies as st
 def misbehave(*arguments):
     globals()[HOW]()
 
-drawn = st.text().map(misbehave)
+drawn = st.binary().map(misbehave)  # the tables behind st.text() pass the memory limit
 
 @ncdfuzz.hookimpl
 def ncdfuzz_hints(compressor):
