@@ -53,10 +53,10 @@ def _reweigh(searches: list[LocalSearch], is_own_code: bool) -> None:
         depths = [other.best for other in searches if other.goal is each.goal]
         ahead = max(each.best - depths[0], 0) / (max(depths) or 1)
         # An NCD never goes below -1, so there is less to gain on that side.
-        room = max(1 - max(depths), MINOR_SHARE) / 2 if each.goal.name == "lower" else 1
+        room = max(1 - max(depths), 0) / 2 if each.goal.name == "lower" else 1
         # In code that someone will fix, a first violation is worth more than a worse one.
         is_wanted = is_own_code and not max(depths)
-        weights.append(room * (each.least_weight + ahead) * (4 if is_wanted else 1))
+        weights.append((each.least_weight + room * ahead) * (4 if is_wanted else 1))
     for search, weight in zip(searches, weights, strict=True):
         search.set_share((2 if is_own_code else 1) * weight / sum(weights))
 
