@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 from runpy import run_path
@@ -31,6 +32,8 @@ def file(request):
         pytest.skip("node is not installed")
     if request.param == "sound_files.py" and not find_spec("atheris"):
         pytest.skip("its two magic numbers need atheris")
+    if request.param == "scripts.py" and sys.version_info >= (3, 15):
+        pytest.skip("its bug needs a letter without a name, and Python 3.15 names them all")
     if request.param == "headroom.py":
         request.getfixturevalue("stock_zlib")
     return request.param

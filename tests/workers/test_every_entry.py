@@ -168,9 +168,7 @@ def enter(python, tmp_path, survivors, wait_until):
         ended, shown = python(CLOCK + source)
         assert ended == (1 if entry == "pytest" else status), shown
         assert "Traceback" not in shown
-        # On a slow machine, verify has had time to save progress, which it keeps for resuming.
-        resumable = {state.parent for state in tmp_path.glob(".ncdfuzz-verify-*/state.json")}
-        assert {*tmp_path.glob(".ncdfuzz*"), *tmp_path.glob("*.npy")} <= resumable
+        assert not [*tmp_path.glob(".ncdfuzz*"), *tmp_path.glob("*.npy")]
         wait_until(lambda: not survivors())
         return shown
 
@@ -187,6 +185,8 @@ def test_a_bad_target_is_named_and_leaves_nothing(tmp_path, enter, entry, how):
     target = "distance=bad.distance, text=False" if as_distance else "bad.compress"
     shown = enter(entry, 2 if is_slip else 3, target)
 
+    if how == "hangs":  # the limit is the user's own, and not the default
+        assert "timed out after 60 s" in shown
     gave_none = as_distance and how == "gives_nothing"
     assert ("returned NoneType" if gave_none else PROBLEMS[how]) in shown
     assert ("add --text" if is_slip else "on sizes (" if entry == "prove" else "(input: ") in shown

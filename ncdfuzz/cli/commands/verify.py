@@ -61,7 +61,13 @@ def command(
     pool_for = partial(open_pool, jobs=given.jobs, scheduler=given.scheduler)
     try:
         result = verify(
-            target, given.policy, domain, pool_for=pool_for, progress=show_progress, **rest
+            target,
+            given.policy,
+            domain,
+            limits=given.limits,
+            pool_for=pool_for,
+            progress=show_progress,
+            **rest,
         )
     except KeyboardInterrupt:
         warn("\nInterrupted." + " Run the same command to resume." * bool(target.files))
