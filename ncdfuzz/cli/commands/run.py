@@ -104,7 +104,7 @@ if TYPE_CHECKING:
     click.option(
         "--save/--no-save",
         help="Cases that come from --stored or --seeds may hold your data, so by default they "
-        "stay out of the corpus. --save puts them there too. Other cases are always saved.",
+        "stay out of the corpus. --save puts them there too. Other cases do not need it.",
     ),
     click.option(
         "--fail-on",

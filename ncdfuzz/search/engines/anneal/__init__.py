@@ -15,7 +15,7 @@ from ncdfuzz.search.generate.edits import Edits
 from ncdfuzz.search.generate.spaces import Space
 from ncdfuzz.search.generate.stored import StoredSpace
 
-_SWEEP_SHARE, _STORED_SHARE = 0.25, 12
+_SWEEP_SHARE, _TWO_LETTERS_SHARE, _STORED_SHARE = 0.25, 2, 12
 _LONGEST_LAP = 128
 
 
@@ -36,7 +36,7 @@ def start(shared: Shared) -> None:
         if spaces.has_short:
             add(Task("anneal", sweeps.twins(goal, spaces), _SWEEP_SHARE, "sweep"))
         if spaces.domain.min_size <= 1 <= spaces.domain.max_size:
-            add(Task("anneal", sweeps.over_two_letters(goal), 2, "sweep"))
+            add(Task("anneal", sweeps.over_two_letters(goal), _TWO_LETTERS_SHARE, "sweep"))
             if goal.arity == 2:
                 add(Task("anneal", sweeps.byte_pairs(shared.probe, goal), MINOR_SHARE, "sweep"))
     if shared.probe.target.compressor:
@@ -97,7 +97,7 @@ def _edit_items(shared: Shared, edits: Edits) -> Iterator[object]:
             other, third = candidates.send(score), other
 
     def with_fewer_edits(goal: Goal, item: bytes, side: int) -> Iterator[object]:
-        """Left alone, a search would use all the edits that it may, to get further."""
+        """Try to break the item with one edit fewer than the fewest that have worked so far."""
         fewest = probe.broken[goal.name]
         while probe.allowed.edits and (known := fewest[item]) > 1:
             steps = explore(goal, item, side, edits_up_to(known - 1))
